@@ -1,0 +1,1 @@
+//! Differences between tensors, and between training runs.

@@ -1,0 +1,1 @@
+//! Tensor files, one reader per format.
