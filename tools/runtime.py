@@ -84,8 +84,8 @@ class Runtime:
         print(f"installing {self.name} in {self.home}", file=sys.stderr)
         shutil.rmtree(self.home, ignore_errors=True)
         _create_environment(self.home, f"python={self.python}", "pip")
-        pip = [self.home / "bin/python", "-m", "pip", "install", "-q", "--no-cache-dir", "--root-user-action=ignore"]
-        _run(*pip, *self.pip_arguments)
+        pip = ["-m", "pip", "install", "-q", "--no-cache-dir", "--root-user-action=ignore"]
+        _run(self.home / "bin/python", *pip, *self.pip_arguments)
         extra, support = self.home / "extra", ROOT / "support"
         extra.mkdir()
         if self.needs_cudart:

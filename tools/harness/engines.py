@@ -1,0 +1,62 @@
+"""Ways to load a model inside a runtime. Each returns a function from named inputs to outputs."""
+
+from __future__ import annotations
+
+import shutil
+from pathlib import Path
+from typing import Any, Callable, Dict, List
+
+import numpy as np
+
+Runner = Callable[[Dict[str, Any]], List[Any]]
+
+
+def executor(program_file: Path) -> Runner:
+    import paddle
+
+    paddle.enable_static()
+    static = paddle.static
+    runner, scope = static.Executor(paddle.CPUPlace()), static.Scope()
+    if program_file.suffix == ".json" or program_file.with_suffix(".pdiparams").exists():
+        with static.scope_guard(scope):
+            program, names, outputs = static.load_inference_model(str(program_file.with_suffix("")), runner)
+    else:  # 2.2 and 2.3 insist on a weights file
+        program = static.deserialize_program(program_file.read_bytes())
+        block = program.global_block()
+        ends = sorted((op for op in block.ops if op.type in ("feed", "fetch")), key=lambda op: op.attr("col"))
+        names = [op.output("Out")[0] for op in ends if op.type == "feed"]
+        outputs = [block.var(op.input("X")[0]) for op in ends if op.type == "fetch"]
+
+    def run(inputs: dict[str, Any]) -> list[Any]:
+        with static.scope_guard(scope):
+            results = runner.run(program, feed={name: inputs[name] for name in names}, fetch_list=outputs)
+        return [np.array(result) for result in results]
+
+    return run
+
+
+def predictor(program_file: Path) -> Runner:
+    from paddle import inference
+
+    weights = program_file.with_suffix(".pdiparams")
+    if program_file.suffix == ".json" or weights.exists():
+        config = inference.Config(str(program_file), str(weights))
+    else:  # only the folder layout loads without weights
+        shutil.copy(program_file, program_file.with_name("__model__"))
+        config = inference.Config(str(program_file.parent))
+    config.disable_gpu()
+    config.disable_glog_info()
+    if hasattr(config, "disable_mkldnn"):  # on by default from 2.6, with faults of its own
+        config.disable_mkldnn()
+    model = inference.create_predictor(config)
+
+    def run(inputs: dict[str, Any]) -> list[Any]:
+        for name in model.get_input_names():
+            model.get_input_handle(name).copy_from_cpu(inputs[name])
+        model.run()
+        return [np.array(model.get_output_handle(name).copy_to_cpu()) for name in model.get_output_names()]
+
+    return run
+
+
+ENGINES: dict[str, Callable[[Path], Runner]] = {"executor": executor, "predictor": predictor}

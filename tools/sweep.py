@@ -1,0 +1,79 @@
+#!/usr/bin/env python3
+"""The differential sweep: export the catalogue's models with real releases, migrate them, and run the results.
+
+    python3 tools/sweep.py target/release/progmig --producers 2.6.2 3.3.1-json --targets 2.4 2.2
+
+A producer is a release, which saves `.pdmodel` files, or a 3.x release followed by `-json`. Exports and verdicts are
+cached in ~/.cache/progmig-sweep, or in $PROGMIG_SWEEP_CACHE. Fails when any result is wrong.
+"""
+
+from __future__ import annotations
+
+import argparse
+import sys
+from pathlib import Path
+from typing import Mapping
+
+from harness.cases import Case
+from harness.producers import Producer
+from harness.scoring import Outcome, Trial, Verdict, report, score_paddle_converter, score_progmig, tally
+
+COLUMNS = (Outcome.EQUAL, Outcome.REFUSED, Outcome.WRONG)
+
+
+def parse_options() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("binary", type=Path, nargs="?", help="without it, only export")
+    parser.add_argument("--producers", nargs="+", type=Producer, default=[Producer("2.6.2"), Producer("3.0.0")])
+    parser.add_argument("--targets", nargs="+", default=["2.2", "2.3", "2.4", "2.5"])
+    parser.add_argument("--only", default="", metavar="REGEX", help="the models whose names match")
+    parser.add_argument("--engine", choices=["executor", "predictor"], default="executor")
+    parser.add_argument("--peer", action="store_true", help="also score Paddle's own legacy converter")
+    parser.add_argument("--skipped", action="store_true", help="list the models that a producer cannot save and run")
+    parser.add_argument("--jobs", type=int, default=1, help="runtime processes")
+    return parser.parse_args()
+
+
+def ops_in(cases: list[Case]) -> set[str]:
+    return {op for case in cases for op in case.facts["ops"]}
+
+
+def counts(verdicts: Mapping[Case, Verdict]) -> list[object]:
+    return [tally(verdicts)[outcome] for outcome in COLUMNS]
+
+
+def print_table(rows: list[list[object]], with_peer: bool) -> None:
+    header: list[object] = ["Producer", "Target", "Models", "Ops", *(outcome.value.title() for outcome in COLUMNS)]
+    header += [f"Paddle's converter: {outcome.value}" for outcome in COLUMNS if with_peer]
+    print()
+    rule: list[object] = ["---"] * len(header)
+    for row in [header, rule, *rows]:
+        print("| " + " | ".join(map(str, [*row, *["-"] * (len(header) - len(row))])) + " |")
+
+
+def main() -> int:
+    options = parse_options()
+    rows, wrong = [], 0
+    for producer in options.producers:
+        cases, skipped = producer.export(options.only, options.jobs)
+        for name, reason in skipped.items() if options.skipped else ():
+            print(f"skipped {name}: {reason}")
+        print(f"{producer.name}: {len(cases)} models with {len(ops_in(cases))} distinct ops, {len(skipped)} skipped")
+        if not cases:
+            sys.exit(f"{producer.name} exported no model")
+        for target in options.targets if options.binary else ():
+            trial = Trial(target, options.engine, processes=options.jobs)
+            verdicts = score_progmig(options.binary.resolve(), cases, trial)
+            report(f"{producer.name} to {target}", verdicts)
+            wrong += tally(verdicts)[Outcome.WRONG]
+            row = [producer.name, target, len(cases), len(ops_in(cases)), *counts(verdicts)]
+            if options.peer and not producer.saves_json and producer.release.name >= "2.6":
+                row += counts(score_paddle_converter(producer.release, cases, trial))
+            rows.append(row)
+    if rows:
+        print_table(rows, options.peer)
+    return int(wrong > 0)
+
+
+if __name__ == "__main__":
+    sys.exit(main())
