@@ -1,0 +1,114 @@
+//! Splits an encoded ProgramDesc into blocks, variables and ops.
+
+use std::sync::Arc;
+
+use bytes::Bytes;
+use foldhash::HashMap;
+use prost::Message;
+
+use super::{
+    Block, Op, Origin, Program, Run, Var, proto, validate,
+    wire::{self, Fault, Field},
+};
+
+pub(super) const BLOCKS: u32 = 1;
+pub(super) const VERSION: u32 = 4;
+pub(super) const OP_VERSION_MAP: u32 = 5;
+
+pub(super) const BLOCK_INDEX: u32 = 1;
+const PARENT_INDEX: u32 = 2;
+pub(super) const VARS: u32 = 3;
+pub(super) const OPS: u32 = 4;
+
+fn count_child(layout: &mut Vec<Run>, number: u32) {
+    match layout.last_mut() {
+        Some(Run::Children(last, count)) if *last == number => *count += 1,
+        _ => layout.push(Run::Children(number, 1)),
+    }
+}
+
+fn message<'a>(field: Field<'a>, what: &str) -> Result<&'a [u8], Fault<'a>> {
+    field.delimited().ok_or_else(|| Fault::new(field.raw, format!("a number stands where {what} should be")))
+}
+
+struct Decoder<'a> {
+    file: &'a Bytes,
+    kinds: HashMap<&'a [u8], Arc<str>>,
+    /// Each attribute that names a block: the op's block, the op's position, and the block named.
+    block_references: Vec<(usize, usize, i32)>,
+}
+
+impl<'a> Decoder<'a> {
+    fn program(&mut self) -> Result<Program, Fault<'a>> {
+        let (mut blocks, mut layout, mut stamp) = (Vec::new(), Vec::new(), proto::ProgramDesc::default());
+        wire::check_fields(self.file, |field| {
+            if field.number == BLOCKS {
+                blocks.push(self.block(blocks.len(), message(field, "a block")?)?);
+                count_child(&mut layout, BLOCKS);
+                return Ok(());
+            }
+            stamp.merge(field.raw).map_err(|error| Fault::new(field.raw, error.to_string()))?;
+            layout.push(Run::Raw(field.number, self.file.slice_ref(field.raw)));
+            Ok(())
+        })?;
+        let op_versions = stamp.op_version_map.unwrap_or_default().pair.into_iter().map(|pair| {
+            (String::from_utf8_lossy(pair.op_name()).into_owned(), pair.op_version.unwrap_or_default().version())
+        });
+        let version = stamp.version.map(|version| version.version());
+        Ok(Program { blocks, version, op_versions: op_versions.collect(), layout, fresh_names: 0 })
+    }
+
+    fn block(&mut self, index: usize, encoded: &'a [u8]) -> Result<Block, Fault<'a>> {
+        let (mut vars, mut ops, mut layout) = (Vec::new(), Vec::new(), Vec::new());
+        let (mut claimed_index, mut parent) = (None, None);
+        wire::check_fields(encoded, |field| {
+            match field.number {
+                VARS => {
+                    let var = Var::decode(self.file.slice_ref(message(field, "a variable")?));
+                    vars.push(var.map_err(|cause| Fault::new(field.raw, format!("block {index}: {cause}")))?);
+                }
+                OPS => ops.push(self.op(index, ops.len(), message(field, "an op")?)?),
+                BLOCK_INDEX => claimed_index = field.int32(),
+                PARENT_INDEX => parent = field.int32(),
+                _ => {}
+            }
+            match field.number {
+                VARS | OPS => count_child(&mut layout, field.number),
+                number => layout.push(Run::Raw(number, self.file.slice_ref(field.raw))),
+            }
+            Ok(())
+        })?;
+        // Rules may add variables or ops to a block that had none.
+        layout.extend(
+            [(VARS, vars.len()), (OPS, ops.len())]
+                .into_iter()
+                .filter(|run| run.1 == 0)
+                .map(|run| Run::Children(run.0, 0)),
+        );
+        let parent =
+            validate::block_header(index, claimed_index, parent).map_err(|cause| Fault::new(encoded, cause))?;
+        let positions = vars.iter().enumerate().map(|(position, var)| (var.name().clone(), position)).collect();
+        Ok(Block { parent, vars, positions, ops, layout })
+    }
+
+    fn op(&mut self, block: usize, index: usize, encoded: &'a [u8]) -> Result<Op, Fault<'a>> {
+        let kind = validate::op(encoded, |named| self.block_references.push((block, index, named)))
+            .map_err(|fault| Fault::new(fault.at, format!("block {block}, op {index}: {}", fault.cause)))?;
+        let kind = self.kinds.entry(kind).or_insert_with(|| String::from_utf8_lossy(kind).into()).clone();
+        let origin = Origin { block: block as u32, index: index as u32, kind: kind.clone() };
+        Ok(Op { encoded: self.file.slice_ref(encoded), kind, origin: Some(origin) })
+    }
+}
+
+impl Program {
+    /// Checks the whole file once, so that nothing read from it later can fail. The error says what is damaged.
+    pub fn decode(file: &Bytes) -> Result<Self, String> {
+        let mut decoder = Decoder { file, kinds: HashMap::default(), block_references: Vec::new() };
+        let program = decoder.program().map_err(|Fault { at, cause }| {
+            format!("{cause} (at byte offset {})", at.as_ptr().addr() - file.as_ptr().addr())
+        })?;
+        validate::block_graph(&program, &decoder.block_references)?;
+        validate::constants(&program)?;
+        Ok(program)
+    }
+}

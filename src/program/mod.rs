@@ -1,0 +1,167 @@
+//! A ProgramDesc in memory: blocks of variables and ops that keep the bytes they were read from.
+
+pub(crate) mod constant;
+mod decode;
+mod dtype;
+mod encode;
+mod name;
+mod op;
+mod scalar;
+#[cfg(test)]
+mod tests;
+mod validate;
+mod value;
+mod var;
+mod wire;
+
+#[allow(dead_code, reason = "the schema is whole, though blocks and ops are walked instead of decoded")]
+pub(crate) mod proto {
+    include!(concat!(env!("OUT_DIR"), "/paddle.rs"));
+}
+
+use std::fmt;
+
+use bytes::Bytes;
+use foldhash::HashMap;
+
+pub(crate) use self::{
+    dtype::DType,
+    name::Name,
+    op::{Attr, Op, Origin, is_bookkeeping},
+    scalar::Scalar,
+    value::{AttrType, Value},
+    var::{Var, VarKind},
+};
+
+/// Protobuf cannot hold a larger message.
+pub(crate) const MAX_BYTES: u64 = i32::MAX as u64;
+/// How deeply blocks may nest. It bounds the cost of looking a variable up.
+pub(crate) const MAX_DEPTH: usize = 256;
+
+/// A stretch of an encoded message. The order of these is what makes encoding give back the input.
+#[derive(Clone)]
+enum Run {
+    /// A field that is copied as it is.
+    Raw(u32, Bytes),
+    /// So many children of this field number: blocks, variables or ops.
+    Children(u32, usize),
+}
+
+#[derive(Clone)]
+pub(crate) struct Block {
+    parent: Option<usize>,
+    vars: Vec<Var>,
+    positions: HashMap<Name, usize>,
+    pub ops: Vec<Op>,
+    layout: Vec<Run>,
+}
+
+impl Block {
+    pub fn parent(&self) -> Option<usize> {
+        self.parent
+    }
+
+    pub fn vars(&self) -> &[Var] {
+        &self.vars
+    }
+
+    /// Adds a variable, or replaces the one of that name.
+    pub fn declare(&mut self, var: Var) {
+        let position = *self.positions.entry(var.name().clone()).or_insert(self.vars.len());
+        match self.vars.get_mut(position) {
+            Some(declared) => *declared = var,
+            None => self.vars.push(var),
+        }
+    }
+}
+
+#[derive(Clone)]
+pub(crate) struct Program {
+    /// Never empty. The first is the main block.
+    pub blocks: Vec<Block>,
+    version: Option<i64>,
+    op_versions: Vec<(String, i32)>,
+    layout: Vec<Run>,
+    fresh_names: usize,
+}
+
+impl Program {
+    /// The release that the file claims to be from, as major * 1,000,000 + minor * 1,000 + patch.
+    pub fn version(&self) -> Option<i64> {
+        self.version
+    }
+
+    pub fn op_versions(&self) -> &[(String, i32)] {
+        &self.op_versions
+    }
+
+    pub fn op_version(&self, kind: &str) -> Option<i32> {
+        self.op_versions.iter().rfind(|(name, _)| name == kind).map(|(_, version)| *version)
+    }
+
+    /// Every op of every block.
+    pub fn ops(&self) -> impl Iterator<Item = &Op> {
+        self.blocks.iter().flat_map(|block| &block.ops)
+    }
+
+    /// The variable that `name` means in `block`, and the block that declares it.
+    pub fn resolve(&self, block: usize, name: &[u8]) -> Option<(usize, &Var)> {
+        let mut index = block;
+        loop {
+            let scope = self.blocks.get(index)?;
+            match scope.positions.get(name) {
+                Some(&position) => return Some((index, &scope.vars[position])),
+                None => index = scope.parent?,
+            }
+        }
+    }
+
+    pub fn var(&self, block: usize, name: impl AsRef<[u8]>) -> Option<&Var> {
+        self.resolve(block, name.as_ref()).map(|(_, var)| var)
+    }
+
+    /// The inputs, in the order in which they are fed.
+    pub fn feeds(&self) -> Vec<Name> {
+        self.interface("feed", |op| op.output("Out"))
+    }
+
+    /// The outputs, in the order in which they are fetched.
+    pub fn fetches(&self) -> Vec<Name> {
+        self.interface("fetch", |op| op.input("X"))
+    }
+
+    fn interface(&self, kind: &str, variable: impl Fn(&Op) -> Option<Name>) -> Vec<Name> {
+        let mut ops: Vec<_> = self.blocks[0].ops.iter().filter(|op| op.kind() == kind).collect();
+        ops.sort_by_cached_key(|op| op.int("col"));
+        ops.into_iter().filter_map(variable).collect()
+    }
+
+    /// A name that no block declares and that was not handed out before.
+    pub fn fresh_name(&mut self) -> Name {
+        const PREFIX: &str = "progmig_";
+        if self.fresh_names == 0 {
+            // An earlier migration may have left such names.
+            let names = self.blocks.iter().flat_map(|block| &block.vars).map(|var| var.name().as_bytes());
+            let numbers = names.filter_map(|name| str::from_utf8(name.strip_prefix(PREFIX.as_bytes())?).ok());
+            self.fresh_names = numbers.filter_map(|number| number.parse::<u32>().ok()).max().unwrap_or(0) as usize;
+        }
+        self.fresh_names += 1;
+        format!("{PREFIX}{}", self.fresh_names).into()
+    }
+}
+
+/// A listing with one line for each variable and op.
+impl fmt::Display for Program {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        writeln!(f, "version {}, {} op versions", self.version.unwrap_or(0), self.op_versions.len())?;
+        for (index, block) in self.blocks.iter().enumerate() {
+            match block.parent() {
+                Some(parent) => writeln!(f, "block {index} in block {parent}")?,
+                None => writeln!(f, "block {index}")?,
+            }
+            block.vars.iter().try_for_each(|var| writeln!(f, "  var {var}"))?;
+            block.ops.iter().try_for_each(|op| writeln!(f, "  {op}"))?;
+        }
+        Ok(())
+    }
+}

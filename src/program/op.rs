@@ -1,0 +1,304 @@
+//! One op, kept as the bytes it was read from. Getters decode what is asked for, and setters splice.
+
+use std::{fmt, sync::Arc};
+
+use bytes::Bytes;
+use prost::Message;
+
+use super::{AttrType, DType, Name, Scalar, Value, proto, wire};
+
+pub(super) const INPUTS: u32 = 1;
+pub(super) const OUTPUTS: u32 = 2;
+pub(super) const TYPE: u32 = 3;
+pub(super) const ATTRS: u32 = 4;
+/// The first field of a slot and of an attribute.
+pub(super) const NAME: u32 = 1;
+pub(super) const ARGUMENTS: u32 = 2;
+pub(super) const ATTR_TYPE: u32 = 2;
+pub(super) const SCALARS: u32 = 21;
+
+/// Where an op stood in the file that the user has. Findings point there, whatever was rewritten since.
+#[derive(Clone, Debug)]
+pub(crate) struct Origin {
+    pub block: u32,
+    pub index: u32,
+    pub kind: Arc<str>,
+}
+
+#[derive(Clone)]
+pub(crate) struct Op {
+    pub(super) encoded: Bytes,
+    pub(super) kind: Arc<str>,
+    pub origin: Option<Origin>,
+}
+
+/// A named list of variables that an op reads or writes.
+#[derive(Clone, Copy)]
+pub(crate) struct Slot<'a> {
+    pub name: &'a [u8],
+    encoded: &'a [u8],
+}
+
+impl<'a> Slot<'a> {
+    pub fn arguments(self) -> impl Iterator<Item = &'a [u8]> {
+        wire::children(self.encoded, ARGUMENTS)
+    }
+
+    pub fn is_empty(self) -> bool {
+        self.arguments().next().is_none()
+    }
+}
+
+/// An attribute whose value is not decoded yet.
+#[derive(Clone, Copy)]
+pub(crate) struct Attr<'a> {
+    pub name: &'a [u8],
+    encoded: &'a [u8],
+}
+
+impl<'a> Attr<'a> {
+    pub fn attr_type(self) -> AttrType {
+        let field = wire::fields(self.encoded).find(|field| field.number == ATTR_TYPE);
+        AttrType(field.and_then(wire::Field::int32).unwrap_or(-1))
+    }
+
+    pub fn value(self) -> Value {
+        proto::Attr::decode(self.encoded).map_or_else(|_| Value::Unknown(self.attr_type()), Value::from_message)
+    }
+
+    /// False for an empty list.
+    pub(super) fn has_payload(self) -> bool {
+        wire::fields(self.encoded).any(|field| field.number > ATTR_TYPE && field.delimited() != Some(&[]))
+    }
+
+    /// How many numbers it holds.
+    pub(super) fn count(self) -> usize {
+        match self.attr_type() {
+            AttrType::SCALARS => wire::children(self.encoded, SCALARS).count(),
+            _ => self.value().into_numbers().map_or(0, Iterator::count),
+        }
+    }
+
+    /// The elements of a SCALARS attribute, one at a time: decoded together they take six times the file's size.
+    pub fn scalars(self) -> impl Iterator<Item = Scalar> + Clone + 'a {
+        wire::children(self.encoded, SCALARS).filter_map(Scalar::decode)
+    }
+}
+
+#[inline]
+fn name_of(encoded: &[u8]) -> &[u8] {
+    wire::children(encoded, NAME).next().unwrap_or_default()
+}
+
+fn encode_slot(name: &[u8], arguments: impl IntoIterator<Item = impl AsRef<[u8]>>) -> Vec<u8> {
+    let mut slot = Vec::with_capacity(64);
+    wire::put_child(&mut slot, NAME, name);
+    arguments.into_iter().for_each(|argument| wire::put_child(&mut slot, ARGUMENTS, argument.as_ref()));
+    slot
+}
+
+/// Reading.
+impl Op {
+    /// The op's type, such as `conv2d`.
+    pub fn kind(&self) -> &str {
+        &self.kind
+    }
+
+    fn slots(&self, side: u32) -> impl Iterator<Item = Slot<'_>> {
+        wire::children(&self.encoded, side).map(|encoded| Slot { name: name_of(encoded), encoded })
+    }
+
+    fn arguments(&self, side: u32, slot: &str) -> impl Iterator<Item = Name> {
+        let found = self.slots(side).find(|found| found.name == slot.as_bytes());
+        found.into_iter().flat_map(Slot::arguments).map(|name| Name(self.encoded.slice_ref(name)))
+    }
+
+    pub fn input_slots(&self) -> impl Iterator<Item = Slot<'_>> {
+        self.slots(INPUTS)
+    }
+
+    pub fn output_slots(&self) -> impl Iterator<Item = Slot<'_>> {
+        self.slots(OUTPUTS)
+    }
+
+    pub fn input(&self, slot: &str) -> Option<Name> {
+        self.arguments(INPUTS, slot).next()
+    }
+
+    pub fn inputs(&self, slot: &str) -> Vec<Name> {
+        self.arguments(INPUTS, slot).collect()
+    }
+
+    pub fn output(&self, slot: &str) -> Option<Name> {
+        self.arguments(OUTPUTS, slot).next()
+    }
+
+    pub fn outputs(&self, slot: &str) -> Vec<Name> {
+        self.arguments(OUTPUTS, slot).collect()
+    }
+
+    /// The variables of every input slot.
+    pub fn reads(&self) -> impl Iterator<Item = &[u8]> {
+        self.input_slots().flat_map(Slot::arguments)
+    }
+
+    /// The variables of every output slot.
+    pub fn writes(&self) -> impl Iterator<Item = &[u8]> {
+        self.output_slots().flat_map(Slot::arguments)
+    }
+
+    pub fn attrs(&self) -> impl Iterator<Item = Attr<'_>> {
+        wire::children(&self.encoded, ATTRS).map(|encoded| Attr { name: name_of(encoded), encoded })
+    }
+
+    /// Of two attributes with one name, Paddle keeps the later.
+    pub fn attr(&self, name: &str) -> Option<Attr<'_>> {
+        self.attrs().filter(|attr| attr.name == name.as_bytes()).last()
+    }
+
+    pub fn value(&self, name: &str) -> Option<Value> {
+        self.attr(name).map(Attr::value)
+    }
+
+    /// An integer or a list of them, of either width.
+    pub fn ints(&self, name: &str) -> Option<Vec<i64>> {
+        match self.value(name)? {
+            Value::Int(value) => Some(vec![value.into()]),
+            Value::Long(value) => Some(vec![value]),
+            Value::Ints(values) => Some(values.into_iter().map(i64::from).collect()),
+            Value::Longs(values) => Some(values),
+            _ => None,
+        }
+    }
+
+    pub fn int(&self, name: &str) -> Option<i64> {
+        self.ints(name)?.first().copied()
+    }
+
+    /// A number of any type.
+    pub fn real(&self, name: &str) -> Option<f64> {
+        Some(self.value(name)?.into_numbers()?.next()?.to_f64())
+    }
+
+    pub fn flag(&self, name: &str) -> Option<bool> {
+        self.real(name).map(|value| value != 0.0)
+    }
+
+    pub fn text(&self, name: &str) -> Option<String> {
+        match self.value(name)? {
+            Value::String(text) => Some(String::from_utf8_lossy(&text).into_owned()),
+            _ => None,
+        }
+    }
+
+    pub fn dtype(&self, name: &str) -> Option<DType> {
+        self.int(name)?.try_into().ok().map(DType)
+    }
+}
+
+/// Building and editing. Each setter replaces the slot or attribute of that name and copies everything else.
+impl Op {
+    pub fn new(kind: &str) -> Self {
+        let mut encoded = Vec::new();
+        wire::put_child(&mut encoded, TYPE, kind.as_bytes());
+        Self { encoded: encoded.into(), kind: kind.into(), origin: None }
+    }
+
+    fn splice(mut self, number: u32, drop: impl Fn(&[u8]) -> bool, new: &[&[u8]]) -> Self {
+        self.encoded = wire::splice(&self.encoded, number, drop, new).into();
+        self
+    }
+
+    fn replace(self, number: u32, name: &str, encoded: &[u8]) -> Self {
+        self.splice(number, |child| name_of(child) == name.as_bytes(), &[encoded])
+    }
+
+    pub fn with_kind(self, kind: &str) -> Self {
+        Self { kind: kind.into(), ..self.splice(TYPE, |_| true, &[kind.as_bytes()]) }
+    }
+
+    pub fn with_inputs(self, slot: &str, names: impl IntoIterator<Item = impl AsRef<[u8]>>) -> Self {
+        self.replace(INPUTS, slot, &encode_slot(slot.as_bytes(), names))
+    }
+
+    pub fn with_input(self, slot: &str, name: &Name) -> Self {
+        self.with_inputs(slot, [name])
+    }
+
+    pub fn with_outputs(self, slot: &str, names: impl IntoIterator<Item = impl AsRef<[u8]>>) -> Self {
+        self.replace(OUTPUTS, slot, &encode_slot(slot.as_bytes(), names))
+    }
+
+    pub fn with_output(self, slot: &str, name: &Name) -> Self {
+        self.with_outputs(slot, [name])
+    }
+
+    pub fn with_attr(self, name: &str, value: impl Into<Value>) -> Self {
+        self.replace(ATTRS, name, &value.into().into_message(name).encode_to_vec())
+    }
+
+    /// `with_attr` for a SCALARS attribute too large to collect first.
+    pub fn with_scalars(self, name: &str, scalars: impl Iterator<Item = Scalar>) -> Self {
+        let mut attr = Value::Scalars(Vec::new()).into_message(name).encode_to_vec();
+        for scalar in scalars.map(Scalar::to_message) {
+            wire::put_header(&mut attr, SCALARS, scalar.encoded_len());
+            // Encoding fails only when the buffer is full, and a `Vec` grows.
+            scalar.encode(&mut attr).ok();
+        }
+        self.replace(ATTRS, name, &attr)
+    }
+
+    pub fn without_attrs(self, names: &[impl AsRef<[u8]>]) -> Self {
+        self.splice(ATTRS, |child| names.iter().any(|name| name.as_ref() == name_of(child)), &[])
+    }
+
+    pub fn without_input(self, slot: impl AsRef<[u8]>) -> Self {
+        self.splice(INPUTS, |child| name_of(child) == slot.as_ref(), &[])
+    }
+
+    pub fn without_output(self, slot: impl AsRef<[u8]>) -> Self {
+        self.splice(OUTPUTS, |child| name_of(child) == slot.as_ref(), &[])
+    }
+
+    /// Swaps the variables for which `rename` has a new name, in input slots and output slots alike.
+    pub fn renamed<'n>(mut self, rename: impl Fn(&[u8]) -> Option<&'n Name>) -> Self {
+        if !self.reads().chain(self.writes()).any(|name| rename(name).is_some()) {
+            return self;
+        }
+        let mut encoded = Vec::with_capacity(self.encoded.len());
+        for field in wire::fields(&self.encoded) {
+            match (field.number, field.delimited()) {
+                (INPUTS | OUTPUTS, Some(slot)) => {
+                    let names = wire::children(slot, ARGUMENTS).map(|name| rename(name).map_or(name, Name::as_bytes));
+                    wire::put_child(&mut encoded, field.number, &encode_slot(name_of(slot), names));
+                }
+                _ => encoded.extend_from_slice(field.raw),
+            }
+        }
+        self.encoded = encoded.into();
+        self
+    }
+}
+
+/// Attributes that record how and where a program was built. No kernel reads them.
+pub(crate) fn is_bookkeeping(attr: &[u8]) -> bool {
+    matches!(attr, b"op_role" | b"op_role_var" | b"op_namescope" | b"op_callstack" | b"op_device" | b"with_quant_attr")
+}
+
+/// One line, without empty slots and bookkeeping: `relu(X=[a]) -> Out=[b] {name:type=value}`.
+impl fmt::Display for Op {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).escape_debug().to_string();
+        let side = |side| {
+            let slots = self.slots(side).filter(|slot| !slot.is_empty()).map(|slot| {
+                format!("{}=[{}]", text(slot.name), slot.arguments().map(text).collect::<Vec<_>>().join(", "))
+            });
+            slots.collect::<Vec<_>>().join(", ")
+        };
+        write!(f, "{}({}) -> {}", self.kind.escape_debug(), side(INPUTS), side(OUTPUTS))?;
+        let attrs = self.attrs().filter(|attr| !is_bookkeeping(attr.name));
+        let attrs: Vec<_> =
+            attrs.map(|attr| format!("{}:{}={}", text(attr.name), attr.attr_type(), attr.value())).collect();
+        if attrs.is_empty() { Ok(()) } else { write!(f, " {{{}}}", attrs.join(", ")) }
+    }
+}

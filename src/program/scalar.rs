@@ -1,0 +1,107 @@
+//! The elements of a constant in the unified form.
+
+use std::fmt;
+
+use num_complex::Complex64;
+
+use super::proto;
+
+/// One number. Its kind says nothing of the tensor it fills: float16 data is `Real`, and so is `0.5` put into bools.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Scalar {
+    Bool(bool),
+    Int(i64),
+    Real(f64),
+    Complex(Complex64),
+}
+
+/// Each cast is the one that Paddle's kernels make: a single C++ conversion from the stored kind.
+impl Scalar {
+    pub fn to_bool(self) -> bool {
+        match self {
+            Self::Bool(value) => value,
+            Self::Int(value) => value != 0,
+            Self::Real(value) => value != 0.0,
+            Self::Complex(value) => value != Complex64::ZERO,
+        }
+    }
+
+    /// `None` when a real number has no `i64`, for which C++ defines no result.
+    pub fn to_i64(self) -> Option<i64> {
+        match self {
+            Self::Bool(value) => Some(value.into()),
+            Self::Int(value) => Some(value),
+            Self::Real(value) | Self::Complex(Complex64 { re: value, .. }) => {
+                (i64::MIN as f64..i64::MAX as f64).contains(&value).then_some(value as i64)
+            }
+        }
+    }
+
+    /// An integer wraps. `None` when a real number has no `i32`.
+    pub fn to_i32(self) -> Option<i32> {
+        match self {
+            Self::Int(value) => Some(value as i32),
+            _ => self.to_i64()?.try_into().ok(),
+        }
+    }
+
+    pub fn to_f32(self) -> f32 {
+        match self {
+            // Going through f64 would round twice.
+            Self::Int(value) => value as f32,
+            _ => self.to_f64() as f32,
+        }
+    }
+
+    pub fn to_f64(self) -> f64 {
+        match self {
+            Self::Bool(value) => value.into(),
+            Self::Int(value) => value as f64,
+            Self::Real(value) | Self::Complex(Complex64 { re: value, .. }) => value,
+        }
+    }
+
+    pub(super) fn from_message(message: &proto::Scalar) -> Option<Self> {
+        Some(match message.r#type? {
+            1 => Self::Bool(message.b()),
+            2 => Self::Int(message.i()),
+            3 => Self::Real(message.r()),
+            4 => Self::Complex(message.c.map_or(Complex64::ZERO, |c| Complex64::new(c.r(), c.i()))),
+            _ => return None,
+        })
+    }
+
+    #[inline]
+    pub(super) fn decode(encoded: &[u8]) -> Option<Self> {
+        // Large constants are nearly all reals, and this is how Paddle writes one.
+        if let [0x08, 3, 0x21, real @ ..] = encoded
+            && let Ok(real) = real.try_into()
+        {
+            return Some(Self::Real(f64::from_le_bytes(real)));
+        }
+        Self::from_message(&prost::Message::decode(encoded).ok()?)
+    }
+
+    pub(super) fn to_message(self) -> proto::Scalar {
+        let of_kind = |kind| proto::Scalar { r#type: Some(kind), ..Default::default() };
+        match self {
+            Self::Bool(value) => proto::Scalar { b: Some(value), ..of_kind(1) },
+            Self::Int(value) => proto::Scalar { i: Some(value), ..of_kind(2) },
+            Self::Real(value) => proto::Scalar { r: Some(value), ..of_kind(3) },
+            Self::Complex(value) => {
+                proto::Scalar { c: Some(proto::Complex { r: Some(value.re), i: Some(value.im) }), ..of_kind(4) }
+            }
+        }
+    }
+}
+
+impl fmt::Display for Scalar {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Bool(value) => write!(f, "{value}"),
+            Self::Int(value) => write!(f, "{value}"),
+            Self::Real(value) => write!(f, "{value:?}"),
+            Self::Complex(value) => write!(f, "{value}"),
+        }
+    }
+}

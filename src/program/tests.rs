@@ -1,0 +1,127 @@
+//! The codec gives back what it was given, and an edit changes only what it names.
+
+use bytes::Bytes;
+use proptest::{prelude::*, test_runner::RngSeed};
+use prost::Message;
+
+use super::{DType, Op, Program, Scalar, Value, Var, proto, wire};
+
+fn seeded() -> ProptestConfig {
+    ProptestConfig { cases: 128, rng_seed: RngSeed::Fixed(7), failure_persistence: None, ..Default::default() }
+}
+
+fn bytes() -> impl Strategy<Value = Bytes> {
+    prop::collection::vec(any::<u8>(), 0..6).prop_map(Bytes::from)
+}
+
+fn value() -> impl Strategy<Value = Value> {
+    use prop::collection::vec;
+    let scalar = prop_oneof![
+        any::<bool>().prop_map(Scalar::Bool),
+        any::<i64>().prop_map(Scalar::Int),
+        any::<u64>().prop_map(|bits| Scalar::Real(f64::from_bits(bits))),
+    ];
+    prop_oneof![
+        any::<i32>().prop_map(Value::Int),
+        any::<u32>().prop_map(|bits| Value::Float(f32::from_bits(bits))),
+        bytes().prop_map(Value::String),
+        vec(any::<i64>(), 0..4).prop_map(Value::Longs),
+        vec(any::<u32>().prop_map(f32::from_bits), 0..4).prop_map(Value::Floats),
+        vec(scalar, 0..4).prop_map(Value::Scalars),
+    ]
+}
+
+/// The fields of a message in any order, with fields from a later release among them.
+fn shuffled(fields: Vec<Vec<u8>>) -> impl Strategy<Value = Vec<u8>> {
+    prop::collection::vec((30u32..5000, bytes()), 0..2).prop_flat_map(move |unknown| {
+        let unknown = unknown.iter().map(|(number, payload)| child(*number, payload));
+        Just(fields.iter().cloned().chain(unknown).collect::<Vec<_>>()).prop_shuffle().prop_map(|all| all.concat())
+    })
+}
+
+fn child(number: u32, payload: &[u8]) -> Vec<u8> {
+    let mut field = Vec::new();
+    wire::put_child(&mut field, number, payload);
+    field
+}
+
+fn op() -> impl Strategy<Value = Vec<u8>> {
+    (bytes(), prop::collection::vec(value(), 0..4)).prop_flat_map(|(argument, values)| {
+        let slot = proto::Slot { parameter: Some("X".into()), arguments: vec![argument] };
+        let attrs = values.into_iter().enumerate().map(|(n, value)| value.into_message(&format!("a{n}")));
+        let fields = attrs.map(|attr| child(4, &attr.encode_to_vec()));
+        shuffled(fields.chain([child(3, b"relu"), child(1, &slot.encode_to_vec())]).collect())
+    })
+}
+
+fn file() -> impl Strategy<Value = Bytes> {
+    let block =
+        (prop::collection::vec(op(), 0..4), prop::collection::vec(bytes(), 0..3)).prop_flat_map(|(ops, names)| {
+            let header = proto::BlockDesc { idx: Some(0), parent_idx: Some(-1), ..Default::default() };
+            let vars = names.iter().map(|name| child(3, &Var::tensor(name[..].into(), DType::INT64, &[2, -1]).encoded));
+            shuffled(ops.iter().map(|op| child(4, op)).chain(vars).chain([header.encode_to_vec()]).collect())
+        });
+    block.prop_flat_map(|block| shuffled(vec![child(1, &block), child(4, &[8, 1])])).prop_map(Bytes::from)
+}
+
+proptest! {
+    #![proptest_config(seeded())]
+
+    #[test]
+    fn decode_then_encode_is_the_identity(file in file()) {
+        prop_assert_eq!(Program::decode(&file).unwrap().encode(), file);
+    }
+
+    #[test]
+    fn an_edit_keeps_every_other_field(encoded in op(), value in value()) {
+        let op = Op { encoded: encoded.clone().into(), kind: "relu".into(), origin: None };
+        let edited = op.with_attr("added", value.clone());
+        let stored = edited.value("added").unwrap().into_message("v").encode_to_vec();
+        prop_assert_eq!(stored, value.into_message("v").encode_to_vec());
+        prop_assert_eq!(edited.without_attrs(&["added"]).encoded, encoded);
+    }
+
+    #[test]
+    fn damage_is_an_error_or_is_carried_through(file in file(), at in any::<prop::sample::Index>(), byte: u8) {
+        let mut damaged = file.to_vec();
+        *at.get_mut(&mut damaged) = byte;
+        match Program::decode(&damaged.into()) {
+            Ok(program) => prop_assert_eq!(Program::decode(&program.encode().into()).unwrap().to_string(), program.to_string()),
+            Err(cause) => prop_assert!(!cause.is_empty()),
+        }
+    }
+}
+
+#[test]
+fn unusual_encodings_are_carried_through() {
+    let files: Vec<_> = std::fs::read_dir("tests/wire").unwrap().map(|entry| entry.unwrap().path()).collect();
+    assert!(!files.is_empty());
+    for path in files {
+        let file = Bytes::from(std::fs::read(&path).unwrap());
+        assert!(Program::decode(&file).unwrap().encode() == file, "{}", path.display());
+    }
+}
+
+#[test]
+fn a_built_program_reads_back() {
+    let mut program = Program::new();
+    let inner = program.add_block(0);
+    program.blocks[0].declare(Var::tensor("x".into(), DType::FLOAT32, &[-1, 3]).persistable());
+    program.blocks[0].ops.push(Op::new("while").with_attr("sub_block", Value::Block(1)));
+    program.blocks[inner].ops.push(Op::new("relu").with_input("X", &"x".into()).with_output("Out", &"x".into()));
+    program.stamp(2_004_002, [("set_value", 3)].into_iter());
+    let read = Program::decode(&program.encode().into()).unwrap();
+    assert_eq!(read.to_string(), program.to_string());
+    assert_eq!(read.var(inner, "x").unwrap().dims(), [-1, 3]);
+    assert_eq!((read.version(), read.op_version("set_value")), (Some(2_004_002), Some(3)));
+}
+
+#[test]
+fn nesting_past_the_limit_is_refused() {
+    let mut program = Program::new();
+    for parent in 0..=super::MAX_DEPTH {
+        program.add_block(parent);
+    }
+    program.add_block(super::MAX_DEPTH + 1);
+    assert!(Program::decode(&program.encode().into()).err().unwrap().contains("nested more than 256 deep"));
+}

@@ -1,0 +1,153 @@
+//! What a program must satisfy before anything reads it. Paddle crashes, spins or computes garbage on these faults.
+
+use std::iter;
+
+use prost::Message;
+
+use super::{
+    AttrType, MAX_DEPTH, Program, Scalar, Value,
+    constant::Constant,
+    op::{ARGUMENTS, ATTR_TYPE, ATTRS, INPUTS, NAME, OUTPUTS, SCALARS, TYPE},
+    proto,
+    wire::{self, Fault, Payload},
+};
+
+/// Returns the parent, which the main block does not have.
+pub(super) fn block_header(index: usize, claimed: Option<i32>, parent: Option<i32>) -> Result<Option<usize>, String> {
+    let claimed = claimed.ok_or_else(|| format!("block {index} has no index"))?;
+    let parent = parent.ok_or_else(|| format!("block {index} has no parent index"))?;
+    if usize::try_from(claimed) != Ok(index) {
+        return Err(format!("block {index} has block index {claimed}"));
+    }
+    match (index, usize::try_from(parent)) {
+        (0, Err(_) | Ok(0)) => Ok(None),
+        (1.., Ok(parent)) => Ok(Some(parent)),
+        _ => Err(format!("block {index} has parent block {parent}, which it cannot have")),
+    }
+}
+
+pub(super) fn block_graph(program: &Program, references: &[(usize, usize, i32)]) -> Result<(), String> {
+    let count = program.blocks.len();
+    if count == 0 {
+        return Err("it has no blocks".to_owned());
+    }
+    let exists = format!("but the file has only {count} block{}", if count == 1 { "" } else { "s" });
+    let lineage = |index| iter::successors(Some(index), |&index: &usize| program.blocks.get(index)?.parent);
+    for (index, block) in program.blocks.iter().enumerate() {
+        if let Some(parent) = block.parent.filter(|parent| *parent >= count) {
+            return Err(format!("block {index} has parent block {parent}, {exists}"));
+        }
+        if lineage(index).skip(1).take(MAX_DEPTH).any(|ancestor| ancestor == index) {
+            return Err(format!("block {index} is its own ancestor: the parent indices form a cycle"));
+        }
+    }
+    if let Some(index) = (0..count).find(|&index| lineage(index).nth(MAX_DEPTH + 1).is_some()) {
+        return Err(format!("block {index} is nested more than {MAX_DEPTH} deep, which is the limit"));
+    }
+    for &(block, op, named) in references {
+        let fault = match usize::try_from(named).ok().filter(|named| *named < count) {
+            None => &exists,
+            Some(named) if lineage(block).any(|ancestor| ancestor == named) => "which holds that very op",
+            Some(_) => continue,
+        };
+        let kind = program.blocks[block].ops[op].kind();
+        return Err(format!("block {block}, op {op} ({kind}) runs block {named}, {fault}"));
+    }
+    Ok(())
+}
+
+pub(super) fn constants(program: &Program) -> Result<(), String> {
+    for (block, ops) in program.blocks.iter().map(|block| &block.ops).enumerate() {
+        for (index, op) in ops.iter().enumerate() {
+            if let Some(constant) = Constant::of(op).filter(Constant::lacks_values) {
+                let (kind, shape) = (op.kind(), constant.shape());
+                return Err(format!("block {block}, op {index} ({kind}) has too few values for its shape {shape:?}"));
+            }
+        }
+    }
+    Ok(())
+}
+
+fn mistyped<'a>(field: wire::Field<'a>, of: &str) -> Fault<'a> {
+    Fault::new(field.raw, format!("field {} of {of} is wrongly encoded", field.number))
+}
+
+/// Returns the op's type, and reports each block that its attributes name.
+pub(super) fn op<'a>(encoded: &'a [u8], mut names_block: impl FnMut(i32)) -> Result<&'a [u8], Fault<'a>> {
+    let mut kind = None;
+    wire::check_fields(encoded, |field| match (field.number, field.payload) {
+        (INPUTS | OUTPUTS, Payload::Delimited(encoded)) => slot(encoded),
+        (ATTRS, Payload::Delimited(encoded)) => attr(encoded, &mut names_block),
+        (TYPE, Payload::Delimited(name)) => {
+            kind = Some(name);
+            Ok(())
+        }
+        (INPUTS..=ATTRS, _) => Err(mistyped(field, "the op")),
+        _ => Ok(()),
+    })?;
+    kind.ok_or_else(|| Fault::new(encoded, "the op has no type"))
+}
+
+fn slot(encoded: &[u8]) -> Result<(), Fault<'_>> {
+    let mut names = 0;
+    wire::check_fields(encoded, |field| {
+        names += usize::from(field.number == NAME);
+        match (field.number, field.delimited()) {
+            (NAME | ARGUMENTS, None) => Err(mistyped(field, "an input or output")),
+            _ => Ok(()),
+        }
+    })?;
+    if names == 1 { Ok(()) } else { Err(Fault::new(encoded, "an input or output does not have exactly one name")) }
+}
+
+fn is_packed_varints(mut packed: &[u8]) -> bool {
+    while wire::take_varint(&mut packed).is_some() {}
+    packed.is_empty()
+}
+
+fn attr<'a>(encoded: &'a [u8], names_block: &mut impl FnMut(i32)) -> Result<(), Fault<'a>> {
+    let (mut names, mut types, mut attr_type) = (0, 0, None);
+    let described = || {
+        let name = wire::children(encoded, NAME).next().unwrap_or_default();
+        format!("attribute `{}`", String::from_utf8_lossy(name))
+    };
+    wire::check_fields(encoded, |field| {
+        // The numbers are those of `Attr` in proto/program.proto.
+        let well_formed = match (field.number, field.payload) {
+            (NAME, Payload::Delimited(_)) => {
+                names += 1;
+                true
+            }
+            (ATTR_TYPE, Payload::Varint(_)) => {
+                (types, attr_type) = (types + 1, field.int32().map(AttrType));
+                true
+            }
+            (20 | SCALARS, Payload::Delimited(scalar)) if Scalar::decode(scalar).is_none() => {
+                return Err(Fault::new(field.raw, format!("a scalar of {} has no known type", described())));
+            }
+            (3 | 6 | 10..=15, Payload::Varint(_))
+            | (4 | 7, Payload::Fixed32)
+            | (16 | 19, Payload::Fixed64)
+            | (5 | 8 | 17 | 18 | 20 | SCALARS, Payload::Delimited(_)) => true,
+            (6 | 11 | 14 | 15, Payload::Delimited(packed)) => is_packed_varints(packed),
+            (7, Payload::Delimited(packed)) => packed.len() % 4 == 0,
+            (16, Payload::Delimited(packed)) => packed.len() % 8 == 0,
+            (number, _) => number == 9 || number > SCALARS,
+        };
+        if well_formed { Ok(()) } else { Err(mistyped(field, &described())) }
+    })?;
+    match (names, types) {
+        (1, 1) => {}
+        (0, _) => return Err(Fault::new(encoded, "an attribute has no name")),
+        (_, 0) => return Err(Fault::new(encoded, format!("{} has no type", described()))),
+        _ => return Err(Fault::new(encoded, format!("{} has two names or two types", described()))),
+    }
+    if matches!(attr_type, Some(AttrType::BLOCK | AttrType::BLOCKS)) {
+        match proto::Attr::decode(encoded).map(Value::from_message) {
+            Ok(Value::Block(index)) => names_block(index),
+            Ok(Value::Blocks(indices)) => indices.into_iter().for_each(names_block),
+            _ => return Err(Fault::new(encoded, format!("{} is wrongly encoded", described()))),
+        }
+    }
+    Ok(())
+}

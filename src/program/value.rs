@@ -1,0 +1,209 @@
+//! The values of attributes.
+
+use std::fmt;
+
+use bytes::Bytes;
+
+use super::{DType, Name, Scalar, proto};
+
+/// How an attribute is stored. Numbers from later releases are carried as they are.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct AttrType(pub i32);
+
+impl AttrType {
+    pub const INT: Self = Self(0);
+    pub const FLOAT: Self = Self(1);
+    pub const STRING: Self = Self(2);
+    pub const INTS: Self = Self(3);
+    pub const FLOATS: Self = Self(4);
+    pub const STRINGS: Self = Self(5);
+    pub const BOOLEAN: Self = Self(6);
+    pub const BOOLEANS: Self = Self(7);
+    pub const BLOCK: Self = Self(8);
+    pub const LONG: Self = Self(9);
+    pub const BLOCKS: Self = Self(10);
+    pub const LONGS: Self = Self(11);
+    pub const FLOAT64S: Self = Self(12);
+    pub const VAR: Self = Self(13);
+    pub const VARS: Self = Self(14);
+    pub const FLOAT64: Self = Self(15);
+    pub const SCALAR: Self = Self(16);
+    pub const SCALARS: Self = Self(17);
+
+    const NAMES: [&str; 18] = [
+        "int", "float", "string", "ints", "floats", "strings", "boolean", "booleans", "block", "long", "blocks",
+        "longs", "float64s", "var", "vars", "float64", "scalar", "scalars",
+    ];
+
+    pub fn named(name: &str) -> Option<Self> {
+        Self::NAMES.iter().position(|known| *known == name).map(|number| Self(number as i32))
+    }
+}
+
+impl fmt::Display for AttrType {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match usize::try_from(self.0).ok().and_then(|number| Self::NAMES.get(number)) {
+            Some(name) => f.write_str(name),
+            None => write!(f, "type {}", self.0),
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) enum Value {
+    Int(i32),
+    Float(f32),
+    String(Bytes),
+    Ints(Vec<i32>),
+    Floats(Vec<f32>),
+    Strings(Vec<Bytes>),
+    Boolean(bool),
+    Booleans(Vec<bool>),
+    Block(i32),
+    Long(i64),
+    Blocks(Vec<i32>),
+    Longs(Vec<i64>),
+    Float64s(Vec<f64>),
+    Var(Name),
+    Vars(Vec<Name>),
+    Float64(f64),
+    Scalar(Scalar),
+    Scalars(Vec<Scalar>),
+    /// A type that no known release has.
+    Unknown(AttrType),
+}
+
+impl Value {
+    /// A number or a list of numbers, whatever its width.
+    pub fn into_numbers(self) -> Option<Box<dyn Iterator<Item = Scalar>>> {
+        let one = |scalar| Box::new(std::iter::once(scalar));
+        Some(match self {
+            Self::Boolean(value) => one(Scalar::Bool(value)),
+            Self::Int(value) => one(Scalar::Int(value.into())),
+            Self::Long(value) => one(Scalar::Int(value)),
+            Self::Float(value) => one(Scalar::Real(value.into())),
+            Self::Float64(value) => one(Scalar::Real(value)),
+            Self::Scalar(value) => one(value),
+            Self::Booleans(items) => Box::new(items.into_iter().map(Scalar::Bool)),
+            Self::Ints(items) => Box::new(items.into_iter().map(|item| Scalar::Int(item.into()))),
+            Self::Longs(items) => Box::new(items.into_iter().map(Scalar::Int)),
+            Self::Floats(items) => Box::new(items.into_iter().map(|item| Scalar::Real(item.into()))),
+            Self::Float64s(items) => Box::new(items.into_iter().map(Scalar::Real)),
+            Self::Scalars(items) => Box::new(items.into_iter()),
+            _ => return None,
+        })
+    }
+
+    pub(super) fn from_message(attr: proto::Attr) -> Self {
+        let attr_type = AttrType(attr.r#type());
+        match attr_type {
+            AttrType::INT => Self::Int(attr.i()),
+            AttrType::FLOAT => Self::Float(attr.f()),
+            AttrType::STRING => Self::String(attr.s.unwrap_or_default()),
+            AttrType::INTS => Self::Ints(attr.ints),
+            AttrType::FLOATS => Self::Floats(attr.floats),
+            AttrType::STRINGS => Self::Strings(attr.strings),
+            AttrType::BOOLEAN => Self::Boolean(attr.b()),
+            AttrType::BOOLEANS => Self::Booleans(attr.bools),
+            AttrType::BLOCK => Self::Block(attr.block_idx()),
+            AttrType::LONG => Self::Long(attr.l()),
+            AttrType::BLOCKS => Self::Blocks(attr.blocks_idx),
+            AttrType::LONGS => Self::Longs(attr.longs),
+            AttrType::FLOAT64S => Self::Float64s(attr.float64s),
+            AttrType::VAR => Self::Var(Name(attr.var_name.unwrap_or_default())),
+            AttrType::VARS => Self::Vars(attr.vars_name.into_iter().map(Name).collect()),
+            AttrType::FLOAT64 => Self::Float64(attr.float64()),
+            AttrType::SCALAR => {
+                attr.scalar.as_ref().and_then(Scalar::from_message).map_or(Self::Unknown(attr_type), Self::Scalar)
+            }
+            AttrType::SCALARS => Self::Scalars(attr.scalars.iter().filter_map(Scalar::from_message).collect()),
+            _ => Self::Unknown(attr_type),
+        }
+    }
+
+    pub(super) fn into_message(self, name: &str) -> proto::Attr {
+        use proto::Attr;
+        let name = Some(Bytes::copy_from_slice(name.as_bytes()));
+        let of = |attr_type: AttrType| Attr { name, r#type: Some(attr_type.0), ..Default::default() };
+        match self {
+            Self::Int(i) => Attr { i: Some(i), ..of(AttrType::INT) },
+            Self::Float(f) => Attr { f: Some(f), ..of(AttrType::FLOAT) },
+            Self::String(s) => Attr { s: Some(s), ..of(AttrType::STRING) },
+            Self::Ints(ints) => Attr { ints, ..of(AttrType::INTS) },
+            Self::Floats(floats) => Attr { floats, ..of(AttrType::FLOATS) },
+            Self::Strings(strings) => Attr { strings, ..of(AttrType::STRINGS) },
+            Self::Boolean(b) => Attr { b: Some(b), ..of(AttrType::BOOLEAN) },
+            Self::Booleans(bools) => Attr { bools, ..of(AttrType::BOOLEANS) },
+            Self::Block(index) => Attr { block_idx: Some(index), ..of(AttrType::BLOCK) },
+            Self::Long(l) => Attr { l: Some(l), ..of(AttrType::LONG) },
+            Self::Blocks(blocks_idx) => Attr { blocks_idx, ..of(AttrType::BLOCKS) },
+            Self::Longs(longs) => Attr { longs, ..of(AttrType::LONGS) },
+            Self::Float64s(float64s) => Attr { float64s, ..of(AttrType::FLOAT64S) },
+            Self::Var(var) => Attr { var_name: Some(var.0), ..of(AttrType::VAR) },
+            Self::Vars(vars) => Attr { vars_name: vars.into_iter().map(|var| var.0).collect(), ..of(AttrType::VARS) },
+            Self::Float64(value) => Attr { float64: Some(value), ..of(AttrType::FLOAT64) },
+            Self::Scalar(scalar) => Attr { scalar: Some(scalar.to_message()), ..of(AttrType::SCALAR) },
+            Self::Scalars(scalars) => {
+                Attr { scalars: scalars.into_iter().map(Scalar::to_message).collect(), ..of(AttrType::SCALARS) }
+            }
+            Self::Unknown(attr_type) => of(attr_type),
+        }
+    }
+}
+
+macro_rules! value_from {
+    ($($source:ty => $variant:ident),*) => {$(
+        impl From<$source> for Value {
+            fn from(value: $source) -> Self {
+                Self::$variant(value)
+            }
+        }
+    )*};
+}
+value_from!(i32 => Int, i64 => Long, f32 => Float, f64 => Float64, bool => Boolean);
+value_from!(Vec<i32> => Ints, Vec<i64> => Longs, Vec<f32> => Floats, Vec<f64> => Float64s, Vec<Scalar> => Scalars);
+
+impl From<&str> for Value {
+    fn from(text: &str) -> Self {
+        Self::String(Bytes::copy_from_slice(text.as_bytes()))
+    }
+}
+
+impl From<DType> for Value {
+    fn from(dtype: DType) -> Self {
+        Self::Int(dtype.0)
+    }
+}
+
+impl fmt::Display for Value {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fn list(f: &mut fmt::Formatter<'_>, items: impl ExactSizeIterator<Item = String>) -> fmt::Result {
+            const SHOWN: usize = 16;
+            let more = items.len().saturating_sub(SHOWN);
+            let shown = items.take(SHOWN).chain((more > 0).then(|| format!("... {more} more")));
+            write!(f, "[{}]", shown.collect::<Vec<_>>().join(", "))
+        }
+        fn debug(item: &impl fmt::Debug) -> String {
+            format!("{item:?}")
+        }
+        match self {
+            Self::Int(value) | Self::Block(value) => write!(f, "{value}"),
+            Self::Long(value) => write!(f, "{value}"),
+            Self::Float(value) => write!(f, "{value:?}"),
+            Self::Float64(value) => write!(f, "{value:?}"),
+            Self::Boolean(value) => write!(f, "{value}"),
+            Self::Scalar(value) => write!(f, "{value}"),
+            Self::String(text) => write!(f, "{:?}", String::from_utf8_lossy(text)),
+            Self::Var(name) => write!(f, "{name:?}"),
+            Self::Ints(items) | Self::Blocks(items) => list(f, items.iter().map(debug)),
+            Self::Longs(items) => list(f, items.iter().map(debug)),
+            Self::Floats(items) => list(f, items.iter().map(debug)),
+            Self::Float64s(items) => list(f, items.iter().map(debug)),
+            Self::Booleans(items) => list(f, items.iter().map(debug)),
+            Self::Vars(items) => list(f, items.iter().map(debug)),
+            Self::Scalars(items) => list(f, items.iter().map(Scalar::to_string)),
+            Self::Strings(items) => list(f, items.iter().map(|text| debug(&String::from_utf8_lossy(text)))),
+            Self::Unknown(attr_type) => write!(f, "<{attr_type}>"),
+        }
+    }
+}

@@ -1,0 +1,171 @@
+//! Walks the fields of an encoded protobuf message without copying them.
+//!
+//! prost decodes a whole message and forgets what its schema lacks. This finds where each field lies, so that the
+//! untouched ones can be copied and only the wanted ones handed to prost.
+
+/// One field of a message.
+#[derive(Clone, Copy)]
+pub(super) struct Field<'a> {
+    pub number: u32,
+    pub payload: Payload<'a>,
+    /// The key and the payload, as they were written.
+    pub raw: &'a [u8],
+}
+
+#[derive(Clone, Copy)]
+pub(super) enum Payload<'a> {
+    Varint(u64),
+    Fixed32,
+    Fixed64,
+    Delimited(&'a [u8]),
+}
+
+impl<'a> Field<'a> {
+    pub fn delimited(self) -> Option<&'a [u8]> {
+        match self.payload {
+            Payload::Delimited(bytes) => Some(bytes),
+            _ => None,
+        }
+    }
+
+    /// Protobuf reads an `int32` as the low half of a varint.
+    pub fn int32(self) -> Option<i32> {
+        match self.payload {
+            Payload::Varint(value) => Some(value as i32),
+            _ => None,
+        }
+    }
+}
+
+/// Why a message cannot be read, and the bytes at which that shows.
+pub(super) struct Fault<'a> {
+    pub at: &'a [u8],
+    pub cause: String,
+}
+
+impl<'a> Fault<'a> {
+    #[cold]
+    pub fn new(at: &'a [u8], cause: impl Into<String>) -> Self {
+        Self { at, cause: cause.into() }
+    }
+}
+
+#[inline]
+pub(super) fn take_varint(rest: &mut &[u8]) -> Option<u64> {
+    if let [byte @ 0..0x80, after @ ..] = rest {
+        *rest = after;
+        return Some(u64::from(*byte));
+    }
+    let mut value = 0;
+    for (position, &byte) in rest.iter().take(10).enumerate() {
+        value |= u64::from(byte & 0x7f) << (7 * position);
+        if byte < 0x80 {
+            *rest = &rest[position + 1..];
+            return Some(value);
+        }
+    }
+    None
+}
+
+#[inline(always)]
+fn take_field<'a>(rest: &mut &'a [u8]) -> Option<Field<'a>> {
+    let start = *rest;
+    let mut after = start;
+    let key = u32::try_from(take_varint(&mut after)?).ok().filter(|key| key >> 3 != 0)?;
+    let payload = match key & 7 {
+        0 => Payload::Varint(take_varint(&mut after)?),
+        1 => after.split_off(..8).map(|_| Payload::Fixed64)?,
+        2 => {
+            let length = usize::try_from(take_varint(&mut after)?).ok()?;
+            Payload::Delimited(after.split_off(..length)?)
+        }
+        5 => after.split_off(..4).map(|_| Payload::Fixed32)?,
+        _ => return None,
+    };
+    *rest = after;
+    Some(Field { number: key >> 3, payload, raw: &start[..start.len() - after.len()] })
+}
+
+#[cold]
+fn explain(start: &[u8]) -> Fault<'_> {
+    let mut rest = start;
+    let cause = match take_varint(&mut rest).map(|key| (key >> 3, key & 7)) {
+        Some((1..0x2000_0000, 2)) => match take_varint(&mut rest) {
+            Some(length) => format!("a field of {length} bytes is cut short after {}", rest.len()),
+            None => "a length is cut short".to_owned(),
+        },
+        Some((1..0x2000_0000, 0 | 1 | 5)) | None => "a number is cut short".to_owned(),
+        Some(_) => "this is not a protobuf field".to_owned(),
+    };
+    Fault::new(start, cause)
+}
+
+/// Calls `visit` on each field of a message that has not been checked yet.
+#[inline]
+pub(super) fn check_fields<'a>(
+    mut message: &'a [u8],
+    mut visit: impl FnMut(Field<'a>) -> Result<(), Fault<'a>>,
+) -> Result<(), Fault<'a>> {
+    while !message.is_empty() {
+        visit(take_field(&mut message).ok_or_else(|| explain(message))?)?;
+    }
+    Ok(())
+}
+
+/// The fields of a message that passed `check_fields`.
+#[inline]
+pub(super) fn fields(mut message: &[u8]) -> impl Iterator<Item = Field<'_>> + Clone {
+    std::iter::from_fn(move || take_field(&mut message))
+}
+
+/// The payloads of one repeated string or message field.
+#[inline]
+pub(super) fn children(message: &[u8], number: u32) -> impl Iterator<Item = &[u8]> + Clone {
+    fields(message).filter(move |field| field.number == number).filter_map(Field::delimited)
+}
+
+fn put_varint(out: &mut Vec<u8>, mut value: usize) {
+    while value >= 0x80 {
+        out.push(value as u8 | 0x80);
+        value >>= 7;
+    }
+    out.push(value as u8);
+}
+
+pub(super) fn put_header(out: &mut Vec<u8>, number: u32, length: usize) {
+    put_varint(out, (number as usize) << 3 | 2);
+    put_varint(out, length);
+}
+
+pub(super) fn put_child(out: &mut Vec<u8>, number: u32, payload: &[u8]) {
+    put_header(out, number, payload.len());
+    out.extend_from_slice(payload);
+}
+
+/// The size of a string or message field whose number is below 16.
+pub(super) fn child_size(length: usize) -> usize {
+    1 + prost::length_delimiter_len(length) + length
+}
+
+/// Rewrites the children of one field number and copies the rest. The new children stand where the first dropped
+/// one stood, or else after the last field that does not outrank them, which is where Paddle would write them.
+pub(super) fn splice(message: &[u8], number: u32, drop: impl Fn(&[u8]) -> bool, new: &[&[u8]]) -> Vec<u8> {
+    let (mut kept, mut replaced, mut in_order) = (Vec::new(), None, 0);
+    for field in fields(message) {
+        if field.number == number && field.delimited().is_some_and(&drop) {
+            replaced.get_or_insert(kept.len());
+            continue;
+        }
+        kept.push(field.raw);
+        if field.number <= number {
+            in_order = kept.len();
+        }
+    }
+    let (before, after) = kept.split_at(replaced.unwrap_or(in_order));
+    let size = kept.iter().map(|raw| raw.len()).chain(new.iter().map(|child| child_size(child.len()))).sum();
+    let mut out = Vec::with_capacity(size);
+    before.iter().for_each(|raw| out.extend_from_slice(raw));
+    new.iter().for_each(|child| put_child(&mut out, number, child));
+    after.iter().for_each(|raw| out.extend_from_slice(raw));
+    out
+}
