@@ -1,7 +1,44 @@
 //! Moves PaddlePaddle models between format versions and checks them before deployment.
+//!
+//! A migration either gives a program that computes the same outputs on its target, or gives none and names every
+//! obstacle. Weights never change, so only the program is read and written.
+//!
+//! ```
+//! use progmig::{Model, Options, Target, Verdict};
+//!
+//! let model = Model::read("tests/cases/values/sv_float32_262/model.pdmodel")?;
+//! let options = Options::default();
+//! assert_eq!(model.check(Target::LEGACY, &options)?.verdict(), Verdict::NeedsMigration);
+//!
+//! let migration = model.migrate(Target::LEGACY, &options)?;
+//! for finding in &migration.report().findings {
+//!     println!("{}[{}]: {}", finding.severity, finding.rule.id(), finding.message);
+//! }
+//! let legacy = Model::from_bytes(migration.output().ok_or("refused")?)?;
+//! assert_eq!(legacy.check(Target::LEGACY, &options)?.verdict(), Verdict::Compatible);
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
 
+mod bundle;
 pub mod compare;
+mod error;
+mod finding;
+mod migrate;
+mod model;
 #[allow(dead_code, unused_imports)]
 mod program;
+mod rules;
+mod sniff;
+mod summary;
+mod target;
 pub mod verify;
 pub mod weights;
+
+pub use self::{
+    error::Error,
+    finding::{Finding, Place, Report, Rule, Severity, Verdict},
+    migrate::Options,
+    model::{Migration, Model},
+    summary::{Format, Port, Summary},
+    target::{Producer, Target, UnknownName},
+};

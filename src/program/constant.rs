@@ -5,6 +5,7 @@
 
 use super::{Attr, AttrType, DType, Op, Scalar, Value};
 
+pub(crate) const OPS: [&str; 3] = ["set_value", "set_value_grad", "assign_value"];
 pub(crate) const UNIFIED: &str = "values";
 
 /// The arrays of the legacy form, each with the dtype that it is meant for.
@@ -25,7 +26,7 @@ pub(crate) struct Constant<'a> {
 
 impl<'a> Constant<'a> {
     pub fn of(op: &'a Op) -> Option<Self> {
-        matches!(op.kind(), "set_value" | "set_value_grad" | "assign_value").then_some(Self { op })
+        OPS.contains(&op.kind()).then_some(Self { op })
     }
 
     /// The dtype of the tensor that the values fill.

@@ -55,7 +55,7 @@ impl<'a> Decoder<'a> {
             (String::from_utf8_lossy(pair.op_name()).into_owned(), pair.op_version.unwrap_or_default().version())
         });
         let version = stamp.version.map(|version| version.version());
-        Ok(Program { blocks, version, op_versions: op_versions.collect(), layout, fresh_names: 0 })
+        Ok(Program { blocks, version, op_versions: op_versions.collect(), layout })
     }
 
     fn block(&mut self, index: usize, encoded: &'a [u8]) -> Result<Block, Fault<'a>> {
@@ -96,7 +96,7 @@ impl<'a> Decoder<'a> {
             .map_err(|fault| Fault::new(fault.at, format!("block {block}, op {index}: {}", fault.cause)))?;
         let kind = self.kinds.entry(kind).or_insert_with(|| String::from_utf8_lossy(kind).into()).clone();
         let origin = Origin { block: block as u32, index: index as u32, kind: kind.clone() };
-        Ok(Op { encoded: self.file.slice_ref(encoded), kind, origin: Some(origin) })
+        Ok(Op { encoded: self.file.slice_ref(encoded), kind, origin: Some(origin), is_stand_in: false })
     }
 }
 

@@ -60,7 +60,7 @@ impl Program {
     /// A program whose main block is empty.
     pub fn new() -> Self {
         let layout = vec![Run::Children(BLOCKS, 0)];
-        let mut program = Self { blocks: Vec::new(), version: None, op_versions: Vec::new(), layout, fresh_names: 0 };
+        let mut program = Self { blocks: Vec::new(), version: None, op_versions: Vec::new(), layout };
         program.push_block(None);
         program
     }

@@ -82,7 +82,6 @@ pub(crate) struct Program {
     version: Option<i64>,
     op_versions: Vec<(String, i32)>,
     layout: Vec<Run>,
-    fresh_names: usize,
 }
 
 impl Program {
@@ -134,19 +133,6 @@ impl Program {
         let mut ops: Vec<_> = self.blocks[0].ops.iter().filter(|op| op.kind() == kind).collect();
         ops.sort_by_cached_key(|op| op.int("col"));
         ops.into_iter().filter_map(variable).collect()
-    }
-
-    /// A name that no block declares and that was not handed out before.
-    pub fn fresh_name(&mut self) -> Name {
-        const PREFIX: &str = "progmig_";
-        if self.fresh_names == 0 {
-            // An earlier migration may have left such names.
-            let names = self.blocks.iter().flat_map(|block| &block.vars).map(|var| var.name().as_bytes());
-            let numbers = names.filter_map(|name| str::from_utf8(name.strip_prefix(PREFIX.as_bytes())?).ok());
-            self.fresh_names = numbers.filter_map(|number| number.parse::<u32>().ok()).max().unwrap_or(0) as usize;
-        }
-        self.fresh_names += 1;
-        format!("{PREFIX}{}", self.fresh_names).into()
     }
 }
 

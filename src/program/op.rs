@@ -30,6 +30,8 @@ pub(crate) struct Op {
     pub(super) encoded: Bytes,
     pub(super) kind: Arc<str>,
     pub origin: Option<Origin>,
+    /// Whether a rule added it to stand in for the op at `origin`.
+    pub is_stand_in: bool,
 }
 
 /// A named list of variables that an op reads or writes.
@@ -201,7 +203,7 @@ impl Op {
     pub fn new(kind: &str) -> Self {
         let mut encoded = Vec::new();
         wire::put_child(&mut encoded, TYPE, kind.as_bytes());
-        Self { encoded: encoded.into(), kind: kind.into(), origin: None }
+        Self { encoded: encoded.into(), kind: kind.into(), origin: None, is_stand_in: false }
     }
 
     fn splice(mut self, number: u32, drop: impl Fn(&[u8]) -> bool, new: &[&[u8]]) -> Self {

@@ -94,6 +94,53 @@ impl Value {
         })
     }
 
+    /// The nearest value of type `to`. `None` when there is none: text is no number, and a list is not one item.
+    pub fn rounded_to(self, to: AttrType) -> Option<Self> {
+        fn only<T>(items: Option<Vec<T>>) -> Option<T> {
+            <[T; 1]>::try_from(items?).ok().map(|[item]| item)
+        }
+        let numbers: Vec<_> = match (self, to) {
+            (text @ Self::String(_), AttrType::STRING) | (text @ Self::Strings(_), AttrType::STRINGS) => {
+                return Some(text);
+            }
+            (Self::Strings(items), _) if items.is_empty() => Vec::new(),
+            (value, _) => value.into_numbers()?.collect(),
+        };
+        let each = numbers.iter();
+        let ints = || each.clone().map(|number| number.to_i64()?.try_into().ok()).collect();
+        let longs = || each.clone().map(|number| number.to_i64()).collect();
+        let floats = || Some(each.clone().map(|number| number.to_f32()).collect());
+        let float64s = || Some(each.clone().map(|number| number.to_f64()).collect());
+        let booleans = || Some(each.clone().map(|number| number.to_bool()).collect());
+        match to {
+            AttrType::INT => only(ints()).map(Self::Int),
+            AttrType::LONG => only(longs()).map(Self::Long),
+            AttrType::FLOAT => only(floats()).map(Self::Float),
+            AttrType::FLOAT64 => only(float64s()).map(Self::Float64),
+            AttrType::BOOLEAN => only(booleans()).map(Self::Boolean),
+            AttrType::INTS => ints().map(Self::Ints),
+            AttrType::LONGS => longs().map(Self::Longs),
+            AttrType::FLOATS => floats().map(Self::Floats),
+            AttrType::FLOAT64S => float64s().map(Self::Float64s),
+            AttrType::BOOLEANS => booleans().map(Self::Booleans),
+            AttrType::STRINGS if numbers.is_empty() => Some(Self::Strings(Vec::new())),
+            AttrType::SCALAR => only(Some(numbers)).map(Self::Scalar),
+            AttrType::SCALARS => Some(Self::Scalars(numbers)),
+            _ => None,
+        }
+    }
+
+    /// Whether both hold the same text or the same numbers, whatever their types.
+    pub fn means(&self, other: &Self) -> bool {
+        let numbers = |value: &Self| value.clone().rounded_to(AttrType::SCALARS)?.into_numbers().map(Vec::from_iter);
+        let same = |(a, b): (&Scalar, &Scalar)| {
+            let (real_a, real_b) = (a.to_f64(), b.to_f64());
+            (real_a == real_b && a.to_i64() == b.to_i64()) || (real_a.is_nan() && real_b.is_nan())
+        };
+        self == other
+            || numbers(self).zip(numbers(other)).is_some_and(|(a, b)| a.len() == b.len() && a.iter().zip(&b).all(same))
+    }
+
     pub(super) fn from_message(attr: proto::Attr) -> Self {
         let attr_type = AttrType(attr.r#type());
         match attr_type {

@@ -1,0 +1,5 @@
+//! A model on disk.
+
+mod atomic;
+
+pub(crate) use self::atomic::write_file;

@@ -1,0 +1,92 @@
+//! `progmig inspect MODEL`.
+
+use std::{cmp::Reverse, path::PathBuf};
+
+use progmig::{Port, Report, Severity, Summary, Target};
+use serde_json::json;
+
+use super::{
+    Failure, Status,
+    input::{self, Choices},
+    render::{self, PlainFormat},
+    terminal::{self, printable},
+};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// The program to describe, or - for standard input
+    model: PathBuf,
+    #[command(flatten)]
+    choices: Choices,
+    /// How to print the description
+    #[arg(long, value_enum, default_value_t)]
+    format: PlainFormat,
+}
+
+pub fn run(args: &Args) -> Result<Status, Failure> {
+    let label = input::label(&args.model);
+    let failure = |error| format!("{label}: {error}");
+    let model = input::read(&args.model).map_err(failure)?;
+    let options = args.choices.options();
+    let reports: Vec<_> =
+        Target::all().map(|it| model.check(it, &options)).collect::<Result<_, _>>().map_err(failure)?;
+    terminal::print(&match args.format {
+        PlainFormat::Text => text(&label, &model.summary(), &reports),
+        PlainFormat::Json => json(&label, &model.summary(), &reports),
+    })?;
+    Ok(Status::Done)
+}
+
+/// The rules behind a verdict.
+fn reasons(report: &Report) -> Vec<&'static str> {
+    let worst = report.findings.iter().map(|finding| finding.severity).max().filter(|worst| *worst > Severity::Note);
+    let decisive = report.findings.iter().filter(|finding| Some(finding.severity) == worst);
+    let mut ids: Vec<_> = decisive.map(|finding| finding.rule.id()).collect();
+    ids.dedup();
+    ids
+}
+
+fn text(label: &str, summary: &Summary, reports: &[Report]) -> String {
+    let ports = |ports: &[Port]| {
+        let row = |port: &Port| {
+            vec![printable(&port.name), port.dtype.clone().unwrap_or_default(), format!("{:?}", port.shape)]
+        };
+        render::text::table(ports.iter().map(row), "  ")
+    };
+    let mut ops: Vec<_> = summary.op_counts.iter().collect();
+    ops.sort_by_key(|(_, count)| Reverse(**count));
+    let verdict =
+        |report: &Report| vec![report.target.to_string(), report.verdict().to_string(), reasons(report).join(", ")];
+    format!(
+        "{}\nformat    {}\nproducer  Paddle {}\n\ninputs\n{}\noutputs\n{}\n{} in {}\n{}\ntargets\n{}",
+        printable(label),
+        summary.format,
+        summary.producer,
+        ports(&summary.inputs),
+        ports(&summary.outputs),
+        render::text::count(summary.op_counts.values().sum(), "op"),
+        render::text::count(summary.blocks, "block"),
+        render::text::table(ops.iter().map(|(op, count)| vec![printable(op), count.to_string()]), "  "),
+        render::text::table(reports.iter().map(verdict), "  "),
+    )
+}
+
+fn json(label: &str, summary: &Summary, reports: &[Report]) -> String {
+    let ports = |ports: &[Port]| -> Vec<_> {
+        ports.iter().map(|port| json!({"name": port.name, "dtype": port.dtype, "shape": port.shape})).collect()
+    };
+    let target = |report: &Report| {
+        let verdict = render::json::verdict(report.verdict());
+        json!({"target": report.target.to_string(), "verdict": verdict, "rules": reasons(report)})
+    };
+    render::json::pretty(&json!({
+        "path": label,
+        "format": summary.format.to_string(),
+        "producer": summary.producer.to_string(),
+        "inputs": ports(&summary.inputs),
+        "outputs": ports(&summary.outputs),
+        "blocks": summary.blocks,
+        "op_counts": summary.op_counts,
+        "targets": reports.iter().map(target).collect::<Vec<_>>(),
+    }))
+}

@@ -1,0 +1,81 @@
+//! Arguments, printing and exit codes. Each command has a file, and all use the library's public API alone.
+
+mod check;
+mod explain;
+mod input;
+mod inspect;
+mod migrate;
+mod render;
+mod targets;
+mod terminal;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+
+const EXAMPLES: &str = "\
+Examples:
+  progmig --to-legacy inference.pdmodel -o legacy.pdmodel
+  progmig check inference.pdmodel --target 2.2,2.4
+  progmig inspect inference.pdmodel
+
+Exit status:
+  0  done, compatible or equal
+  1  refused, incompatible or different; nothing was written
+  2  could not read, write or run, or bad usage";
+
+/// Move PaddlePaddle models between format versions, and check them before deployment
+#[derive(Parser)]
+#[command(
+    name = "progmig",
+    version,
+    after_help = EXAMPLES,
+    arg_required_else_help = true,
+    args_conflicts_with_subcommands = true,
+    subcommand_negates_reqs = true
+)]
+struct Cli {
+    #[command(subcommand)]
+    command: Option<Command>,
+    #[command(flatten)]
+    migration: migrate::Args,
+}
+
+#[derive(clap::Subcommand)]
+enum Command {
+    /// Say whether models would work on targets as they are
+    Check(check::Args),
+    /// Say what a model is, and where it runs
+    Inspect(inspect::Args),
+    /// List the targets, or the ops of one
+    Targets(targets::Args),
+    /// List the rules, or explain one
+    Explain(explain::Args),
+}
+
+/// How a command ended. The worst sorts last.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Status {
+    Done = 0,
+    Refused = 1,
+    Failed = 2,
+}
+
+/// What to say when a command cannot do its work.
+type Failure = String;
+
+pub fn run() -> ExitCode {
+    let cli = Cli::parse();
+    let result = match cli.command {
+        None => migrate::run(&cli.migration),
+        Some(Command::Check(args)) => check::run(args),
+        Some(Command::Inspect(args)) => inspect::run(&args),
+        Some(Command::Targets(args)) => targets::run(&args),
+        Some(Command::Explain(args)) => explain::run(&args),
+    };
+    let status = result.unwrap_or_else(|failure| {
+        terminal::say(&render::text::failure(&failure));
+        Status::Failed
+    });
+    ExitCode::from(status as u8)
+}

@@ -1,0 +1,165 @@
+//! Findings for people to read, grouped by rule.
+
+use std::{collections::HashMap, path::Path};
+
+use anstyle::{AnsiColor, Style};
+use progmig::{Finding, Report, Severity, Target, Verdict};
+
+use super::Checked;
+use crate::cli::terminal::printable;
+
+const RED: Style = AnsiColor::Red.on_default().bold();
+const YELLOW: Style = AnsiColor::Yellow.on_default().bold();
+const GREEN: Style = AnsiColor::Green.on_default().bold();
+const BLUE: Style = AnsiColor::Blue.on_default().bold();
+
+/// Which places are shown. The others are counted.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Detail {
+    /// Every obstacle, and no repair.
+    Obstacles,
+    Few,
+    Every,
+}
+
+pub fn count(number: usize, noun: &str) -> String {
+    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}
+
+pub fn table(rows: impl Iterator<Item = Vec<String>>, indent: &str) -> String {
+    // A column is not widened for a freak name.
+    const WIDEST: usize = 100;
+    let rows: Vec<_> = rows.collect();
+    let width = |column| rows.iter().filter_map(|row| row.get(column)).map(|cell: &String| cell.chars().count()).max();
+    let widths: Vec<_> = (0..).map_while(width).map(|width| width.min(WIDEST)).collect();
+    let line = |row: &Vec<String>| {
+        let cells: Vec<_> = row.iter().zip(&widths).map(|(cell, width)| format!("{cell:width$}")).collect();
+        format!("{indent}{}\n", cells.join("  ").trim_end())
+    };
+    rows.iter().map(line).collect()
+}
+
+pub fn failure(message: &str) -> String {
+    format!("{RED}error{RED:#}: {}\n", printable(message))
+}
+
+/// Findings with one message stand together, in the order in which the messages first appear.
+fn by_message(findings: &[Finding]) -> Vec<Vec<&Finding>> {
+    let (mut groups, mut positions) = (Vec::new(), HashMap::new());
+    for finding in findings {
+        let position = *positions.entry(&finding.message).or_insert(groups.len());
+        groups.resize_with(groups.len().max(position + 1), Vec::new);
+        groups[position].push(finding);
+    }
+    groups
+}
+
+/// `is_migrated` says whether the repairs were made, or are still needed.
+fn findings(label: &str, report: &Report, detail: Detail, is_migrated: bool) -> String {
+    let mut text = String::new();
+    for of_rule in report.findings.chunk_by(|a, b| a.rule == b.rule && a.severity == b.severity) {
+        let (rule, severity) = (of_rule[0].rule, of_rule[0].severity);
+        let is_obstacle = matches!(severity, Severity::Blocking | Severity::Allowed);
+        let (style, word) = match severity {
+            Severity::Blocking => (RED, "error"),
+            Severity::Allowed => (YELLOW, "allowed"),
+            // Repairs are beside the point while the model is blocked.
+            _ if detail == Detail::Obstacles && report.verdict() == Verdict::Blocked => continue,
+            _ if is_migrated => (GREEN, "repaired"),
+            Severity::Repaired => (YELLOW, "repairable"),
+            _ => (BLUE, "note"),
+        };
+        let shown = match detail {
+            Detail::Obstacles if !is_obstacle => 0,
+            Detail::Few => 3,
+            Detail::Obstacles | Detail::Every => usize::MAX,
+        };
+        for group in by_message(of_rule) {
+            let places: Vec<_> = group.iter().filter_map(|finding| finding.place.as_ref()).collect();
+            let tally = if shown == 0 && !places.is_empty() {
+                format!(" ({})", count(places.len(), "op"))
+            } else {
+                String::new()
+            };
+            text += &format!("{style}{word}[{}]{style:#}: {}{tally}\n", rule.id(), printable(&group[0].message));
+            for place in places.iter().take(shown) {
+                text += &format!("  {BLUE}-->{BLUE:#} {}: {}\n", printable(label), printable(place));
+            }
+            if shown > 0 && places.len() > shown {
+                text += &format!("      and {} more\n", places.len() - shown);
+            }
+        }
+        if severity == Severity::Blocking {
+            text += &help(rule.advice());
+        }
+    }
+    text
+}
+
+fn help(advice: &str) -> String {
+    format!("   {BLUE}={BLUE:#} help: {advice}\n")
+}
+
+fn blocked(label: &str, report: &Report, consequence: &str) -> String {
+    let obstacles = report.findings.iter().filter(|finding| finding.severity == Severity::Blocking).count();
+    let nearest = match report.nearest_target {
+        Some(nearest) => format!("{nearest} is the nearest target that accepts this model"),
+        None => "no other Paddle release accepts this model either".to_owned(),
+    };
+    let (label, target, obstacles) = (printable(label), report.target, count(obstacles, "obstacle"));
+    format!("{label} on {target}: {RED}blocked{RED:#} by {obstacles}{consequence}\n{}", help(&nearest))
+}
+
+/// `written` is `None` for a dry run.
+pub fn migration(label: &str, report: &Report, detail: Detail, written: Option<&Path>) -> String {
+    let is_blocked = report.verdict() == Verdict::Blocked;
+    let changes =
+        report.findings.iter().filter(|it| matches!(it.severity, Severity::Repaired | Severity::Note)).count();
+    let changes = if changes == 0 { "nothing to change".to_owned() } else { count(changes, "repair") };
+    let ending = match written {
+        _ if is_blocked => blocked(label, report, "; nothing was written"),
+        Some(path) => format!("wrote {} for {}: {changes}\n", printable(path.display()), report.target),
+        None => format!("{} can be migrated to {}: {changes}; nothing was written\n", printable(label), report.target),
+    };
+    findings(label, report, detail, written.is_some() && !is_blocked) + &ending
+}
+
+/// `choices` are the flags that a migration would need as well.
+pub fn check(label: &str, reports: &[Report], detail: Detail, choices: &str) -> String {
+    let one = |report: &Report| {
+        let (name, target, verdict) = (printable(label), report.target, report.verdict());
+        let ending = match verdict {
+            Verdict::Compatible => format!("{name} on {target}: {GREEN}{verdict}{GREEN:#}\n"),
+            Verdict::Blocked => blocked(label, report, ""),
+            Verdict::NeedsMigration => {
+                let command = printable(command(label, target, choices));
+                format!("{name} on {target}: {YELLOW}{verdict}{YELLOW:#}\n{}", help(&format!("run `{command}`")))
+            }
+        };
+        findings(label, report, detail, false) + &ending
+    };
+    reports.iter().map(one).collect::<Vec<_>>().join("\n")
+}
+
+fn command(label: &str, target: Target, choices: &str) -> String {
+    let quote = |word: &str| shlex::try_quote(word).unwrap_or_default().into_owned();
+    let (input, stem) = match label {
+        "<stdin>" => ("-", "model".into()),
+        _ => (label, Path::new(label).with_extension("")),
+    };
+    let output = format!("{}-{target}.pdmodel", stem.display());
+    format!("progmig --to {target}{choices} {} -o {}", quote(input), quote(&output))
+}
+
+/// A row for each model and a column for each target.
+pub fn matrix(models: &[Checked], targets: &[Target]) -> String {
+    let header = std::iter::once("model".to_owned()).chain(targets.iter().map(Target::to_string)).collect();
+    let row = |model: &Checked| {
+        let cells = match &model.reports {
+            Ok(reports) => reports.iter().map(|report| report.verdict().to_string()).collect(),
+            Err(_) => vec!["unreadable".to_owned(); targets.len()],
+        };
+        [vec![printable(&model.label)], cells].concat()
+    };
+    format!("\n{}", table(std::iter::once(header).chain(models.iter().map(row)), ""))
+}

@@ -1,0 +1,29 @@
+//! Results go to standard output and messages to standard error. Colour reaches only a terminal.
+
+use std::io::{ErrorKind, Write};
+
+use super::Failure;
+
+/// A reader that has closed the pipe has all it wants, so that is no failure.
+pub fn print(result: &str) -> Result<(), Failure> {
+    let mut stdout = anstream::stdout().lock();
+    match stdout.write_all(result.as_bytes()).and_then(|()| stdout.flush()) {
+        Err(error) if error.kind() != ErrorKind::BrokenPipe => Err(format!("cannot write to standard output: {error}")),
+        _ => Ok(()),
+    }
+}
+
+pub fn say(message: &str) {
+    // There is nowhere left to report a failure to.
+    anstream::stderr().write_all(message.as_bytes()).ok();
+}
+
+/// Text from a model or a path, made unable to move the cursor or to start a line.
+pub fn printable(text: impl ToString) -> String {
+    let text = text.to_string();
+    let pieces = text.split_inclusive(['"', '\'', '\\']).flat_map(|piece| {
+        let plain = piece.trim_end_matches(['"', '\'', '\\']);
+        plain.escape_debug().chain(piece[plain.len()..].chars())
+    });
+    pieces.collect()
+}

@@ -1,0 +1,179 @@
+//! What a check or a migration found, as values.
+
+use std::fmt;
+
+use crate::{
+    program::Op,
+    target::{Producer, Target},
+};
+
+/// One kind of difference between where a model comes from and where it is to run.
+#[derive(Debug)]
+pub struct Rule {
+    pub(crate) id: &'static str,
+    pub(crate) summary: &'static str,
+    pub(crate) explanation: &'static str,
+    pub(crate) advice: &'static str,
+    pub(crate) allowable: bool,
+}
+
+impl Rule {
+    /// A name that never changes, such as `unknown-op`.
+    pub fn id(&self) -> &'static str {
+        self.id
+    }
+
+    /// One line on what the rule finds.
+    pub fn summary(&self) -> &'static str {
+        self.summary
+    }
+
+    /// What differs, and what progmig does about it.
+    pub fn explanation(&self) -> &'static str {
+        self.explanation
+    }
+
+    /// What to do when the rule blocks a model.
+    pub fn advice(&self) -> &'static str {
+        self.advice
+    }
+
+    /// Whether [`Options::allow`](crate::Options::allow) can accept what the rule blocks.
+    pub fn is_allowable(&self) -> bool {
+        self.allowable
+    }
+}
+
+impl PartialEq for Rule {
+    fn eq(&self, other: &Self) -> bool {
+        self.id == other.id
+    }
+}
+
+impl Eq for Rule {}
+
+/// How much a finding matters. The least serious sorts first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[non_exhaustive]
+pub enum Severity {
+    /// The target copes with the model as it is. A migration tidies it all the same.
+    Note,
+    /// It would block the model, but the caller accepted it.
+    Allowed,
+    /// The target needs a repair, which a migration makes.
+    Repaired,
+    /// No repair is known.
+    Blocking,
+}
+
+impl fmt::Display for Severity {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Note => "note",
+            Self::Allowed => "allowed",
+            Self::Repaired => "repaired",
+            Self::Blocking => "blocking",
+        })
+    }
+}
+
+/// An op in the file that was read. Its names come from the model: escape them for wherever they are written.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Place {
+    /// The index of the block. The main block is 0.
+    pub block: usize,
+    /// The op's position in its block, from 0.
+    pub op_index: usize,
+    /// Such as `set_value`.
+    pub op_type: String,
+    /// A variable that the op writes.
+    pub writes: Option<String>,
+}
+
+impl Place {
+    pub(crate) fn of(op: &Op) -> Option<Self> {
+        let origin = op.origin.as_ref()?;
+        let main_output = ["Out", "Y", "Output"].into_iter().find_map(|slot| op.output(slot));
+        let writes = main_output.or_else(|| op.writes().next().map(Into::into));
+        Some(Self {
+            block: origin.block as usize,
+            op_index: origin.index as usize,
+            op_type: origin.kind.to_string(),
+            writes: writes.map(|name| name.to_string()),
+        })
+    }
+}
+
+impl fmt::Display for Place {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "block {}, op {} ({})", self.block, self.op_index, self.op_type)?;
+        self.writes.iter().try_for_each(|name| write!(f, ", writes `{name}`"))
+    }
+}
+
+/// One difference, at one place.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Finding {
+    /// The kind of difference.
+    pub rule: &'static Rule,
+    /// Whether it was repaired, blocks the model, or neither.
+    pub severity: Severity,
+    /// One sentence, which may hold names from the model.
+    pub message: String,
+    /// `None` for a finding about the whole file.
+    pub place: Option<Place>,
+}
+
+impl Finding {
+    pub(crate) fn new(rule: &'static Rule, severity: Severity, message: String, place: Option<Place>) -> Self {
+        Self { rule, severity, message, place }
+    }
+}
+
+/// Whether a model runs on a target and gives the same outputs there. The best sorts first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Verdict {
+    /// It does, as it is.
+    Compatible,
+    /// It does once it is migrated.
+    NeedsMigration,
+    /// progmig cannot make it so.
+    Blocked,
+}
+
+impl fmt::Display for Verdict {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Compatible => "works as it is",
+            Self::NeedsMigration => "needs migration",
+            Self::Blocked => "blocked",
+        })
+    }
+}
+
+/// Everything that was found in one model for one target.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Report {
+    /// Where the model is to run.
+    pub target: Target,
+    /// Where it was taken to come from.
+    pub producer: Producer,
+    /// The most serious first, then by rule, then by place.
+    pub findings: Vec<Finding>,
+    /// For a blocked model, the closest Paddle release that would take it.
+    pub nearest_target: Option<Target>,
+}
+
+impl Report {
+    /// What the findings add up to.
+    pub fn verdict(&self) -> Verdict {
+        match self.findings.iter().map(|finding| finding.severity).max() {
+            Some(Severity::Blocking) => Verdict::Blocked,
+            Some(Severity::Repaired) => Verdict::NeedsMigration,
+            Some(Severity::Allowed | Severity::Note) | None => Verdict::Compatible,
+        }
+    }
+}

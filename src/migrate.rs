@@ -1,0 +1,76 @@
+//! The engine: a program and a target go in, and a program and findings come out.
+//!
+//! A check is a migration whose program is thrown away, so the two cannot disagree.
+
+use std::cmp::Reverse;
+
+use crate::{
+    finding::{Finding, Report, Rule, Severity},
+    program::Program,
+    rules,
+    target::{Producer, Target},
+};
+
+/// Choices for a check or a migration.
+///
+/// ```
+/// use progmig::{Options, Rule};
+///
+/// let custom_ops = Rule::named("unknown-op").ok_or("no such rule")?;
+/// let options = Options::default().allow(custom_ops).producer("2.6".parse()?);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+#[derive(Clone, Debug, Default)]
+pub struct Options {
+    allowed: Vec<&'static Rule>,
+    pub(crate) producer: Option<Producer>,
+}
+
+impl Options {
+    /// Accepts what `rule` would block. It is still reported. A rule that is not allowable goes on blocking.
+    #[must_use]
+    pub fn allow(mut self, rule: &'static Rule) -> Self {
+        self.allowed.push(rule);
+        self
+    }
+
+    /// Says which release exported the model, for a file that does not tell or tells wrongly.
+    #[must_use]
+    pub fn producer(mut self, producer: Producer) -> Self {
+        self.producer = Some(producer);
+        self
+    }
+
+    /// Applies the allowances to `findings` and puts them in order.
+    pub(crate) fn report(&self, mut findings: Vec<Finding>, producer: Producer, target: Target) -> Report {
+        for finding in &mut findings {
+            if finding.severity == Severity::Blocking && finding.rule.allowable && self.allowed.contains(&finding.rule)
+            {
+                finding.severity = Severity::Allowed;
+            }
+        }
+        findings.sort_by_key(|finding| {
+            let place = finding.place.as_ref().map(|place| (place.block, place.op_index));
+            (Reverse(finding.severity), finding.rule.id, place)
+        });
+        // The ops that replace one op all stand at its place.
+        findings.dedup_by(|later, earlier| {
+            let position = |finding: &Finding| finding.place.as_ref().map(|place| (place.block, place.op_index));
+            later.rule == earlier.rule && later.message == earlier.message && position(later) == position(earlier)
+        });
+        Report { target, producer, findings, nearest_target: None }
+    }
+}
+
+/// Rewrites `program` for `target`, and returns what was found. With no repair among that, the program is untouched.
+pub(crate) fn rewrite(program: &mut Program, producer: Producer, target: Target) -> Vec<Finding> {
+    let findings = rules::apply(program, producer, target);
+    if findings.iter().any(is_repair) {
+        program.stamp(target.release().stamp(), target.release().op_versions());
+    }
+    findings
+}
+
+pub(crate) fn is_repair(finding: &Finding) -> bool {
+    matches!(finding.severity, Severity::Repaired | Severity::Note)
+}

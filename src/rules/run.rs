@@ -1,0 +1,157 @@
+//! Walks a program for one rule after another, and splices in what each rule makes of an op.
+
+use std::cell::OnceCell;
+
+use foldhash::HashSet;
+
+use super::site::{FreshNames, Site};
+use crate::{
+    finding::{Finding, Place, Rule, Severity},
+    program::{Op, Program},
+    target::{Producer, Release, Target},
+};
+
+/// What a rule did with one op.
+pub(super) enum Outcome {
+    Untouched,
+    /// The op gives way to those that the rule emitted.
+    Replaced(Severity, String),
+}
+
+/// Why an op cannot run on the target.
+pub(super) struct Obstacle {
+    /// Set when another rule than the running one explains it.
+    pub rule: Option<&'static Rule>,
+    pub message: String,
+}
+
+impl<Text: Into<String>> From<Text> for Obstacle {
+    fn from(message: Text) -> Self {
+        Self { rule: None, message: message.into() }
+    }
+}
+
+pub(super) type Step = Result<Outcome, Obstacle>;
+
+pub(super) const UNTOUCHED: Step = Ok(Outcome::Untouched);
+
+/// The target needs this repair.
+pub(super) fn repaired(message: impl Into<String>) -> Step {
+    Ok(Outcome::Replaced(Severity::Repaired, message.into()))
+}
+
+/// A repair that is only a note when the target `copes` without it.
+pub(super) fn repaired_unless(copes: bool, message: impl Into<String>) -> Step {
+    Ok(Outcome::Replaced(if copes { Severity::Note } else { Severity::Repaired }, message.into()))
+}
+
+pub(super) fn blocked(message: impl Into<String>) -> Step {
+    Err(message.into().into())
+}
+
+/// One program on its way to one target.
+pub(super) struct Run<'a> {
+    pub program: &'a mut Program,
+    pub producer: Producer,
+    pub target: Target,
+    pub findings: Vec<Finding>,
+    pub names: FreshNames,
+    /// The op types in the program, so that a rule for others costs nothing.
+    kinds: HashSet<String>,
+}
+
+impl<'a> Run<'a> {
+    pub fn new(program: &'a mut Program, producer: Producer, target: Target) -> Self {
+        let kinds = program.ops().map(Op::kind).collect::<HashSet<_>>().into_iter().map(str::to_owned).collect();
+        Self { program, producer, target, findings: Vec::new(), names: FreshNames::default(), kinds }
+    }
+
+    /// The Paddle release whose programs the target reads.
+    pub fn release(&self) -> Release {
+        self.target.release()
+    }
+
+    /// Whether the model is known to come from the target itself.
+    pub fn is_home(&self) -> bool {
+        self.producer.oldest == self.release() && self.producer.newest == self.release()
+    }
+
+    pub fn report(&mut self, rule: &'static Rule, severity: Severity, message: String, place: Option<Place>) {
+        self.findings.push(Finding::new(rule, severity, message, place));
+    }
+
+    /// Calls `step` on each op of the given types.
+    pub fn each_of(&mut self, kinds: &[&str], rule: &'static Rule, step: impl FnMut(&mut Site, &Op) -> Step) {
+        self.each_where(|kind| kinds.contains(&kind), rule, step);
+    }
+
+    /// Calls `step` on each op whose type is `wanted`.
+    pub fn each_where(
+        &mut self,
+        wanted: impl Fn(&str) -> bool,
+        rule: &'static Rule,
+        mut step: impl FnMut(&mut Site, &Op) -> Step,
+    ) {
+        let kinds: HashSet<_> = self.kinds.iter().filter(|kind| wanted(kind)).cloned().collect();
+        if !kinds.is_empty() {
+            self.each(rule, |site, op| if kinds.contains(op.kind()) { step(site, op) } else { UNTOUCHED });
+        }
+    }
+
+    /// Calls `step` on each op of each block. All calls see the program as it was before the first.
+    pub fn each(&mut self, rule: &'static Rule, mut step: impl FnMut(&mut Site, &Op) -> Step) {
+        let flow = OnceCell::new();
+        let mut site = Site::new(self.program, self.producer, self.target, &flow, &mut self.names);
+        let mut replacements = vec![Vec::new(); self.program.blocks.len()];
+        for (block, replaced) in replacements.iter_mut().enumerate() {
+            site.block = block;
+            for (index, op) in self.program.blocks[block].ops.iter().enumerate() {
+                match step(&mut site, op) {
+                    Ok(Outcome::Untouched) => site.discard(),
+                    Ok(Outcome::Replaced(severity, message)) => {
+                        // The rule that added a stand-in has spoken for it.
+                        if !op.is_stand_in {
+                            self.findings.push(Finding::new(rule, severity, message, Place::of(op)));
+                        }
+                        replaced.push((index, site.keep(op)));
+                    }
+                    Err(obstacle) => {
+                        site.discard();
+                        let cause = if op.is_stand_in { ", and the repair of this op needs it" } else { "" };
+                        let (rule, message) = (obstacle.rule.unwrap_or(rule), obstacle.message + cause);
+                        self.findings.push(Finding::new(rule, Severity::Blocking, message, Place::of(op)));
+                    }
+                }
+            }
+        }
+        for (block, var) in site.into_declarations() {
+            self.program.blocks[block].declare(var);
+        }
+        for (block, replaced) in replacements.into_iter().enumerate().filter(|(_, replaced)| !replaced.is_empty()) {
+            self.splice(block, replaced);
+        }
+    }
+
+    /// Puts each list of ops in the place of the op at its index. The indices ascend.
+    fn splice(&mut self, block: usize, replaced: Vec<(usize, Vec<Op>)>) {
+        for op in replaced.iter().flat_map(|(_, ops)| ops) {
+            if !self.kinds.contains(op.kind()) {
+                self.kinds.insert(op.kind().to_owned());
+            }
+        }
+        let ops = &mut self.program.blocks[block].ops;
+        let mut spliced = Vec::with_capacity(ops.len() + replaced.iter().map(|(_, ops)| ops.len()).sum::<usize>());
+        let mut replaced = replaced.into_iter().peekable();
+        for (index, op) in ops.drain(..).enumerate() {
+            match replaced.next_if(|(at, _)| *at == index) {
+                Some((_, replacement)) => spliced.extend(replacement),
+                None => spliced.push(op),
+            }
+        }
+        if block == 0 {
+            // Loaders expect the feeds first and the fetches last, also when a repair put ops between them.
+            spliced.sort_by_key(|op| (op.kind() != "feed", op.kind() == "fetch"));
+        }
+        *ops = spliced;
+    }
+}

@@ -1,0 +1,85 @@
+//! Where a model comes from and where it is to run.
+
+mod producer;
+mod release;
+mod table;
+
+use std::{fmt, str::FromStr};
+
+pub use self::producer::Producer;
+pub(crate) use self::{
+    release::Release,
+    table::{Schema, Table},
+};
+
+/// A runtime that a model is to run on.
+///
+/// ```
+/// use progmig::Target;
+///
+/// assert_eq!("2.4.2".parse(), Ok(Target::LEGACY));
+/// assert!("1.8".parse::<Target>().is_err());
+/// ```
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Target {
+    release: Release,
+}
+
+impl Target {
+    /// Paddle 2.4, the last release whose constants are typed arrays.
+    pub const LEGACY: Self = Self { release: Release::V2_4 };
+    /// Paddle 2.6, whose `set_value` constants are one list of scalars.
+    pub const UNIFIED: Self = Self { release: Release::V2_6 };
+
+    /// Every target, with the Paddle releases oldest first.
+    pub fn all() -> impl Iterator<Item = Self> {
+        Release::all().filter(|release| *release >= Release::V2_2).map(|release| Self { release })
+    }
+
+    /// What the target is, and which build of it was measured, such as `Paddle 2.4.2`.
+    pub fn description(self) -> String {
+        let stamp = self.release.stamp();
+        format!("Paddle {}.{}", self.release, stamp % 1_000)
+    }
+
+    /// The types of the ops that the target has, in alphabetical order. Gradient ops are left out.
+    pub fn ops(self) -> Vec<&'static str> {
+        let table = self.release.table();
+        let mut ops: Vec<_> = table.ops().filter(|op| table.schema(op).is_some_and(|op| op.is_declared)).collect();
+        ops.sort_unstable();
+        ops
+    }
+
+    pub(crate) fn release(self) -> Release {
+        self.release
+    }
+
+    /// The other Paddle releases that are targets, the nearest first.
+    pub(crate) fn neighbours(self) -> impl Iterator<Item = Self> {
+        let releases = self.release.by_distance().filter(|release| *release >= Release::V2_2);
+        releases.map(|release| Self { release }).filter(move |other| *other != self)
+    }
+}
+
+impl fmt::Display for Target {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.release.fmt(f)
+    }
+}
+
+/// A name that is none of those that progmig knows. The message lists them.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("the {what}s are {}", known.join(", "))]
+pub struct UnknownName {
+    what: &'static str,
+    known: Vec<String>,
+}
+
+impl FromStr for Target {
+    type Err = UnknownName;
+
+    fn from_str(name: &str) -> Result<Self, UnknownName> {
+        let found = Self::all().find(|target| Release::named(name) == Some(target.release));
+        found.ok_or_else(|| UnknownName { what: "target", known: Self::all().map(|known| known.to_string()).collect() })
+    }
+}

@@ -1,0 +1,112 @@
+//! Which release exported a program. Some ops compute differently between releases while looking the same.
+
+use std::{fmt, str::FromStr};
+
+use super::{Release, UnknownName};
+use crate::program::{AttrType, Op, Program, constant::Constant};
+
+/// The Paddle release that exported a model, or the range of releases that may have.
+///
+/// ```
+/// let producer: progmig::Producer = "2.6.1".parse()?;
+/// assert_eq!(producer.to_string(), "2.6");
+/// # Ok::<(), progmig::UnknownName>(())
+/// ```
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Producer {
+    pub(crate) oldest: Release,
+    pub(crate) newest: Release,
+    /// The stamp of a release later than any that was measured.
+    pub(crate) future_stamp: Option<i64>,
+}
+
+impl Producer {
+    pub(crate) fn between(oldest: Release, newest: Release) -> Self {
+        Self { oldest, newest, future_stamp: None }
+    }
+
+    pub(crate) fn exactly(release: Release) -> Self {
+        Self::between(release, release)
+    }
+
+    /// Goes by the stamp, unless it is missing or the program holds what the stamped release could not write.
+    /// Builds from source stamp 0, and Paddle's converter stamps 2.4.2 on whatever it is given.
+    pub(crate) fn of(program: &Program) -> Self {
+        let version = program.version().unwrap_or(0);
+        let claimed = match Release::stamped(version) {
+            Some(release) if release > Release::V2_4 => return Self::exactly(release),
+            None if version > Release::NEWEST.stamp() => {
+                return Self { future_stamp: Some(version), ..Self::exactly(Release::NEWEST) };
+            }
+            Some(release) => Self::exactly(release),
+            None => Self::by_op_versions(program),
+        };
+        // Every release from 3.0 gives `assign_value` a version, and the converter keeps the entry.
+        let is_from_3 = program.op_version("assign_value").is_some();
+        let oldest = program.ops().map(oldest_writer).chain(is_from_3.then_some(Release::V3_0)).max();
+        match oldest.unwrap_or(Release::V1) {
+            oldest if oldest <= claimed.newest => Self::between(oldest.max(claimed.oldest), claimed.newest),
+            oldest if is_from_3 || program.op_versions().is_empty() => Self::between(oldest, Release::NEWEST),
+            oldest => Self::between(oldest, oldest.max(Release::V2_6)),
+        }
+    }
+
+    /// The releases whose op version map differs least from the program's.
+    fn by_op_versions(program: &Program) -> Self {
+        let map = program.op_versions();
+        if map.is_empty() {
+            return Self::between(Release::V1, Release::V2_4);
+        }
+        let distance = |release: Release| {
+            let (mut size, mut shared) = (0, 0);
+            for (op, version) in release.op_versions() {
+                size += 1;
+                shared += usize::from(program.op_version(op) == Some(version));
+            }
+            size + map.len() - 2 * shared
+        };
+        let distances: Vec<_> = Release::all().skip(1).map(|release| (distance(release), release)).collect();
+        let least = distances.iter().map(|(distance, _)| *distance).min();
+        let mut nearest = distances.iter().filter(|(distance, _)| Some(*distance) == least).map(|(_, found)| *found);
+        let oldest = nearest.next().unwrap_or(Release::V1);
+        Self::between(oldest, nearest.next_back().unwrap_or(oldest))
+    }
+
+    /// Whether the producer is `release` or later. `None` when it may or may not be.
+    pub(crate) fn is_since(self, release: Release) -> Option<bool> {
+        (self.oldest >= release || self.newest < release).then_some(self.oldest >= release)
+    }
+}
+
+/// The first release that could have written `op`, as far as its form tells.
+fn oldest_writer(op: &Op) -> Release {
+    let is_empty_list = |name| op.ints(name).is_some_and(|list| list.is_empty());
+    let is_new = match op.kind() {
+        "assign_value" if Constant::of(op).is_some_and(Constant::has_unified_form) => return Release::V3_0,
+        "set_value" | "set_value_grad" => op.attrs().any(|attr| attr.attr_type() == AttrType::SCALARS),
+        "fill_constant" => is_empty_list("shape") && op.reads().next().is_none(),
+        kind if kind.starts_with("reduce_") => is_empty_list("dim") && op.flag("reduce_all") == Some(false),
+        _ => false,
+    };
+    if is_new { Release::V2_5 } else { Release::V1 }
+}
+
+impl fmt::Display for Producer {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.future_stamp {
+            Some(stamp) => write!(f, "{}.{}", stamp / 1_000_000, stamp / 1_000 % 1_000),
+            None if self.oldest == self.newest => write!(f, "{}", self.oldest),
+            None => write!(f, "{} to {}", self.oldest, self.newest),
+        }
+    }
+}
+
+impl FromStr for Producer {
+    type Err = UnknownName;
+
+    fn from_str(name: &str) -> Result<Self, UnknownName> {
+        let known = || Release::all().map(|release| release.to_string()).collect();
+        let release = Release::named(name).or((name == "1.x").then_some(Release::V1));
+        release.map(Self::exactly).ok_or_else(|| UnknownName { what: "release", known: known() })
+    }
+}
