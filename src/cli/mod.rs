@@ -1,6 +1,7 @@
 //! Arguments, printing and exit codes. Each command has a file, and all use the library's public API alone.
 
 mod check;
+mod evidence;
 mod explain;
 mod input;
 mod inspect;
@@ -51,6 +52,8 @@ enum Command {
     Targets(targets::Args),
     /// List the rules, or explain one
     Explain(explain::Args),
+    #[command(flatten)]
+    Evidence(evidence::Command),
 }
 
 /// How a command ended. The worst sorts last.
@@ -72,6 +75,7 @@ pub fn run() -> ExitCode {
         Some(Command::Inspect(args)) => inspect::run(&args),
         Some(Command::Targets(args)) => targets::run(&args),
         Some(Command::Explain(args)) => explain::run(&args),
+        Some(Command::Evidence(command)) => Ok(evidence::run(command)),
     };
     let status = result.unwrap_or_else(|failure| {
         terminal::say(&render::text::failure(&failure));

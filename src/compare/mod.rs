@@ -1,1 +1,32 @@
-//! Differences between tensors, and between training runs.
+//! Differences between tensors, between programs, and between the updates of two training runs.
+//!
+//! ```
+//! use progmig::{compare::{Tolerance, diff}, weights::Weights};
+//!
+//! let paddle = Weights::open("tests/weights/pairs/off_1e-3/a.pdiparams")?;
+//! let onnx = Weights::open("tests/weights/pairs/off_1e-3/b.onnx")?;
+//! assert!(!diff(&paddle, &onnx, Tolerance::WEIGHTS)?.is_equal());
+//! assert!(diff(&paddle, &onnx, Tolerance::new(0.0, 2e-3))?.is_equal());
+//! # Ok::<(), progmig::weights::Error>(())
+//! ```
+
+mod elements;
+mod files;
+mod names;
+mod programs;
+mod updates;
+
+use serde::{Serialize, Serializer};
+
+pub use self::{
+    elements::{Mismatch, TensorDiff, Tolerance, ValueDiff, tensors},
+    files::{Diff, diff},
+    programs::{Change, ChangeKind, ProgramDiff},
+    updates::{Numerics, UpdateError, numerics},
+};
+use crate::weights::Value;
+
+/// JSON has no NaN or infinity.
+fn serialize_float<S: Serializer>(value: &f64, serializer: S) -> Result<S::Ok, S::Error> {
+    Value::Float(*value).serialize(serializer)
+}

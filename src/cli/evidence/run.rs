@@ -1,0 +1,74 @@
+//! `progmig run`
+
+use std::path::PathBuf;
+
+use progmig::{
+    verify::{Model, Outputs},
+    weights::Weights,
+};
+use serde_json::json;
+
+use super::{
+    Result, Status,
+    options::{Format, Running},
+    output::{self, shown},
+    tensors, verify,
+};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// A .pdmodel, .json or __model__ file, its prefix, or its folder
+    model: PathBuf,
+    /// The Python that has Paddle installed
+    #[arg(long, value_name = "PY", default_value = "python3")]
+    python: PathBuf,
+    /// The weights, if they do not lie beside the program
+    #[arg(long, value_name = "FILE")]
+    weights: Option<PathBuf>,
+    /// Save the outputs, as 0, 1... in fetch order
+    #[arg(short, long, value_name = "Y.npz")]
+    output: Option<PathBuf>,
+    /// Check every element against this file, which has each output under its position or name
+    #[arg(long, value_name = "Y.npz")]
+    expect: Option<PathBuf>,
+    #[command(flatten)]
+    running: Running,
+}
+
+pub fn run(args: &Args) -> Result<Status> {
+    let model = args.weights.iter().fold(Model::open(&args.model)?, Model::with_weights);
+    let expected = args.expect.as_ref().map(Weights::open).transpose()?;
+    args.running.refuse_overwriting(&[&model], args.expect.as_deref(), args.output.as_deref())?;
+    let (inputs, runtime) = (args.running.inputs(&model)?, args.running.runtime(&args.python));
+    let outputs = output::waiting(format!("running {}", model.path().display()), || runtime.run(&model, &inputs));
+    let outputs = verify::report_failure(outputs, args.running.format)?;
+    let verdict = expected.map(|expected| outputs.check(&expected, args.running.tolerance())).transpose()?;
+    if let Some(path) = &args.output {
+        outputs.tensors().save_npz(path)?;
+    }
+    match verdict {
+        Some(verdict) => verify::report(&verdict, &args.running),
+        None => print_outputs(&outputs, args.running.format).map(|()| Status::Done),
+    }
+}
+
+fn print_outputs(outputs: &Outputs, format: Format) -> Result<()> {
+    let summary = |position: usize| outputs.tensors().tensor(&position.to_string())?.summary();
+    let summaries = (0..outputs.names().len()).map(summary).collect::<std::result::Result<Vec<_>, _>>()?;
+    let named = outputs.names().iter().zip(&summaries);
+    output::print(|out| {
+        if format == Format::Json {
+            let entries = named.map(|(name, summary)| {
+                let mut entry = json!(summary);
+                entry["name"] = json!(name);
+                entry
+            });
+            return out.json(&json!({"runtimes": [outputs.runtime()], "outputs": entries.collect::<Vec<_>>()}));
+        }
+        out.line(format_args!("ran on {}", outputs.runtime()))?;
+        named.enumerate().try_for_each(|(position, (name, summary))| {
+            let (kind, first) = tensors::describe(summary);
+            out.line(format_args!("output {position} ({}): {kind}: {first}", shown(name)))
+        })
+    })
+}

@@ -1,0 +1,5 @@
+//! numpy arrays: `.npy`, `.npz`, and the memory layouts that pickles share with them.
+
+pub(super) mod layout;
+pub(super) mod npy;
+pub(crate) mod npz;

@@ -1,0 +1,246 @@
+//! Paddle's inference models: weights, which only the program names, and the program's own constants.
+
+pub(crate) mod constant;
+mod desc;
+mod json;
+mod records;
+
+use std::{
+    collections::{BTreeMap, HashMap},
+    fmt, io,
+    path::{Path, PathBuf},
+};
+
+use bytes::Bytes;
+
+use super::{
+    DType,
+    array::{Array, Catalog},
+    error::{bail, ensure, invalid},
+    locate,
+    span::Span,
+};
+use crate::{
+    program::{self, Program},
+    sniff,
+};
+
+/// A weight, input or output as a program declares it.
+#[derive(Clone, Debug)]
+pub(crate) struct Declared {
+    pub name: String,
+    /// `None` for anything but a dense tensor of a known type.
+    pub dtype: Option<DType>,
+    /// Negative for a size that is known only at run time.
+    pub dims: Vec<i64>,
+}
+
+impl Declared {
+    /// Releases before 2.5 have no 0-D tensors, and write `[1]` for one.
+    pub fn allows(&self, shape: &[u64]) -> bool {
+        let fits = |(&dim, &size): (&i64, &u64)| dim < 0 || dim as u64 == size;
+        matches!((&self.dims[..], shape), ([], [1]) | ([1], []))
+            || self.dims.len() == shape.len() && self.dims.iter().zip(shape).all(fits)
+    }
+
+    /// Passes on an array that has this dtype and shape.
+    pub fn admit(&self, array: Array) -> io::Result<Array> {
+        let (dtype, shape) = (array.dtype, &array.shape);
+        ensure!(
+            self.dtype == Some(dtype) && self.allows(shape),
+            "it is {dtype} {shape:?}, but the program says {self}"
+        );
+        Ok(array)
+    }
+}
+
+impl fmt::Display for Declared {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.dtype {
+            Some(dtype) => write!(f, "{dtype} {:?}", self.dims),
+            None => f.write_str("something other than a dense tensor of a known dtype"),
+        }
+    }
+}
+
+/// An op or a variable in a form that both program formats share, for comparing.
+pub(crate) struct Item {
+    pub block: usize,
+    /// The op's position in its block; `None` for a variable.
+    pub index: Option<usize>,
+    /// The op's type, or the variable's name.
+    pub label: String,
+    /// Each operand and attribute that a kernel can read, in full. The literal is not among them.
+    pub fields: BTreeMap<String, String>,
+    /// The fields that say what the other program means by leaving them out.
+    pub defaults: Vec<String>,
+    pub literal: Option<io::Result<Array>>,
+}
+
+enum Form {
+    Desc(Program),
+    Json(json::Program),
+}
+
+/// A program file of either format, read as it stands: any op is accepted, so that any model can be run.
+pub(crate) struct Model {
+    pub path: PathBuf,
+    /// The file, without a byte order mark.
+    pub bytes: Bytes,
+    form: Form,
+}
+
+/// Where a program's weights are stored.
+pub(crate) enum Storage {
+    Combined(PathBuf),
+    /// One file for each, in this folder.
+    Separate(PathBuf),
+}
+
+impl Model {
+    pub fn read(path: &Path) -> io::Result<Self> {
+        let file = Span::closed(path)?;
+        file.refuse_lfs_pointer()?;
+        ensure!(file.len() <= program::MAX_BYTES, "it is larger than a program can be, 2 GiB");
+        let bytes = file.bytes()?;
+        let text = bytes.slice_ref(bytes.strip_prefix(b"\xef\xbb\xbf").unwrap_or(&bytes));
+        // A ProgramDesc starts with a line feed and a length, which can look like the start of JSON.
+        let (form, bytes) = match Program::decode(&bytes) {
+            Ok(program) => (Form::Desc(program), bytes),
+            Err(_) if text.trim_ascii_start().starts_with(b"{") => (Form::Json(json::Program::read(&text)?), text),
+            Err(cause) => bail!("not a readable Paddle program: {}", sniff::identify(&bytes).unwrap_or(&cause)),
+        };
+        Ok(Self { path: path.to_owned(), bytes, form })
+    }
+
+    pub fn is_json(&self) -> bool {
+        matches!(self.form, Form::Json(_))
+    }
+
+    /// What the file says of its origin, which no kernel reads.
+    pub fn stamp(&self) -> String {
+        match &self.form {
+            Form::Desc(program) => desc::stamp(program),
+            Form::Json(program) => program.stamp(),
+        }
+    }
+
+    /// In the order of a combined file's records.
+    pub fn weights(&self) -> Vec<Declared> {
+        match &self.form {
+            Form::Desc(program) => desc::weights(program),
+            Form::Json(program) => program.weights(),
+        }
+    }
+
+    pub fn inputs(&self) -> Vec<Declared> {
+        match &self.form {
+            Form::Desc(program) => desc::interface(program, program.feeds()),
+            Form::Json(program) => program.inputs(),
+        }
+    }
+
+    pub fn outputs(&self) -> Vec<Declared> {
+        match &self.form {
+            Form::Desc(program) => desc::interface(program, program.fetches()),
+            Form::Json(program) => program.outputs(),
+        }
+    }
+
+    /// The items of two programs, if they are in the same format.
+    pub fn items(&self, other: &Self) -> Option<[Vec<Item>; 2]> {
+        match (&self.form, &other.form) {
+            (Form::Desc(a), Form::Desc(b)) => Some([desc::items(a, b), desc::items(b, a)]),
+            (Form::Json(a), Form::Json(b)) => Some([a.items(), b.items()]),
+            _ => None,
+        }
+    }
+
+    fn constants(&self) -> Vec<(String, io::Result<Array>)> {
+        match &self.form {
+            Form::Desc(program) => desc::constants(program),
+            Form::Json(program) => program.constants(),
+        }
+    }
+
+    /// `None` if the program has no weights, or none lie beside it.
+    pub fn storage(&self) -> Option<Storage> {
+        let (weights, folder) = (self.weights(), locate::folder_of(&self.path));
+        let is_separate = || weights.iter().any(|weight| folder.join(&weight.name).is_file());
+        match locate::weights_for(&self.path) {
+            _ if weights.is_empty() => None,
+            Some(file) => Some(Storage::Combined(file)),
+            None => (self.path.extension().is_none() && is_separate()).then(|| Storage::Separate(folder.to_owned())),
+        }
+    }
+
+    pub fn lacks_weights(&self) -> bool {
+        self.storage().is_none() && !self.weights().is_empty()
+    }
+
+    /// Holds the stored weights' count, dtypes, shapes and lengths against the program, reading headers only.
+    pub fn scan(&self, storage: &Storage) -> io::Result<Catalog> {
+        match storage {
+            Storage::Combined(path) => records::combined(&Span::open(path)?, &self.weights()),
+            Storage::Separate(folder) => {
+                let mut catalog = Catalog::default();
+                for weight in self.weights() {
+                    let file = locate::file_inside(folder, &weight.name).map_err(|error| invalid!("its file: {error}"));
+                    catalog.add(&weight.name, file.and_then(|file| weight.admit(records::single(&file)?)))?;
+                }
+                Ok(catalog)
+            }
+        }
+    }
+}
+
+/// A combined file, or the file of one weight, which has no name.
+pub(super) fn read_records(file: &Span, path: &Path) -> io::Result<Catalog> {
+    let candidates = locate::programs_for(path);
+    let mut first_error = None;
+    for program in candidates.iter().filter(|program| program.is_file() && *program != path) {
+        let model = Model::read(program).map_err(|error| invalid!("its program {}: {error}", program.display()));
+        match model.and_then(|model| records::combined(file, &model.weights())) {
+            Ok(catalog) => return Ok(catalog),
+            Err(error) => first_error = first_error.or(Some(error)),
+        }
+    }
+    if let Some(error) = first_error {
+        return Err(error);
+    }
+    let names: Vec<_> = candidates.iter().filter_map(|program| program.file_name()).collect();
+    ensure!(
+        super::format::Format::from_name(path).is_none(),
+        "its tensors are named by the program, but none of {names:?} lies beside it"
+    );
+    let mut catalog = Catalog::default();
+    catalog.add("", Ok(records::single(file)?))?;
+    Ok(catalog)
+}
+
+/// The weights beside a program, and its constants. An op's constant is named after what the op writes.
+pub(super) fn read_program(path: &Path) -> io::Result<Catalog> {
+    let model = Model::read(path)?;
+    let mut catalog = match model.storage() {
+        Some(storage) => model.scan(&storage).or_else(|error| {
+            let mut unreadable = Catalog::default();
+            let cause = || invalid!("{}: {error}", storage.path().display());
+            model.weights().iter().try_for_each(|weight| unreadable.add(&weight.name, Err(cause())))?;
+            Ok::<_, io::Error>(unreadable)
+        })?,
+        None => Catalog::default(),
+    };
+    let mut uses: HashMap<_, usize> = model.weights().into_iter().map(|weight| (weight.name, 1)).collect();
+    for (name, array) in model.constants() {
+        let count = uses.entry(name.clone()).and_modify(|count| *count += 1).or_insert(1);
+        catalog.add(if *count == 1 { name } else { format!("{name}#{count}") }, array)?;
+    }
+    Ok(Catalog { model: Some(model), ..catalog })
+}
+
+impl Storage {
+    pub fn path(&self) -> &Path {
+        let (Self::Combined(path) | Self::Separate(path)) = self;
+        path
+    }
+}

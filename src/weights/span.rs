@@ -1,0 +1,222 @@
+//! Byte ranges that are read only when asked for. Every length from a file is held against one before it is used.
+
+use std::{
+    fs::{self, File},
+    io::{self, BufReader, Read, Seek, SeekFrom},
+    path::Path,
+    sync::{Arc, Mutex, PoisonError},
+};
+
+use bytes::Bytes;
+
+use super::error::{bail, ensure, invalid};
+
+#[derive(Clone)]
+enum Source {
+    Open(Arc<Mutex<File>>),
+    Closed(Arc<Path>),
+    Memory(Bytes),
+}
+
+/// A range of a file or of memory that is known to exist.
+#[derive(Clone)]
+pub(crate) struct Span {
+    source: Source,
+    offset: u64,
+    len: u64,
+}
+
+impl Span {
+    /// A whole file, kept open.
+    pub fn open(path: &Path) -> io::Result<Self> {
+        Self::closed(path)?.opened()
+    }
+
+    /// A whole file, opened for each read: a model can have more files than a process may hold open.
+    pub fn closed(path: &Path) -> io::Result<Self> {
+        let metadata = fs::metadata(path)?;
+        ensure!(metadata.is_file(), "not a regular file");
+        Ok(Self { source: Source::Closed(path.into()), offset: 0, len: metadata.len() })
+    }
+
+    fn opened(mut self) -> io::Result<Self> {
+        if let Source::Closed(path) = &self.source {
+            self.source = Source::Open(Arc::new(Mutex::new(File::open(path)?)));
+        }
+        Ok(self)
+    }
+
+    pub fn len(&self) -> u64 {
+        self.len
+    }
+
+    pub fn slice(&self, offset: u64, len: u64) -> io::Result<Self> {
+        let available = self.len.saturating_sub(offset);
+        if offset > self.len || len > available {
+            let at = self.offset.saturating_add(offset);
+            bail!("truncated or damaged: {len} bytes are needed at byte {at}, but {available} are left");
+        }
+        Ok(Self { source: self.source.clone(), offset: self.offset + offset, len })
+    }
+
+    pub fn skip(&self, count: u64) -> io::Result<Self> {
+        self.slice(count, self.len.saturating_sub(count))
+    }
+
+    pub fn reader(&self) -> io::Result<SpanReader> {
+        Ok(SpanReader { span: self.clone().opened()?, position: 0 })
+    }
+
+    pub fn cursor(&self) -> io::Result<Cursor> {
+        let reader = BufReader::with_capacity(self.len.min(4096) as usize, self.reader()?);
+        Ok(Cursor { span: self.clone(), reader, position: 0 })
+    }
+
+    pub fn bytes(&self) -> io::Result<Bytes> {
+        let mut bytes = Vec::new();
+        let len = usize::try_from(self.len).map_err(io::Error::other)?;
+        bytes.try_reserve_exact(len)?;
+        bytes.resize(len, 0);
+        self.reader()?.read_exact(&mut bytes)?;
+        Ok(bytes.into())
+    }
+
+    /// The first bytes, up to `count`.
+    pub fn head(&self, count: u64) -> io::Result<Bytes> {
+        self.slice(0, count.min(self.len))?.bytes()
+    }
+
+    /// Fails for the small text file that a clone without Git LFS leaves in place of the real one.
+    pub fn refuse_lfs_pointer(&self) -> io::Result<()> {
+        let head = self.head(32)?;
+        ensure!(
+            !head.strip_prefix(b"\xef\xbb\xbf").unwrap_or(&head).starts_with(b"version https://git-lfs"),
+            "a Git LFS pointer, not the file itself; fetch it with `git lfs pull`"
+        );
+        Ok(())
+    }
+}
+
+impl From<Bytes> for Span {
+    fn from(bytes: Bytes) -> Self {
+        Self { len: bytes.len() as u64, source: Source::Memory(bytes), offset: 0 }
+    }
+}
+
+impl From<Vec<u8>> for Span {
+    fn from(bytes: Vec<u8>) -> Self {
+        Bytes::from(bytes).into()
+    }
+}
+
+pub(crate) struct SpanReader {
+    span: Span,
+    position: u64,
+}
+
+impl Read for SpanReader {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let count = self.span.len.saturating_sub(self.position).min(buffer.len() as u64) as usize;
+        if count == 0 {
+            return Ok(0);
+        }
+        let (buffer, start) = (&mut buffer[..count], self.span.offset + self.position);
+        match &self.span.source {
+            Source::Memory(bytes) => buffer.copy_from_slice(&bytes[start as usize..][..count]),
+            Source::Open(file) => {
+                let mut file = file.lock().unwrap_or_else(PoisonError::into_inner);
+                file.seek(SeekFrom::Start(start))?;
+                file.read_exact(buffer).map_err(|error| match error.kind() {
+                    io::ErrorKind::UnexpectedEof => invalid!("the file became shorter while it was read"),
+                    _ => error,
+                })?;
+            }
+            Source::Closed(_) => unreachable!("`Span::reader` opens the file"),
+        }
+        self.position += count as u64;
+        Ok(count)
+    }
+}
+
+impl Seek for SpanReader {
+    fn seek(&mut self, to: SeekFrom) -> io::Result<u64> {
+        let position = match to {
+            SeekFrom::Start(position) => Some(position),
+            SeekFrom::Current(step) => self.position.checked_add_signed(step),
+            SeekFrom::End(step) => self.span.len.checked_add_signed(step),
+        };
+        self.position = position.ok_or_else(|| invalid!("an offset lies outside the file"))?;
+        Ok(self.position)
+    }
+}
+
+/// Parses a span from front to back. Numbers are little-endian.
+pub(crate) struct Cursor {
+    span: Span,
+    reader: BufReader<SpanReader>,
+    position: u64,
+}
+
+impl Cursor {
+    pub fn remaining(&self) -> u64 {
+        self.span.len - self.position
+    }
+
+    /// Where the next byte lies in the file.
+    pub fn offset(&self) -> u64 {
+        self.span.offset + self.position
+    }
+
+    /// Steps over `len` bytes without reading them.
+    pub fn span(&mut self, len: u64) -> io::Result<Span> {
+        let span = self.span.slice(self.position, len)?;
+        self.reader.seek_relative(len as i64)?;
+        self.position += len;
+        Ok(span)
+    }
+
+    pub fn bytes(&mut self, len: u64) -> io::Result<Vec<u8>> {
+        self.span.slice(self.position, len)?;
+        let mut bytes = Vec::new();
+        self.position += self.reader.by_ref().take(len).read_to_end(&mut bytes)? as u64;
+        Ok(bytes)
+    }
+
+    pub fn array<const N: usize>(&mut self) -> io::Result<[u8; N]> {
+        if self.remaining() < N as u64 {
+            self.span.slice(self.position, N as u64)?;
+        }
+        let mut bytes = [0; N];
+        self.reader.read_exact(&mut bytes)?;
+        self.position += N as u64;
+        Ok(bytes)
+    }
+
+    pub fn u8(&mut self) -> io::Result<u8> {
+        self.array().map(u8::from_le_bytes)
+    }
+
+    pub fn u16(&mut self) -> io::Result<u16> {
+        self.array().map(u16::from_le_bytes)
+    }
+
+    pub fn u32(&mut self) -> io::Result<u32> {
+        self.array().map(u32::from_le_bytes)
+    }
+
+    pub fn u64(&mut self) -> io::Result<u64> {
+        self.array().map(u64::from_le_bytes)
+    }
+
+    pub fn varint(&mut self) -> io::Result<u64> {
+        let mut value = 0;
+        for shift in (0..64).step_by(7) {
+            let byte = self.u8()?;
+            value |= u64::from(byte & 0x7f) << shift;
+            if byte < 0x80 {
+                return Ok(value);
+            }
+        }
+        bail!("the number that ends at byte {} is too long", self.offset())
+    }
+}
