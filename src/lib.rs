@@ -25,6 +25,7 @@ mod error;
 mod finding;
 mod migrate;
 mod model;
+mod pir;
 #[allow(dead_code, unused_imports)]
 mod program;
 mod rules;

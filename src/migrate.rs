@@ -6,6 +6,7 @@ use std::cmp::Reverse;
 
 use crate::{
     finding::{Finding, Report, Rule, Severity},
+    pir::{self, Document},
     program::Program,
     rules,
     target::{Producer, Target},
@@ -69,6 +70,16 @@ pub(crate) fn rewrite(program: &mut Program, producer: Producer, target: Target)
         program.stamp(target.release().stamp(), target.release().op_versions());
     }
     findings
+}
+
+/// Lowers a JSON program, and rewrites the result for `target`.
+pub(crate) fn convert(document: &Document, producer: Producer, target: Target) -> (Program, Vec<Finding>) {
+    let (mut program, mut findings) = pir::lower(document);
+    findings.extend(rules::apply(&mut program, producer, target));
+    program.stamp(target.release().stamp(), target.release().op_versions());
+    // Values have no names in the file that the user has.
+    findings.iter_mut().flat_map(|finding| &mut finding.place).for_each(|place| place.writes = None);
+    (program, findings)
 }
 
 pub(crate) fn is_repair(finding: &Finding) -> bool {

@@ -1,6 +1,6 @@
 //! A program that has been read, and what can be done with it.
 
-use std::{fs::File, io::Read, path::Path};
+use std::{fs::File, io::Read, path::Path, sync::Arc};
 
 use bytes::Bytes;
 
@@ -8,6 +8,7 @@ use crate::{
     Error, bundle,
     finding::{Report, Verdict},
     migrate::{self, Options},
+    pir::{self, Document, ReadError},
     program::{MAX_BYTES, Program},
     sniff,
     summary::{Format, Summary},
@@ -18,8 +19,14 @@ use crate::{
 #[derive(Clone)]
 pub struct Model {
     bytes: Bytes,
-    program: Program,
+    body: Body,
     producer: Producer,
+}
+
+#[derive(Clone)]
+enum Body {
+    ProgramDesc(Program),
+    Json(Arc<Document>),
 }
 
 impl Model {
@@ -52,18 +59,40 @@ impl Model {
         if bytes.len() as u64 > MAX_BYTES {
             return Err(Error::TooLarge);
         }
+        if pir::looks_like_json(&bytes) {
+            let document = pir::read(&bytes).map_err(|error| match error {
+                ReadError::NotAProgram => Error::NotAProgram(sniff::OTHER_JSON.to_owned()),
+                ReadError::Damaged(cause) => Error::Damaged(cause),
+            })?;
+            return Ok(Self {
+                producer: Producer::exactly(document.release()),
+                bytes,
+                body: Body::Json(document.into()),
+            });
+        }
         let program = Program::decode(&bytes).map_err(|cause| match sniff::identify(&bytes) {
             Some(what) => Error::NotAProgram(what.to_owned()),
             // Every release writes a block first.
             None if bytes.starts_with(b"\n") => Error::Damaged(cause),
             None => Error::NotAProgram(cause),
         })?;
-        Ok(Self { producer: Producer::of(&program), bytes, program })
+        Ok(Self { producer: Producer::of(&program), bytes, body: Body::ProgramDesc(program) })
+    }
+
+    /// How the program is stored.
+    pub fn format(&self) -> Format {
+        match &self.body {
+            Body::ProgramDesc(_) => Format::ProgramDesc,
+            Body::Json(document) => Format::Json { version: document.version },
+        }
     }
 
     /// What the model is: its format, producer, inputs, outputs and ops.
     pub fn summary(&self) -> Summary {
-        Summary::of(&self.program, Format::ProgramDesc, self.producer)
+        match &self.body {
+            Body::ProgramDesc(program) => Summary::of(program, self.format(), self.producer),
+            Body::Json(document) => Summary::of_json(document, self.format(), self.producer),
+        }
     }
 
     /// Would the model work on `target`, as it is or migrated?
@@ -84,13 +113,25 @@ impl Model {
         Ok(migration)
     }
 
-    fn attempt(mut self, target: Target, options: &Options) -> Result<Migration, Error> {
-        let producer = options.producer.unwrap_or(self.producer);
-        let findings = migrate::rewrite(&mut self.program, producer, target);
+    fn attempt(self, target: Target, options: &Options) -> Result<Migration, Error> {
+        // A JSON file always tells its release.
+        let producer = options.producer.filter(|_| self.format() == Format::ProgramDesc).unwrap_or(self.producer);
+        let (findings, program, text) = match self.body {
+            Body::ProgramDesc(mut program) => (migrate::rewrite(&mut program, producer, target), Some(program), None),
+            Body::Json(document) if target.reads_json() => {
+                let (text, findings) = pir::retarget(&document, &self.bytes, target.release());
+                (findings, None, text)
+            }
+            Body::Json(document) => {
+                let (program, findings) = migrate::convert(&document, producer, target);
+                (findings, Some(program), None)
+            }
+        };
         let report = options.report(findings, producer, target);
-        let output = match report.verdict() {
-            Verdict::Blocked => None,
-            _ if report.findings.iter().any(migrate::is_repair) => Some(self.program.encode().into()),
+        let output = match (report.verdict(), program, text) {
+            (Verdict::Blocked, ..) => None,
+            (_, Some(program), _) if report.findings.iter().any(migrate::is_repair) => Some(program.encode().into()),
+            (.., Some(text)) => Some(text.into()),
             _ => Some(self.bytes),
         };
         match output {

@@ -1,5 +1,7 @@
 //! Names the files that people mistake for a program.
 
+pub(crate) const OTHER_JSON: &str = "this is JSON of another kind, such as a configuration; Paddle 3 exports its program as inference.json or model.json";
+
 /// What `bytes`, which failed to decode as a program, appear to be instead.
 pub(crate) fn identify(bytes: &[u8]) -> Option<&'static str> {
     let holds =
@@ -27,6 +29,8 @@ pub(crate) fn identify(bytes: &[u8]) -> Option<&'static str> {
         [0x1f, 0x8b, ..] => "this is a gzip archive; unpack it first",
         [b'P', b'K', 3, 4, ..] => "this is a zip archive; unpack it first",
         _ if bytes.get(257..262) == Some(b"ustar") => "this is a tar archive; unpack it first",
+        [0xff, 0xfe, b'{', 0, ..] | [0xfe, 0xff, 0, b'{', ..] => "this is JSON saved as UTF-16; save it as UTF-8",
+        _ if serde_json::from_slice::<serde::de::IgnoredAny>(text).is_ok() => OTHER_JSON,
         _ if text.trim_ascii_start().starts_with(b"<") => "this is an HTML or XML page, as a failed download leaves",
         [b'\n' | b'\r', ..] if holds(64, b"\xef\xbf\xbd") => {
             "the file was saved as text, which replaced its binary bytes; copy it again as binary"

@@ -3,6 +3,7 @@
 use std::{collections::BTreeMap, fmt};
 
 use crate::{
+    pir::{Document, Shaped},
     program::{Name, Program, Var},
     target::Producer,
 };
@@ -13,13 +14,19 @@ use crate::{
 pub enum Format {
     /// The protobuf of a `.pdmodel` or `__model__` file.
     ProgramDesc,
+    /// The JSON that Paddle 3 exports.
+    Json {
+        /// Paddle 3.0 to 3.3 write versions 1 to 4.
+        version: u64,
+    },
 }
 
 impl fmt::Display for Format {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(match self {
-            Self::ProgramDesc => "ProgramDesc",
-        })
+        match self {
+            Self::ProgramDesc => f.pad("ProgramDesc"),
+            Self::Json { version } => f.pad(&format!("JSON version {version}")),
+        }
     }
 }
 
@@ -75,5 +82,18 @@ impl Summary {
             blocks: program.blocks.len(),
             op_counts,
         }
+    }
+
+    pub(crate) fn of_json(document: &Document, format: Format, producer: Producer) -> Self {
+        let ports = |ports: Vec<_>| {
+            let port = |(name, tensor): (&str, Option<&Shaped>)| Port {
+                name: name.to_owned(),
+                dtype: tensor.map(|tensor| tensor.dtype.to_string()),
+                shape: tensor.map(|tensor| tensor.dims.clone()).unwrap_or_default(),
+            };
+            ports.into_iter().map(port).collect()
+        };
+        let (inputs, outputs) = (ports(document.inputs()), ports(document.outputs()));
+        Self { format, producer, inputs, outputs, blocks: document.block_count(), op_counts: document.op_counts() }
     }
 }

@@ -79,7 +79,12 @@ pub fn run(args: &Args) -> Result<Status, Failure> {
     let model = args.model.as_deref().ok_or("name the model to migrate")?;
     let target = args.to.unwrap_or(if args.to_unified { Target::UNIFIED } else { Target::LEGACY });
     let destination = args.destination(model)?;
-    let migration = input::read(model).and_then(|model| model.migrate(target, &args.choices.options()));
+    let read = input::read(model);
+    let is_json = read.as_ref().is_ok_and(|model| model.format() != progmig::Format::ProgramDesc);
+    if args.in_place && !args.dry_run && is_json && !target.reads_json() {
+        return Err(format!("a JSON program becomes a .pdmodel for {target}, so it cannot stay in place; use -o OUT"));
+    }
+    let migration = read.and_then(|model| model.migrate(target, &args.choices.options()));
     let mut status = Status::Failed;
     let reports = migration.map_err(|error| error.to_string()).and_then(|migration| {
         status = match destination {

@@ -206,6 +206,26 @@ impl Op {
         Self { encoded: encoded.into(), kind: kind.into(), origin: None, is_stand_in: false }
     }
 
+    /// A whole op at once, which is quicker than a setter for each part.
+    pub fn from_parts(
+        kind: &str,
+        inputs: &[(&str, Vec<Name>)],
+        outputs: &[(&str, Vec<Name>)],
+        attrs: Vec<(&str, Value)>,
+    ) -> Self {
+        let mut encoded = Vec::with_capacity(256);
+        for (side, slots) in [(INPUTS, inputs), (OUTPUTS, outputs)] {
+            for (slot, names) in slots {
+                wire::put_child(&mut encoded, side, &encode_slot(slot.as_bytes(), names));
+            }
+        }
+        wire::put_child(&mut encoded, TYPE, kind.as_bytes());
+        for (name, value) in attrs {
+            wire::put_child(&mut encoded, ATTRS, &value.into_message(name).encode_to_vec());
+        }
+        Self { encoded: encoded.into(), kind: kind.into(), origin: None, is_stand_in: false }
+    }
+
     fn splice(mut self, number: u32, drop: impl Fn(&[u8]) -> bool, new: &[&[u8]]) -> Self {
         self.encoded = wire::splice(&self.encoded, number, drop, new).into();
         self

@@ -12,6 +12,7 @@ mod site;
 use self::run::Run;
 use crate::{
     finding::{Finding, Rule},
+    pir,
     program::Program,
     target::{Producer, Target},
 };
@@ -36,7 +37,7 @@ pub(crate) fn apply(program: &mut Program, producer: Producer, target: Target) -
 impl Rule {
     /// Every rule, by id.
     pub fn all() -> impl Iterator<Item = &'static Self> {
-        let mut rules: Vec<_> = REGISTRY.iter().flat_map(|(_, rules)| rules.iter().copied()).collect();
+        let mut rules: Vec<_> = REGISTRY.iter().flat_map(|(_, rules)| *rules).chain(&pir::RULES).copied().collect();
         rules.sort_by_key(|rule| rule.id);
         rules.into_iter()
     }

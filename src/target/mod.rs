@@ -50,6 +50,11 @@ impl Target {
         ops
     }
 
+    /// Whether a JSON program stays JSON for this target. For any other it becomes a ProgramDesc.
+    pub fn reads_json(self) -> bool {
+        self.release >= Release::V3_0
+    }
+
     pub(crate) fn release(self) -> Release {
         self.release
     }

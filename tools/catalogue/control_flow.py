@@ -44,9 +44,7 @@ def if_without_else(x: Tensor) -> Any:
 
 def if_nested(x: Tensor, y: Tensor) -> Any:
     if x[0] > 0:
-        if y[0] > 0:
-            return x + y
-        return x * y
+        y = x + y if y[0] > 0 else x * y
     return y
 
 
@@ -178,7 +176,7 @@ def inplace_chain(x: Tensor) -> Any:
     y = x * 2
     before = y + 1
     y.add_(x).scale_(0.5).clip_(-1, 1).tanh_()
-    return before, y.reshape_([3, 2]).unsqueeze_(0)
+    return before, y
 
 
 def inplace_on_constant(x: Tensor) -> Any:

@@ -35,7 +35,7 @@ def multiclass_nms(corners: Tensor, scores: Tensor, threshold: float) -> Any:
         "nms_eta": 1.0,
         "background_label": -1,
     }
-    if not hasattr(scores, "block"):
+    if type(scores).__name__ == "Value":
         return paddle._C_ops.multiclass_nms3(boxes(corners), scores, None, *options.values())
     kinds = {"Out": "float32", "Index": "int32", "NmsRoisNum": "int32"}
     outputs = {slot: scores.block.create_var(dtype=dtype) for slot, dtype in kinds.items()}
@@ -65,9 +65,9 @@ model(
 )
 model("nms", lambda b: paddle.vision.ops.nms(boxes(b), 0.2), unit(-6, 4))
 model("nms_scored", lambda b, s: paddle.vision.ops.nms(boxes(b), 0.2, s), unit(9, 4), unit(9))
-with_boxes("roi_align", "roi_align", [2, 3], 0.5, 2)
+with_boxes("roi_align", "roi_align", (2, 3), 0.5, 2)
 with_boxes("roi_align_unaligned", "roi_align", 2, 0.5, aligned=False)
-with_boxes("roi_pool", "roi_pool", [2, 3], 0.5)
+with_boxes("roi_pool", "roi_pool", (2, 3), 0.5)
 with_boxes("psroi_pool", "psroi_pool", 2, 0.5)
 model(
     "yolo_box",

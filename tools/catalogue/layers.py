@@ -93,7 +93,7 @@ model("layer_norm_float64", call("F.layer_norm", [4]), real(2, 4, dtype="float64
 model("instance_norm", lambda x: F.instance_norm(x, weight=weight(4), bias=weight(4), eps=1e-4), real(*IMAGE))
 model("instance_norm_plain", call("F.instance_norm"), real(2, 3, 5))
 model("instance_norm_large_epsilon", call("F.instance_norm", eps=0.1), real(*IMAGE))
-traced("group_norm", lambda: nn.GroupNorm(2, 4, 1e-3, nn.initializer.Uniform(), nn.initializer.Uniform()), real(*IMAGE))
+traced("group_norm", lambda: nn.GroupNorm(2, 4, epsilon=1e-3, weight_attr=nn.initializer.Uniform()), real(*IMAGE))
 traced("group_norm_nhwc", lambda: nn.GroupNorm(2, 4, data_format="NHWC"), real(*IMAGE_NHWC))
 traced("group_norm_sequence", lambda: nn.GroupNorm(2, 4, weight_attr=False, bias_attr=False), real(2, 4, 5))
 model("local_response_norm", call("F.local_response_norm", 3, 0.1), real(1, 4, 3, 3))

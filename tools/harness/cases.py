@@ -37,6 +37,11 @@ class Case:
     def facts(self) -> dict[str, Any]:
         return dict(json.loads((self.folder / "case.json").read_text()))
 
+    def json_output_names(self) -> list[str]:
+        ops = json.loads(self.program.read_text())["program"]["regions"][0]["blocks"][0]["ops"]
+        fetches = [{attr["N"]: attr["AT"]["D"] for attr in op["A"]} for op in ops if op["#"] == "1.fetch"]
+        return [fetch["name"] for fetch in sorted(fetches, key=lambda fetch: fetch["col"])]
+
     def input_sets(self) -> list[tuple[Path, Path]]:
         """Each file of inputs, with the file of outputs that it must give."""
         found = sorted(self.folder.glob("inputs*.npz"))

@@ -1,14 +1,14 @@
-"""Ways to load a model inside a runtime. Each returns a function from named inputs to outputs."""
+"""Ways to load a model inside a runtime. Each returns a function from named inputs to named outputs."""
 
 from __future__ import annotations
 
 import shutil
 from pathlib import Path
-from typing import Any, Callable, Dict, List
+from typing import Any, Callable, Dict, List, Tuple
 
 import numpy as np
 
-Runner = Callable[[Dict[str, Any]], List[Any]]
+Runner = Callable[[Dict[str, Any]], List[Tuple[str, Any]]]
 
 
 def executor(program_file: Path) -> Runner:
@@ -27,10 +27,12 @@ def executor(program_file: Path) -> Runner:
         names = [op.output("Out")[0] for op in ends if op.type == "feed"]
         outputs = [block.var(op.input("X")[0]) for op in ends if op.type == "fetch"]
 
-    def run(inputs: dict[str, Any]) -> list[Any]:
+    def run(inputs: dict[str, Any]) -> list[tuple[str, Any]]:
         with static.scope_guard(scope):
-            results = runner.run(program, feed={name: inputs[name] for name in names}, fetch_list=outputs)
-        return [np.array(result) for result in results]
+            feed = {name: inputs[name] for name in names}
+            results = runner.run(program, feed=feed, fetch_list=outputs, return_numpy=False)  # which LoD would stop
+        is_named = program_file.suffix != ".json"  # only its fetch ops have names
+        return [(output.name if is_named else "", np.array(result)) for output, result in zip(outputs, results)]
 
     return run
 
@@ -50,11 +52,11 @@ def predictor(program_file: Path) -> Runner:
         config.disable_mkldnn()
     model = inference.create_predictor(config)
 
-    def run(inputs: dict[str, Any]) -> list[Any]:
+    def run(inputs: dict[str, Any]) -> list[tuple[str, Any]]:
         for name in model.get_input_names():
             model.get_input_handle(name).copy_from_cpu(inputs[name])
         model.run()
-        return [np.array(model.get_output_handle(name).copy_to_cpu()) for name in model.get_output_names()]
+        return [(name, np.array(model.get_output_handle(name).copy_to_cpu())) for name in model.get_output_names()]
 
     return run
 

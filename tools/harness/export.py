@@ -109,7 +109,7 @@ def write_case(model: Model, folder: Path) -> None:
     for input_set, suffix in enumerate(("", "_b")):
         inputs = {f"x{i}": spec.sample(random, input_set) for i, spec in enumerate(model.inputs)}
         np.savez(folder / f"inputs{suffix}.npz", **inputs)
-        np.savez(folder / f"expected{suffix}.npz", **{str(i): output for i, output in enumerate(run(inputs))})
+        np.savez(folder / f"expected{suffix}.npz", **{str(i): output for i, (_, output) in enumerate(run(inputs))})
     (folder / "case.json").write_text(json.dumps(facts, indent=1) + "\n")
 
 

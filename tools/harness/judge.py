@@ -54,7 +54,10 @@ def judge(job: list[str]) -> str:
             staged.with_suffix(".pdiparams").symlink_to(case.weights)
         run = engine(staged)  # loaded once, so that state left by one run shows in the next
         for inputs, expected in input_sets:
-            difference = first_difference(run(dict(np.load(inputs))), np.load(expected), case.facts.get("tolerance"))
+            names, outputs = zip(*run(dict(np.load(inputs))))
+            if program.suffix != case.program.suffix and list(names) != case.json_output_names():
+                return f"the outputs are called {list(names)}, expected {case.json_output_names()}"
+            difference = first_difference(list(outputs), np.load(expected), case.facts.get("tolerance"))
             if difference:
                 return f"{difference} on {inputs.name}"
     return ""

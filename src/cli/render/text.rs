@@ -147,7 +147,8 @@ fn command(label: &str, target: Target, choices: &str) -> String {
         "<stdin>" => ("-", "model".into()),
         _ => (label, Path::new(label).with_extension("")),
     };
-    let output = format!("{}-{target}.pdmodel", stem.display());
+    let extension = if label.ends_with(".json") && target.reads_json() { "json" } else { "pdmodel" };
+    let output = format!("{}-{target}.{extension}", stem.display());
     format!("progmig --to {target}{choices} {} -o {}", quote(input), quote(&output))
 }
 

@@ -1,0 +1,287 @@
+//! ProgramDesc ops and variables in a form that is cheap to edit, before dead ones go and the rest are encoded.
+
+use std::ops::{Index, IndexMut};
+
+use foldhash::HashSet;
+
+use crate::program::{DType, Name, Op, Origin, Program, Scalar, Value, Var, VarKind};
+
+/// A variable of the graph.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(super) struct Handle(usize);
+
+#[derive(Clone)]
+pub(super) struct Variable {
+    /// Inputs, outputs and weights have one. The rest are named after the op that first writes them.
+    pub name: Option<String>,
+    pub kind: VarKind,
+    pub dtype: DType,
+    pub dims: Vec<i64>,
+    pub block: usize,
+    pub is_persistable: bool,
+    pub known: Known,
+}
+
+/// What is known of a tensor's contents. It holds for good, since such a tensor is written only once.
+#[derive(Clone, Default)]
+pub(super) struct Known {
+    /// Every element of a small constant.
+    pub elements: Option<Vec<Scalar>>,
+    /// The one-element tensors that a vector was put together from.
+    pub parts: Option<Vec<Handle>>,
+    /// An int32 tensor that equals this one cast to int32.
+    pub as_int32: Option<Handle>,
+    /// The vector that this is a reshape of.
+    pub reshaped_from: Option<Handle>,
+}
+
+type Slots = Vec<(&'static str, Vec<Handle>)>;
+
+#[derive(Clone)]
+pub(super) struct Node {
+    pub kind: &'static str,
+    pub inputs: Slots,
+    pub outputs: Slots,
+    pub attrs: Vec<(&'static str, Value)>,
+    /// Attributes whose values are tensors.
+    pub attr_inputs: Slots,
+    /// For control flow. The slots that list what the block reads and writes are filled in last.
+    pub sub_block: Option<usize>,
+    origin: Option<Origin>,
+}
+
+fn set<T>(entries: &mut Vec<(&'static str, T)>, name: &'static str, value: T) {
+    match entries.iter_mut().find(|(known, _)| *known == name) {
+        Some(entry) => entry.1 = value,
+        None => entries.push((name, value)),
+    }
+}
+
+impl Node {
+    pub fn new(kind: &'static str) -> Self {
+        let (inputs, outputs, attrs, attr_inputs) = Default::default();
+        Self { kind, inputs, outputs, attrs, attr_inputs, sub_block: None, origin: None }
+    }
+
+    pub fn inputs(mut self, slot: &'static str, handles: Vec<Handle>) -> Self {
+        set(&mut self.inputs, slot, handles);
+        self
+    }
+
+    pub fn input(self, slot: &'static str, handle: Handle) -> Self {
+        self.inputs(slot, vec![handle])
+    }
+
+    pub fn outputs(mut self, slot: &'static str, handles: Vec<Handle>) -> Self {
+        set(&mut self.outputs, slot, handles);
+        self
+    }
+
+    pub fn output(self, slot: &'static str, handle: Handle) -> Self {
+        self.outputs(slot, vec![handle])
+    }
+
+    pub fn attr(mut self, name: &'static str, value: impl Into<Value>) -> Self {
+        set(&mut self.attrs, name, value.into());
+        self
+    }
+
+    fn reads(&self) -> impl Iterator<Item = Handle> {
+        self.inputs.iter().chain(&self.attr_inputs).flat_map(|(_, handles)| handles).copied()
+    }
+
+    fn writes(&self) -> impl Iterator<Item = Handle> {
+        self.outputs.iter().flat_map(|(_, handles)| handles).copied()
+    }
+}
+
+pub(super) struct Graph {
+    variables: Vec<Variable>,
+    blocks: Vec<Vec<Node>>,
+    /// Where new variables and nodes go.
+    pub block: usize,
+    /// The JSON op that new nodes stand for.
+    pub origin: Option<Origin>,
+}
+
+impl Index<Handle> for Graph {
+    type Output = Variable;
+
+    fn index(&self, handle: Handle) -> &Variable {
+        &self.variables[handle.0]
+    }
+}
+
+impl IndexMut<Handle> for Graph {
+    fn index_mut(&mut self, handle: Handle) -> &mut Variable {
+        &mut self.variables[handle.0]
+    }
+}
+
+impl Graph {
+    pub fn new() -> Self {
+        Self { variables: Vec::new(), blocks: vec![Vec::new()], block: 0, origin: None }
+    }
+
+    pub fn declare(&mut self, kind: VarKind, dtype: DType, dims: Vec<i64>) -> Handle {
+        let (block, known) = (self.block, Known::default());
+        self.variables.push(Variable { name: None, kind, dtype, dims, block, is_persistable: false, known });
+        Handle(self.variables.len() - 1)
+    }
+
+    pub fn tensor(&mut self, dtype: DType, dims: Vec<i64>) -> Handle {
+        self.declare(VarKind::TENSOR, dtype, dims)
+    }
+
+    /// A variable that holds no tensor.
+    pub fn holder(&mut self, kind: VarKind) -> Handle {
+        self.declare(kind, DType::BOOL, Vec::new())
+    }
+
+    pub fn like(&mut self, model: Handle) -> Handle {
+        self.declare(self[model].kind, self[model].dtype, self[model].dims.clone())
+    }
+
+    pub fn push(&mut self, node: Node) {
+        self.blocks[self.block].push(Node { origin: self.origin.clone(), ..node });
+    }
+
+    pub fn add_block(&mut self) -> usize {
+        self.blocks.push(Vec::new());
+        self.blocks.len() - 1
+    }
+
+    pub fn assign(&mut self, from: Handle, to: Handle) {
+        self.push(Node::new("assign").input("X", from).output("Out", to));
+    }
+
+    pub fn copy(&mut self, from: Handle) -> Handle {
+        let to = self.like(from);
+        self.assign(from, to);
+        to
+    }
+
+    pub fn into_program(mut self) -> Program {
+        self.blocks[0].sort_by_key(|node| match node.kind {
+            "feed" => 0,
+            "fetch" => 2,
+            _ => 1,
+        });
+        let mut is_read = vec![false; self.variables.len()];
+        self.prune(0, &mut is_read);
+        let mut encoder = Encoder {
+            taken: self.variables.iter().filter_map(|variable| variable.name.clone()).collect(),
+            names: vec![None; self.variables.len()],
+            positions: vec![0; self.blocks.len()],
+            program: Program::new(),
+            graph: self,
+        };
+        // The weights file holds every weight, used or not.
+        for index in 0..encoder.names.len() {
+            if encoder.graph.variables[index].is_persistable {
+                encoder.name(Handle(index), "");
+            }
+        }
+        encoder.encode(0);
+        encoder.program
+    }
+
+    /// Drops the nodes that nothing depends on. Says whether any of the rest has an effect beyond its outputs.
+    fn prune(&mut self, block: usize, is_read: &mut [bool]) -> bool {
+        let (mut kept, mut has_effect) = (Vec::new(), false);
+        for mut node in std::mem::take(&mut self.blocks[block]).into_iter().rev() {
+            let mut is_needed = matches!(node.kind, "feed" | "fetch" | "assert");
+            if let Some(inner) = node.sub_block {
+                is_needed = self.prune(inner, is_read);
+                node = self.with_captures(node, inner);
+            }
+            has_effect |= is_needed;
+            // A loop may read on its next turn what it writes around itself.
+            let outlives = |handle: Handle| self[handle].block != block || self[handle].is_persistable;
+            if is_needed || node.writes().any(|handle| is_read[handle.0] || outlives(handle)) {
+                node.reads().for_each(|handle| is_read[handle.0] = true);
+                kept.push(node);
+            }
+        }
+        kept.reverse();
+        self.blocks[block] = kept;
+        has_effect
+    }
+
+    fn with_captures(&self, node: Node, inner: usize) -> Node {
+        let outer = |handles: &mut dyn Iterator<Item = Handle>| {
+            let mut seen = HashSet::default();
+            handles.filter(|handle| self[*handle].block != inner && seen.insert(*handle)).collect::<Vec<_>>()
+        };
+        let nodes = &self.blocks[inner];
+        let (mut reads, mut writes) = (nodes.iter().flat_map(Node::reads), nodes.iter().flat_map(Node::writes));
+        let written = outer(&mut writes);
+        match node.kind {
+            "while" => node.inputs("X", outer(&mut reads.chain(written.iter().copied()))),
+            _ => node.inputs("Input", outer(&mut reads)),
+        }
+        .outputs("Out", written)
+    }
+}
+
+struct Encoder {
+    graph: Graph,
+    program: Program,
+    taken: HashSet<String>,
+    names: Vec<Option<Name>>,
+    /// The index in the program of each block of the graph.
+    positions: Vec<usize>,
+}
+
+impl Encoder {
+    /// Declares the variable when it is first met.
+    fn name(&mut self, handle: Handle, writer: &str) -> Name {
+        if let Some(name) = &self.names[handle.0] {
+            return name.clone();
+        }
+        let variable = &self.graph[handle];
+        let name = Name::from(variable.name.clone().unwrap_or_else(|| {
+            let mut name = format!("{writer}_{}.tmp_0", handle.0);
+            while self.taken.contains(&name) {
+                name.push('0');
+            }
+            name
+        }));
+        let mut var = match variable.kind {
+            VarKind::TENSOR => Var::tensor(name.clone(), variable.dtype, &variable.dims),
+            VarKind::TENSOR_ARRAY => {
+                Var::holder(name.clone(), variable.kind).with_tensor(variable.dtype, &variable.dims)
+            }
+            kind => Var::holder(name.clone(), kind),
+        };
+        if variable.is_persistable {
+            var = var.persistable();
+        }
+        self.program.blocks[self.positions[variable.block]].declare(var);
+        self.names[handle.0].insert(name).clone()
+    }
+
+    fn slots(&mut self, slots: Slots, writer: &str) -> Vec<(&'static str, Vec<Name>)> {
+        let mut named = |handles: Vec<Handle>| handles.into_iter().map(|handle| self.name(handle, writer)).collect();
+        slots.into_iter().map(|(slot, handles)| (slot, named(handles))).collect()
+    }
+
+    fn encode(&mut self, block: usize) {
+        let position = self.positions[block];
+        for mut node in std::mem::take(&mut self.graph.blocks[block]) {
+            if let Some(inner) = node.sub_block {
+                self.positions[inner] = self.program.add_block(position);
+                self.encode(inner);
+                node.attrs.push(("sub_block", Value::Block(self.positions[inner] as i32)));
+            }
+            for (attr, mut names) in self.slots(node.attr_inputs, node.kind) {
+                let value = if names.len() == 1 { Value::Var(names.remove(0)) } else { Value::Vars(names) };
+                set(&mut node.attrs, attr, value);
+            }
+            let (inputs, outputs) = (self.slots(node.inputs, node.kind), self.slots(node.outputs, node.kind));
+            let mut op = Op::from_parts(node.kind, &inputs, &outputs, node.attrs);
+            op.origin = node.origin;
+            self.program.blocks[position].ops.push(op);
+        }
+    }
+}

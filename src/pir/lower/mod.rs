@@ -1,0 +1,284 @@
+//! Lowers a JSON program to the newest ProgramDesc dialect. It knows no target: the rules take it from there.
+//!
+//! Variables are written once, so that what is known of them stays true, and an in-place op only rebinds its
+//! operand. The exceptions are tensor arrays, loop variables, and values that an inner block overwrites.
+
+mod control;
+mod creation;
+mod ends;
+mod graph;
+mod indexing;
+mod layers;
+mod math;
+mod row;
+mod shapes;
+mod values;
+
+use foldhash::{HashMap, HashSet};
+
+pub(super) use self::row::Row;
+use self::{
+    ends::Ends,
+    graph::{Graph, Handle},
+};
+use super::{
+    document::{ABSENT, Block, COMBINE, Document, Id, Op, PARAMETER, PICK, SPLIT, Type, YIELD},
+    expand::{self, Builder},
+    findings::{FORM, FORMAT, Findings, PRECISION, UNKNOWN_OP},
+    precision,
+    signature::{self, Signature},
+};
+use crate::{
+    finding::{Finding, Severity},
+    program::{Program, VarKind},
+    target::Release,
+};
+
+/// The program is fit to run only when no finding blocks it. It is whole enough to find further obstacles in.
+pub(crate) fn lower(document: &Document) -> (Program, Vec<Finding>) {
+    let mut graph = Graph::new();
+    let mut lowering = Lowering {
+        document,
+        ends: Ends::new(&mut graph),
+        graph,
+        builder: Builder::new(document),
+        findings: Findings::default(),
+        storage: Storage::of(document),
+        bound: HashMap::default(),
+    };
+    lowering.findings.check_version(document);
+    lowering.block(&document.main);
+    let Lowering { mut graph, ends, findings: Findings(mut findings), .. } = lowering;
+    findings.extend(ends.finish(&mut graph));
+    let message = "the program is Paddle 3 JSON, and the target reads a ProgramDesc".to_owned();
+    findings.push(Finding::new(&FORMAT, Severity::Repaired, message, None));
+    (graph.into_program(), findings)
+}
+
+/// One op with the variables of its operands and results. A list has several, and what is absent has none.
+struct Call<'a> {
+    op: &'a Op,
+    signature: Signature,
+    row: Row,
+    operands: Vec<Vec<Handle>>,
+    /// New variables to write. Code may put others in their place.
+    results: Vec<Vec<Handle>>,
+    /// Whether the model reads any result but the first.
+    uses_other_results: bool,
+}
+
+impl Call<'_> {
+    fn only(&self, what: &str, values: &[Vec<Handle>], position: usize) -> Result<Handle, String> {
+        match values.get(position).map(Vec::as_slice) {
+            Some([only]) => Ok(*only),
+            _ => Err(format!("{what} {position} of `{}` is not one tensor", self.op.kind)),
+        }
+    }
+
+    fn operand(&self, position: usize) -> Result<Handle, String> {
+        self.only("operand", &self.operands, position)
+    }
+
+    fn result(&self) -> Result<Handle, String> {
+        self.only("result", &self.results, 0)
+    }
+
+    /// Makes an existing variable the first result.
+    fn give(&mut self, handle: Handle) -> Lowered {
+        self.result()?;
+        self.results[0] = vec![handle];
+        Ok(())
+    }
+}
+
+/// The error is the message of a finding.
+type Lowered = Result<(), String>;
+type Special = fn(&mut Graph, &mut Call<'_>) -> Lowered;
+
+fn special(op: &str) -> Option<Special> {
+    let families =
+        [math::special, creation::special, shapes::special, layers::special, indexing::special, control::special];
+    families.iter().find_map(|family| family(op))
+}
+
+/// Which values share their storage, through in-place ops.
+#[derive(Default)]
+struct Storage {
+    owners: HashMap<Id, Id>,
+    /// Owners that are overwritten where rebinding would not reach: from an inner block, or for the next run.
+    cells: HashSet<Id>,
+}
+
+impl Storage {
+    fn of(document: &Document) -> Self {
+        let mut storage = Self::default();
+        storage.scan(&document.main, document);
+        storage
+    }
+
+    fn scan(&mut self, block: &Block, document: &Document) {
+        let own_results = block.ops.iter().filter(|op| !op.is_persistable).flat_map(|op| &op.results);
+        let local: HashSet<Id> = block.arguments.iter().chain(own_results).copied().collect();
+        for op in &block.ops {
+            for (result, operand) in overwrites(op) {
+                let owner = self.owner(op.operand(operand));
+                self.owners.insert(op.result(result), owner);
+                if !local.contains(&owner) && matches!(document.type_of(owner), Type::Tensor(_)) {
+                    self.cells.insert(owner);
+                }
+            }
+            op.blocks.iter().for_each(|inner| self.scan(inner, document));
+        }
+    }
+
+    fn owner(&self, id: Id) -> Id {
+        self.owners.get(&id).copied().unwrap_or(id)
+    }
+}
+
+/// The positions of each result and of the operand that it overwrites. What `rnn_` overwrites is scratch space.
+fn overwrites(op: &Op) -> impl Iterator<Item = (usize, usize)> {
+    let is_in_place = (op.kind.ends_with('_') && op.base() != "rnn") || op.base() == "array_pop";
+    let form = is_in_place.then(|| Signature::forms(&op.kind).next_back()).flatten();
+    let is_given = |&(result, operand): &(usize, usize)| op.result(result) != ABSENT && op.operand(operand) != ABSENT;
+    form.into_iter().flat_map(Signature::overwrites).filter(is_given)
+}
+
+struct Lowering<'a> {
+    document: &'a Document,
+    graph: Graph,
+    ends: Ends,
+    builder: Builder<'a>,
+    findings: Findings,
+    storage: Storage,
+    /// The variables of each value that owns storage.
+    bound: HashMap<Id, Vec<Handle>>,
+}
+
+impl Lowering<'_> {
+    /// Returns what the block yields.
+    fn block(&mut self, block: &Block) -> Vec<Vec<Handle>> {
+        for op in &block.ops {
+            self.graph.origin = Some(op.origin.clone());
+            if &*op.kind == YIELD {
+                return self.operands(op);
+            }
+            self.op(op);
+        }
+        Vec::new()
+    }
+
+    fn op(&mut self, op: &Op) {
+        let outcome = if signature::is_structural(&op.kind) { self.structural(op) } else { self.computation(op) };
+        if let Err(message) = outcome {
+            self.findings.block(&FORM, op, message);
+        }
+        // What an obstacle should have made is declared all the same, so that the later ops are checked too.
+        for &id in &op.results {
+            if id != ABSENT && !self.bound.contains_key(&self.storage.owner(id)) {
+                let handles = self.declare(id);
+                self.bound.insert(self.storage.owner(id), handles);
+            }
+        }
+    }
+
+    fn structural(&mut self, op: &Op) -> Lowered {
+        let list = |lowering: &mut Self| lowering.operands(op).concat();
+        let results = match &*op.kind {
+            PARAMETER => {
+                let declared = self.declare(op.result(0));
+                vec![vec![self.ends.weight(&mut self.graph, op, &declared)?]]
+            }
+            COMBINE => vec![list(self)],
+            SPLIT => list(self).into_iter().map(|handle| vec![handle]).collect(),
+            PICK => {
+                let index = usize::try_from(op.int("index")?).ok();
+                vec![index.and_then(|index| list(self).get(index).copied()).into_iter().collect()]
+            }
+            "if" => self.branch(op)?,
+            _ => self.repeat(op)?,
+        };
+        if results.len() != op.results.len() {
+            return Err(format!("`{}` has {} results for {} values", op.kind, op.results.len(), results.len()));
+        }
+        op.results.iter().zip(results).for_each(|(id, handles)| self.bind(*id, handles));
+        Ok(())
+    }
+
+    fn computation(&mut self, op: &Op) -> Lowered {
+        let Some(signature) = self.findings.admit(op, self.document, &UNKNOWN_OP) else { return Ok(()) };
+        let Some(row) = Row::of(op.base()) else {
+            self.findings.block(&UNKNOWN_OP, op, format!("`{}` has no proven ProgramDesc counterpart", op.kind));
+            return Ok(());
+        };
+        let mut recipe = expand::for_missing_op(op);
+        if let Some(loss) = precision::loss(op, self.document, Release::V2_6) {
+            recipe = expand::for_exact_float64(op);
+            if recipe.is_none() {
+                self.findings.block(&PRECISION, op, loss);
+            }
+        }
+        if let Some(recipe) = recipe {
+            self.builder.rebuild(op, recipe)?.iter().for_each(|step| self.op(step));
+            return Ok(());
+        }
+
+        let mut call = Call {
+            op,
+            signature,
+            row,
+            operands: self.operands(op),
+            results: op.results.iter().map(|id| self.declare(*id)).collect(),
+            uses_other_results: op.results.iter().skip(1).any(|id| *id != ABSENT && self.document.used.contains(id)),
+        };
+        match (op.base(), special(op.base())) {
+            ("data" | "feed", _) => self.ends.input(&mut self.graph, &mut call)?,
+            ("fetch", _) => self.ends.output(&mut call)?,
+            (_, Some(lower)) => lower(&mut self.graph, &mut call)?,
+            (_, None) => self.graph.push_by_row(&call)?,
+        }
+        op.results.iter().zip(call.results).for_each(|(id, handles)| self.bind(*id, handles));
+        Ok(())
+    }
+
+    /// New variables of the value's type.
+    fn declare(&mut self, id: Id) -> Vec<Handle> {
+        let types = match self.builder.type_of(id) {
+            Type::List(items) => items.as_slice(),
+            single => std::slice::from_ref(single),
+        };
+        let declare = |of_type: &Type| match of_type {
+            Type::Tensor(shaped) => Some(self.graph.tensor(shaped.dtype, shaped.dims.clone())),
+            Type::Array(shaped) => Some(self.graph.declare(VarKind::TENSOR_ARRAY, shaped.dtype, shaped.dims.clone())),
+            _ => None,
+        };
+        types.iter().filter_map(declare).collect()
+    }
+
+    fn bind(&mut self, id: Id, mut handles: Vec<Handle>) {
+        let owner = self.storage.owner(id);
+        if let (true, &[value]) = (self.storage.cells.contains(&owner), &handles[..]) {
+            match self.bound.get(&owner).map(Vec::as_slice) {
+                Some(&[cell]) => return self.graph.assign(value, cell),
+                _ if self.graph[value].is_persistable => {}
+                _ => handles = vec![self.graph.copy(value)],
+            }
+        }
+        if id != ABSENT {
+            self.bound.insert(owner, handles);
+        }
+    }
+
+    /// A cell is read through a copy, which stays as it is.
+    fn operands(&mut self, op: &Op) -> Vec<Vec<Handle>> {
+        let read = |id: &Id| {
+            let owner = self.storage.owner(*id);
+            let handles = self.bound.get(&owner).into_iter().flatten().copied();
+            match self.storage.cells.contains(&owner) {
+                true => handles.map(|cell| self.graph.copy(cell)).collect(),
+                false => handles.collect(),
+            }
+        };
+        op.operands.iter().map(read).collect()
+    }
+}

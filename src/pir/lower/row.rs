@@ -1,0 +1,220 @@
+//! Lowers an ordinary op by its row of tables/pir/lowering.tsv. docs/json.md gives the notation.
+
+use std::sync::LazyLock;
+
+use foldhash::HashMap;
+
+use super::{
+    Call, Lowered,
+    graph::{Graph, Handle, Node},
+};
+use crate::{
+    pir::{document::Data, precision::survives_float32, signature},
+    program::{DType, Scalar, Value},
+};
+
+static ROWS: LazyLock<HashMap<&str, Vec<&str>>> =
+    LazyLock::new(|| signature::index(include_str!("../../../tables/pir/lowering.tsv")));
+
+#[derive(Clone, Copy)]
+pub(in crate::pir) struct Row {
+    /// Empty for an op that only code lowers.
+    pub kind: &'static str,
+    arguments: &'static str,
+    results: &'static str,
+    other_outputs: &'static str,
+    other_attrs: &'static str,
+}
+
+fn pairs(column: &'static str) -> impl Iterator<Item = (&'static str, &'static str)> {
+    column.split_ascii_whitespace().filter_map(|word| word.split_once('='))
+}
+
+impl Row {
+    pub fn of(op: &str) -> Option<Self> {
+        let [kind, arguments, results, other_outputs, other_attrs] = signature::columns(ROWS.get(op)?.first()?);
+        Some(Self { kind, arguments, results, other_outputs, other_attrs })
+    }
+
+    #[cfg(test)]
+    pub fn all() -> impl Iterator<Item = &'static str> {
+        ROWS.keys().copied()
+    }
+
+    /// Each JSON operand or attribute, with where it goes.
+    pub fn arguments(self) -> impl Iterator<Item = (&'static str, &'static str)> {
+        pairs(self.arguments)
+    }
+}
+
+/// Where a value goes that is an attribute in a ProgramDesc: `name:type`, `@` if the attribute itself can name a
+/// tensor, then the slots that can stand in for it, with `*` on one that takes a tensor for each element.
+#[derive(Clone, Copy)]
+struct Destination {
+    name: &'static str,
+    of_type: &'static str,
+    takes_tensor: bool,
+    list_slot: Option<&'static str>,
+    whole_slot: Option<&'static str>,
+}
+
+impl Destination {
+    fn parse(word: &'static str) -> Option<Self> {
+        let (attr, slots) = word.split_once('|').unwrap_or((word, ""));
+        let (name, of_type) = attr.split_once(':')?;
+        Some(Self {
+            name,
+            of_type: of_type.trim_end_matches('@'),
+            takes_tensor: of_type.ends_with('@'),
+            list_slot: slots.split('|').find_map(|slot| slot.strip_suffix('*')),
+            whole_slot: slots.split('|').find(|slot| !slot.is_empty() && !slot.ends_with('*')),
+        })
+    }
+
+    /// Slicing clamps its bounds to the axis, and "to the end" is written as the largest integer.
+    fn is_bound(self) -> bool {
+        matches!(self.name, "starts" | "ends")
+    }
+
+    fn value(self, data: &Data) -> Option<Value> {
+        let int = |number: i64| match self.is_bound() {
+            true => Some(number.clamp((-i32::MAX).into(), i32::MAX.into()) as i32),
+            false => i32::try_from(number).ok(),
+        };
+        let only = || data.numbers().filter(|numbers| numbers.len() == 1).map(|numbers| numbers[0]);
+        Some(match (self.of_type, data) {
+            ("int", Data::Text(dtype)) => DType::named(dtype).unwrap_or(DType(-1)).into(),
+            ("string", Data::Text(text)) => text.as_str().into(),
+            ("string", _) => format!("{:?}", only()?.to_f64()).as_str().into(),
+            ("boolean", _) => only()?.to_bool().into(),
+            ("int", _) => int(only()?.to_i64()?)?.into(),
+            ("long", _) => only()?.to_i64()?.into(),
+            ("float", _) => only().filter(|number| !matches!(number, Scalar::Complex(_)))?.to_f32().into(),
+            ("ints", _) => data.ints()?.into_iter().map(int).collect::<Option<Vec<_>>>()?.into(),
+            ("longs", _) => data.ints()?.into(),
+            ("floats", _) => data.numbers()?.into_iter().map(Scalar::to_f32).collect::<Vec<_>>().into(),
+            _ => return None,
+        })
+    }
+}
+
+impl Graph {
+    /// The op as its row gives it, for the caller to adjust and push.
+    pub fn by_row(&mut self, call: &Call<'_>) -> Result<Node, String> {
+        let Call { op, row, signature, .. } = call;
+        let mut node = Node::new(row.kind);
+        for (word, default) in pairs(row.other_attrs) {
+            let data: Option<Data> = serde_json::from_str(default).ok();
+            node.attrs.extend(Destination::parse(word).and_then(|to| Some((to.name, to.value(&data?)?))));
+        }
+        for (name, word) in row.arguments().filter(|(_, word)| *word != "_") {
+            let operand = signature.operands().position(|operand| operand == name).map(|at| &call.operands[at]);
+            match (Destination::parse(word), operand, op.attr(name)) {
+                (_, Some(handles), _) if handles.is_empty() => {}
+                (None, Some(handles), _) => node.inputs.push((word, handles.clone())),
+                (Some(to), Some(handles), _) => node = self.with_operand(node, call, to, handles)?,
+                (Some(to), None, Some(data)) => node = with_attr(node, call, to, data)?,
+                (_, None, _) => {}
+            }
+        }
+        let first_input = call.operands.first().and_then(|handles| handles.first()).copied();
+        let made = |name| Some(call.results.get(signature.results().position(|result| result == name)?)?.clone());
+        let listed = pairs(row.results).filter(|(_, slot)| *slot != "_").map(|(name, slot)| (slot, made(name)));
+        for (slot, handles) in listed.chain(row.other_outputs.split_ascii_whitespace().map(|slot| (slot, None))) {
+            let handles = handles.filter(|handles| !handles.is_empty());
+            node.outputs.push((slot, handles.unwrap_or_else(|| vec![self.spare_output(slot, first_input)])));
+        }
+        Ok(node)
+    }
+
+    pub fn push_by_row(&mut self, call: &Call<'_>) -> Lowered {
+        self.by_row(call).map(|node| self.push(node))
+    }
+
+    /// An output that nothing reads, but that old kernels write without looking.
+    fn spare_output(&mut self, slot: &str, input: Option<Handle>) -> Handle {
+        match input {
+            Some(x) if slot == "XShape" => self.tensor(self[x].dtype, [&[0], &self[x].dims[..]].concat()),
+            _ => self.tensor(input.map_or(DType::FLOAT32, |x| self[x].dtype), vec![-1]),
+        }
+    }
+
+    /// `word` is as in the table.
+    pub fn with_folded(&mut self, node: Node, call: &Call<'_>, word: &'static str, at: usize) -> Result<Node, String> {
+        match Destination::parse(word) {
+            Some(to) => self.with_operand(node, call, to, &call.operands[at]),
+            None => Ok(node.inputs(word, call.operands[at].clone())),
+        }
+    }
+
+    /// An operand that is an attribute in a ProgramDesc: folded into it if constant, else passed as a tensor.
+    fn with_operand(&mut self, node: Node, call: &Call<'_>, to: Destination, given: &[Handle]) -> Result<Node, String> {
+        let data_dtype = call.operands[0].first().map_or(DType::FLOAT32, |x| self[*x].dtype);
+        let elements = given.iter().map(|handle| self[*handle].known.elements.clone()).collect::<Option<Vec<_>>>();
+        if let Some(elements) = elements.map(|elements| elements.concat()) {
+            let is_exact = to.of_type != "float" || elements.iter().all(|number| survives_float32(*number, data_dtype));
+            if is_exact || (to.whole_slot.is_none() && !to.takes_tensor) {
+                return with_attr(node, call, to, &Data::List(elements.into_iter().map(Data::Number).collect()));
+            }
+        }
+        let at_run_time =
+            || format!("`{}` computes its `{}` at run time, which a ProgramDesc cannot", call.op.kind, to.name);
+        let mut convert = |graph: &mut Self, handle: Handle| match to.of_type {
+            "float" => graph.cast(handle, data_dtype),
+            "string" => graph.cast(handle, DType::FLOAT64),
+            _ if to.is_bound() => graph.bound(handle),
+            _ => graph.cast(handle, DType::INT32),
+        };
+        let is_list = to.of_type.ends_with('s');
+        let parts = match given {
+            [_] if !is_list => None,
+            [whole] if self[*whole].known.parts.is_none() && (to.whole_slot.is_some() || to.list_slot.is_none()) => {
+                None
+            }
+            [whole] if to.list_slot.is_some() || to.whole_slot.is_none() => self.elements_of(*whole),
+            [_] => None,
+            _ => Some(given.to_vec()),
+        };
+        // The attribute is still read when shapes are inferred, with -1 for what is not known.
+        let outline = match (&parts, &self[given[0]].dims[..]) {
+            (Some(parts), _) => {
+                parts.iter().map(|part| self.scalar_in(*part).map_or(Data::from(-1), Data::Number)).collect()
+            }
+            (None, _) if !is_list => vec![Data::from(i64::from(to.name != "axis"))],
+            (None, _) if matches!(to.name, "shape" | "shifts") => Vec::new(),
+            (None, dims) => vec![Data::from(-1); dims.first().map_or(1, |length| (*length).clamp(0, 64) as usize)],
+        };
+        let mut node = with_attr(node, call, to, &Data::List(outline))?;
+        match (parts, to.list_slot, to.whole_slot) {
+            (Some(parts), Some(slot), _) => node.inputs.push((slot, self.each(parts, &mut convert))),
+            (Some(parts), None, None) if to.takes_tensor => {
+                node.attr_inputs.push((to.name, self.each(parts, &mut convert)))
+            }
+            (None, _, Some(slot)) => node.inputs.push((slot, vec![convert(self, given[0])])),
+            (None, _, None) if to.takes_tensor => node.attr_inputs.push((to.name, vec![convert(self, given[0])])),
+            _ => return Err(at_run_time()),
+        }
+        Ok(node)
+    }
+
+    fn each(&mut self, parts: Vec<Handle>, convert: &mut impl FnMut(&mut Self, Handle) -> Handle) -> Vec<Handle> {
+        parts.into_iter().map(|part| convert(self, part)).collect()
+    }
+
+    /// As int32 only where that cannot wrap.
+    fn bound(&mut self, handle: Handle) -> Handle {
+        match self.scalar_in(handle).and_then(Scalar::to_i64) {
+            Some(bound) => {
+                self.filled(Scalar::Int(bound.clamp((-i32::MAX).into(), i32::MAX.into())), DType::INT32, vec![1])
+            }
+            None => self[handle].known.as_int32.unwrap_or(handle),
+        }
+    }
+}
+
+fn with_attr(node: Node, call: &Call<'_>, to: Destination, data: &Data) -> Result<Node, String> {
+    let (name, kind, of_type) = (to.name, &call.op.kind, to.of_type);
+    let value =
+        to.value(data).ok_or_else(|| format!("`{name}` of `{kind}` is {data}, which does not fit its {of_type}"))?;
+    Ok(node.attr(name, value))
+}

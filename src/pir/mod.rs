@@ -1,0 +1,20 @@
+//! Paddle 3's JSON programs: reading them, lowering them to a ProgramDesc, and moving them between 3.x releases.
+
+mod document;
+mod expand;
+mod findings;
+mod lower;
+mod precision;
+mod read;
+mod retarget;
+mod signature;
+mod wire;
+mod write;
+
+pub(crate) use self::{
+    document::{Document, Shaped},
+    findings::RULES,
+    lower::lower,
+    read::{ReadError, looks_like_json, read},
+    retarget::retarget,
+};

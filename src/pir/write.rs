@@ -1,0 +1,134 @@
+//! Writes single ops as JSON.
+
+use serde_json::{Value, json};
+
+use super::{
+    document::{Data, Id, Op, Type},
+    expand::Builder,
+    signature::Signature,
+    wire::ELEMENTS,
+};
+use crate::{program::Scalar, target::Release};
+
+/// The one spelling of NaN that Paddle can load.
+const NAN: &str = "NAN";
+/// An attribute of `repeat_interleave` that only helps to infer a shape. It is -1 for no help.
+const HINT: &str = "output_size";
+
+/// `None` when the data does not fit `of_type`, which is as in the table of signatures.
+fn attribute(data: &Data, of_type: &str) -> Option<Value> {
+    let tagged = |kind: &str, data: Value| Some(json!({ "#": kind, "D": data }));
+    let real = |kind: &str, number: f64| match number {
+        f64::INFINITY => Some(json!({ "#": kind, "VD": "INF" })),
+        f64::NEG_INFINITY => Some(json!({ "#": kind, "VD": "-INF" })),
+        _ if number.is_nan() => Some(json!({ "#": kind, "VD": NAN })),
+        _ => tagged(kind, number.into()),
+    };
+    match (of_type, data) {
+        ("bool", Data::Number(number)) => tagged("0.a_bool", number.to_bool().into()),
+        ("i32", Data::Number(number)) => tagged("0.a_i32", i32::try_from(number.to_i64()?).ok()?.into()),
+        ("i64", Data::Number(number)) => tagged("0.a_i64", number.to_i64()?.into()),
+        ("f32", Data::Number(number)) => real("0.a_f32", number.to_f32().into()),
+        ("f64" | "scalar", Data::Number(number @ Scalar::Real(_))) => real("0.a_f64", number.to_f64()),
+        ("str", Data::Text(text)) => tagged("0.a_str", text.as_str().into()),
+        ("dtype", Data::Text(text)) => tagged("1.a_dtype", text.as_str().into()),
+        ("intarray", _) => tagged("1.a_intarray", data.ints()?.into()),
+        (_, Data::List(items)) => {
+            let items = items.iter().map(|item| attribute(item, of_type.strip_suffix("[]")?));
+            tagged("0.a_array", items.collect::<Option<_>>()?)
+        }
+        _ => None,
+    }
+}
+
+fn unfit(op: &Op, name: &str, of_type: &str) -> String {
+    format!("`{name}` of `{}` does not fit the {of_type} that the target reads", op.kind)
+}
+
+/// An op that a recipe made, as `release` writes it.
+pub(super) fn new_op(op: &Op, types: &Builder<'_>, release: Release) -> Result<String, String> {
+    let signature = Signature::of(&op.kind, release).ok_or_else(|| format!("Paddle {release} lacks `{}`", op.kind))?;
+    let attrs = signature.attrs().map(|(name, of_type)| {
+        let value = match of_type {
+            // An undefined place leaves the choice to the executor. Integer lists are always on the CPU.
+            "place" => Some(json!({ "#": "1.a_place", "D": [u8::from(&*op.kind == "full_int_array"), 0, ""] })),
+            _ => op.attr(name).and_then(|data| attribute(data, of_type)),
+        };
+        Ok(json!({ "N": name, "AT": value.ok_or_else(|| unfit(op, name, of_type))? }))
+    });
+    let result = |id: &Id| {
+        let Type::Tensor(shaped) = types.type_of(*id) else { return None };
+        let (element, _) = ELEMENTS.iter().find(|(_, dtype)| *dtype == shaped.dtype)?;
+        Some(json!({ "%": id, "TT": { "#": "0.t_dtensor", "D": [{ "#": element }, shaped.dims, "NCHW", [], 0] } }))
+    };
+    let results: Option<Vec<_>> = op.results.iter().map(result).collect();
+    let stopped = attribute(&Data::List(vec![true.into(); op.results.len()]), "bool[]");
+    let op = json!({
+        "#": format!("1.{}", op.kind),
+        "A": attrs.collect::<Result<Vec<_>, String>>()?,
+        "I": op.operands.iter().map(|id| json!({ "%": id })).collect::<Vec<_>>(),
+        "O": results.ok_or_else(|| format!("a result of `{}` is not a tensor", op.origin.kind))?,
+        "OA": [{ "N": "stop_gradient", "AT": stopped }],
+    });
+    Ok(op.to_string())
+}
+
+#[derive(PartialEq)]
+pub(super) enum Change {
+    Nan,
+    /// The attribute, and its new type.
+    Retyped(String, &'static str),
+    /// The hint was dropped or added.
+    Hint(String),
+}
+
+/// The op in `text` with its attributes as `wanted` has them, and all else as it is.
+pub(super) fn respelled(text: &[u8], op: &Op, wanted: Signature) -> Result<(String, Vec<Change>), String> {
+    let mut written: Value = serde_json::from_slice(text).map_err(|error| error.to_string())?;
+    let mut changes = Vec::new();
+    let Some(attrs) = written.get_mut("A").and_then(Value::as_array_mut) else { return Ok((String::new(), changes)) };
+    let mut kept = Vec::new();
+    for (mut attr, (name, data)) in attrs.drain(..).zip(&op.attrs) {
+        let of_type = wanted.attr_type(name);
+        let has_changed = Signature::forms(&op.kind).any(|form| form.attr_type(name) != of_type);
+        if of_type.is_none() && has_changed {
+            if name != HINT {
+                return Err(format!("the target does not know the attribute `{name}` of `{}`", op.kind));
+            }
+            changes.push(Change::Hint(name.to_string()));
+            continue;
+        }
+        if let Some(value) = attr.get_mut("AT") {
+            if respell_nan(value) && !changes.contains(&Change::Nan) {
+                changes.push(Change::Nan);
+            }
+            if let Some(of_type) = of_type.filter(|_| has_changed) {
+                let retyped = attribute(data, of_type).ok_or_else(|| unfit(op, name, of_type))?;
+                if element_kind(&retyped) != element_kind(value) {
+                    *value = retyped;
+                    changes.push(Change::Retyped(name.to_string(), of_type));
+                }
+            }
+        }
+        kept.push(attr);
+    }
+    if let (None, Some(of_type)) = (op.attr(HINT), wanted.attr_type(HINT)) {
+        kept.push(json!({ "N": HINT, "AT": attribute(&Data::from(-1), of_type) }));
+        changes.push(Change::Hint(HINT.to_owned()));
+    }
+    *attrs = kept;
+    Ok((written.to_string(), changes))
+}
+
+fn element_kind(value: &Value) -> &Value {
+    if value["#"] == "0.a_array" { &value["D"][0]["#"] } else { &value["#"] }
+}
+
+fn respell_nan(value: &mut Value) -> bool {
+    if let Some(spelling) = value.get_mut("VD").filter(|spelling| **spelling == "NaN") {
+        *spelling = NAN.into();
+        return true;
+    }
+    let items = value.get_mut("D").and_then(Value::as_array_mut).into_iter().flatten();
+    items.map(respell_nan).fold(false, |any, changed| any | changed)
+}

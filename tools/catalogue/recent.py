@@ -1,0 +1,90 @@
+"""Ops that only Paddle 3 has, or that its CPU builds write only when asked directly, and quantised models."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import paddle
+
+from harness.models import (
+    HALVES,
+    NAN,
+    Tensor,
+    among,
+    call,
+    given,
+    index,
+    ints,
+    model,
+    positive,
+    real,
+    ties,
+    unit,
+    weight,
+)
+
+
+def op(name: str, *arguments: Any) -> Any:
+    return getattr(paddle._C_ops, name)(*arguments)
+
+
+def quantised(x: Tensor, scales: int, axis: int, bits: int) -> Any:
+    """As the quantisation tools save an activation or a weight."""
+    scale, zero, limit = weight(scales, low=2, high=3), weight(scales, low=0, high=0), 2 ** (bits - 1)
+    settings = (axis, bits, -limit, limit - 1, 0, True, False)
+    levels = op("quantize_linear", x, scale, zero, None, None, *settings)[0]
+    return levels, op("dequantize_linear", levels, scale, zero, None, None, *settings)[0]
+
+
+for name in ("var", "std"):
+    model(f"{name}_op", call(f"_C_ops.{name}", [1], True, True, 1.0), real(-2, -4, 3))
+    model(f"{name}_op_all", call(f"_C_ops.{name}", [], False, False, 0.0), real(-2, 3, dtype="float64"))
+    model(f"{name}_op_correction", call(f"_C_ops.{name}", [0, -1], False, True, 2.5), real(3, 2, 4))
+    model(f"{name}_op_too_few", call(f"_C_ops.{name}", [0], False, True, 3.0), real(-2, 2))
+model("nansum_op", lambda x: op("nansum", x, [1], x.dtype, True), among((NAN, 1.0, -2.0, 0.5), -2, 5))
+model("linear_v2", lambda x: op("linear_v2", x, weight(3, 4), weight(4), False), real(-2, 2, 3))
+model("linear_v2_transposed", lambda x: op("linear_v2", x, weight(4, 3), weight(4), True), real(-2, 3))
+model("linear_v2_of_vector", lambda x: op("linear_v2", x, weight(3, 4), weight(1), False), real(3))
+model("rint", call("_C_ops.rint"), among(HALVES, 12))
+model("trunc_divide", call("_C_ops.trunc_divide"), real(-2, 5), among((-2, 0.5, 1.5), 5))
+model("range_v2", lambda end: paddle.range(1, end, 2, dtype="int64"), given(7, 8))
+model("swiglu_float64", call("_C_ops.swiglu", None), real(2, 3, -4, dtype="float64"))
+for mode in ("avg", "min"):
+    model(f"median_{mode}", call("median", axis=1, mode=mode), real(-2, -3))
+    model(f"median_{mode}_with_nan", call("median", axis=0, mode=mode), among((NAN, *range(11)), 4, 3))
+model("nanmedian_min", call("nanmedian", axis=1, mode="min"), real(3, 4))
+model("lp_pool2d_options", call("F.lp_pool2d", 3.0, 3, 2, 1, ceil_mode=True), positive(1, 2, -6, 5))
+model("fill_inplace", lambda x: op("fill_", x * 2, 1.5), real(-2, 3))
+model("zero_inplace", lambda x: op("full_", x * 2, [2, 3], 1.5, paddle.float32, paddle.CPUPlace()), real(2, 3))
+model("empty_like_op", lambda x: paddle.shape(op("empty_like", x, paddle.int32, paddle.CPUPlace())), real(-2, 3))
+model("shape32", call("_C_ops.shape"), real(-2, 3))
+model("memcpy", lambda x: op("memcpy", x * 2, 0), real(-2, 3))
+model("printed", lambda x: paddle.static.Print(x, message="x") * 2, real(2))
+model("assert_op", lambda x: [paddle.static.nn.control_flow.Assert(x.sum() > 0, [x], 2), x * 2][1], positive(3))
+model("lrn", lambda x: op("lrn", x, 3, 1.5, 0.1, 0.5, "NHWC"), real(-1, 3, 3, 4))
+model("box_clip", lambda b, size: op("box_clip", b * 9, size), unit(1, 3, 4), given([[6, 5, 1]], dtype="float32"))
+model("ctc_align", lambda x, n: op("ctc_align", x, n, 1, False, 7), index(3, 2, 6), given([[6], [4]]))
+model("matrix_rank_tolerance", lambda x: paddle.linalg.matrix_rank(x, tol=1.5), real(2, 3, 3))
+model("matrix_rank_tolerance_tensor", call("linalg.matrix_rank"), real(2, 3, 3), positive(2))
+model("lstsq", lambda x, y: paddle.linalg.lstsq(x + paddle.eye(4, 2) * 9, y, driver="gelsd")[0], real(4, 2), real(4, 1))
+model("gumbel_certain", lambda x: op("gumbel_softmax", x, 0.5, True, 0), given([[0, 900], [900, 0]], dtype="float32"))
+model("argsort_stable_descending", call("argsort", descending=True, stable=True), ties(2, 40))
+model("histogram_density", call("histogram", bins=4, min=-2, max=2, density=True), real(20))
+model("max_pool3d_mask_adaptive", call("F.adaptive_max_pool3d", 2, return_mask=True), real(1, 1, 3, 4, 5))
+model("bitwise_shift_logical", call("bitwise_right_shift", is_arithmetic=False), ints(2, 5), index(4, 2, 5))
+model("quantize_linear", lambda x: quantised(x, 1, -1, 8), real(-2, 5))
+model("quantize_linear_channels", lambda x: quantised(x, 3, 1, 4), real(2, 3))
+for name in ("fake_quantize_moving_average_abs_max", "fake_quantize_dequantize_moving_average_abs_max"):
+    model(name, lambda x, s, name=name: op(name, x, s, None, None, 0.8, 6, True, 1)[0], real(3, 5), positive(1))
+model("fake_quantize_away", call("_C_ops.fake_quantize_dequantize_abs_max", 6, 1), real(3, 5))
+model(
+    "fake_dequantize_channels",
+    lambda x, s: op("fake_channel_wise_dequantize_max_abs", x, [s], [6], 1, 1),
+    real(2, 3),
+    positive(3),
+)
+for factor in (0.3, 1 / 3, 0.6, 1.1, 1.2, 2.4):
+    for mode in ("nearest", "bilinear"):
+        resize = call("F.interpolate", scale_factor=factor, mode=mode)
+        model(f"{mode}_by_{factor:.1f}_of_{factor * 30:.0f}", resize, real(1, 1, 30, 15))
+        model(f"{mode}_by_{factor:.1f}_of_{factor * 30:.0f}_dynamic", resize, real(1, 1, -45, -5))

@@ -1,0 +1,1 @@
+"""The parts of `dump_pir_tables.py`: reading a release's signatures, and joining them to ProgramDesc ops."""
