@@ -59,6 +59,11 @@ pub(crate) struct Attr<'a> {
 }
 
 impl<'a> Attr<'a> {
+    /// The name as text.
+    pub fn label(self) -> String {
+        String::from_utf8_lossy(self.name).into_owned()
+    }
+
     pub fn attr_type(self) -> AttrType {
         let field = wire::fields(self.encoded).find(|field| field.number == ATTR_TYPE);
         AttrType(field.and_then(wire::Field::int32).unwrap_or(-1))
@@ -235,6 +240,10 @@ impl Op {
         self.splice(number, |child| name_of(child) == name.as_bytes(), &[encoded])
     }
 
+    pub fn standing_in_for(self, origin: Option<Origin>) -> Self {
+        Self { origin, is_stand_in: true, ..self }
+    }
+
     pub fn with_kind(self, kind: &str) -> Self {
         Self { kind: kind.into(), ..self.splice(TYPE, |_| true, &[kind.as_bytes()]) }
     }
@@ -282,8 +291,17 @@ impl Op {
         self.splice(OUTPUTS, |child| name_of(child) == slot.as_ref(), &[])
     }
 
-    /// Swaps the variables for which `rename` has a new name, in input slots and output slots alike.
+    /// Swaps the variables for which `rename` has a new name, in slots and in attributes.
     pub fn renamed<'n>(mut self, rename: impl Fn(&[u8]) -> Option<&'n Name>) -> Self {
+        let swap = |name: Name| rename(name.as_bytes()).cloned().unwrap_or(name);
+        let variables = self.attrs().filter(|attr| matches!(attr.attr_type(), AttrType::VAR | AttrType::VARS));
+        for (attr, value) in variables.map(|attr| (attr.label(), attr.value())).collect::<Vec<_>>() {
+            self = match value {
+                Value::Var(name) => self.with_attr(&attr, Value::Var(swap(name))),
+                Value::Vars(names) => self.with_attr(&attr, Value::Vars(names.into_iter().map(swap).collect())),
+                _ => self,
+            };
+        }
         if !self.reads().chain(self.writes()).any(|name| rename(name).is_some()) {
             return self;
         }

@@ -61,6 +61,13 @@ impl Scalar {
         }
     }
 
+    pub fn to_complex(self) -> Complex64 {
+        match self {
+            Self::Complex(value) => value,
+            _ => self.to_f64().into(),
+        }
+    }
+
     pub(super) fn from_message(message: &proto::Scalar) -> Option<Self> {
         Some(match message.r#type? {
             1 => Self::Bool(message.b()),

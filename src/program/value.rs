@@ -124,6 +124,7 @@ impl Value {
             AttrType::FLOAT64S => float64s().map(Self::Float64s),
             AttrType::BOOLEANS => booleans().map(Self::Booleans),
             AttrType::STRINGS if numbers.is_empty() => Some(Self::Strings(Vec::new())),
+            AttrType::BLOCKS => ints().map(Self::Blocks),
             AttrType::SCALAR => only(Some(numbers)).map(Self::Scalar),
             AttrType::SCALARS => Some(Self::Scalars(numbers)),
             _ => None,

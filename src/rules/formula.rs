@@ -73,8 +73,13 @@ impl Site<'_> {
 
     pub fn full(&mut self, number: f64, dtype: DType, dims: &[i64]) -> Name {
         // `value` is a float32. The text carries what that cannot.
-        let text =
-            if f64::from(number as f32) == number || number.is_nan() { String::new() } else { number.to_string() };
+        let text = if dtype.is_integer() {
+            (number as i64).to_string()
+        } else if f64::from(number as f32) == number || number.is_nan() {
+            String::new()
+        } else {
+            format!("{number:e}")
+        };
         let op = Op::new("fill_constant").with_attr("dtype", dtype).with_attr("shape", dims.to_vec());
         self.produce(op.with_attr("value", number as f32).with_attr("str_value", text.as_str()), dtype, dims)
     }
@@ -92,9 +97,64 @@ impl Site<'_> {
         self.shaped(Op::new("reshape2").with_attr("shape", ints(shape)), x, &dims)
     }
 
+    /// `axes` ascend.
+    pub fn unsqueeze(&mut self, x: &Name, axes: &[i64]) -> Term {
+        if axes.is_empty() {
+            return Ok(x.clone());
+        }
+        let mut dims = self.dims(x);
+        for axis in axes {
+            dims.insert((*axis as usize).min(dims.len()), 1);
+        }
+        self.shaped(Op::new("unsqueeze2").with_attr("axes", ints(axes)), x, &dims)
+    }
+
+    /// The `axis` of a binary `op` lines `small` up with an inner axis of `large`. This gives `small` the trailing
+    /// axes that make it broadcast in the usual way.
+    pub fn aligned(&mut self, op: &Op, large: &Name, small: &Name) -> Term {
+        let (large_rank, rank) = (self.rank(large) as i64, self.rank(small) as i64);
+        match op.int("axis") {
+            Some(axis @ 0..) if rank > 0 => self.unsqueeze(small, &Vec::from_iter(rank..large_rank - axis)),
+            _ => Ok(small.clone()),
+        }
+    }
+
     /// The sizes of `x` at run time, as int32.
     pub fn shape_of(&mut self, x: &Name) -> Name {
         self.produce(Op::new("shape").with_input("Input", x), DType::INT32, &[self.rank(x) as i64])
+    }
+
+    /// The size of one axis of `x`, as a tensor of shape `[1]`.
+    pub fn size_of(&mut self, x: &Name, axis: usize, dtype: DType) -> Term {
+        if let Some(size @ 0..) = self.dims(x).get(axis) {
+            return Ok(self.full(*size as f64, dtype, &[1]));
+        }
+        let sizes = self.shape_of(x);
+        let size = self.slice(&sizes, 0, axis as i64, axis as i64 + 1)?;
+        self.cast(&size, dtype)
+    }
+
+    /// `start` and `end` count from the front.
+    pub fn slice(&mut self, x: &Name, axis: usize, start: i64, end: i64) -> Term {
+        let mut dims = self.dims(x);
+        *dims.get_mut(axis).ok_or("an operand has too few axes")? = end - start;
+        let op = Op::new("slice").with_input("Input", x).with_attr("axes", vec![axis as i32]);
+        let op =
+            op.with_attr("starts", ints(&[start])).with_attr("ends", ints(&[end])).with_attr("infer_flags", vec![1]);
+        Ok(self.produce(op.with_attr("decrease_axis", Vec::<i32>::new()), self.dtype(x)?, &dims))
+    }
+
+    /// Merges the axes from `first` to `last`.
+    pub fn flatten(&mut self, x: &Name, first: usize, last: usize) -> Term {
+        if first == last {
+            return Ok(x.clone());
+        }
+        let mut dims = self.dims(x);
+        let merged = dims.get(first..=last).ok_or("an operand has too few axes")?;
+        let size = merged.iter().try_fold(1i64, |count, size| count.checked_mul(*size).filter(|_| *size >= 0));
+        dims.splice(first..=last, [size.unwrap_or(-1)]);
+        let op = Op::new("flatten_contiguous_range").with_attr("start_axis", first as i32);
+        self.shaped(op.with_attr("stop_axis", last as i32), x, &dims)
     }
 
     /// `op`, a `reshape2` or an `expand_v2`, gives `x` the shape that `model` has.

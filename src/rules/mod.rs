@@ -1,13 +1,26 @@
 //! The rules, each of which finds one kind of difference and repairs it where it can.
 
 mod complex_constant;
+mod constant_dtype;
 mod constant_form;
+mod fill_text;
+mod floor_division;
 mod flow;
 mod formula;
+mod full_reduction;
+mod half_rounding;
 mod op_versions;
+mod operand_order;
 mod producer;
+mod ranks;
+mod replace;
+mod result_shape;
+mod rounding;
 mod run;
+mod schema;
 mod site;
+mod slice_assignment;
+mod zero_dim;
 
 use self::run::Run;
 use crate::{
@@ -25,7 +38,26 @@ static REGISTRY: &[Pass] = &[
     (producer::apply, &[&producer::FUTURE_RELEASE, &producer::UNKNOWN_PRODUCER]),
     (op_versions::apply, &[&op_versions::RULE]),
     (complex_constant::apply, &[&complex_constant::RULE]),
+    (schema::tensor_attribute::apply, &[&schema::tensor_attribute::RULE]),
+    (half_rounding::apply, &[&half_rounding::RULE]),
+    (fill_text::apply, &[&fill_text::RULE]),
+    (floor_division::apply, &[&floor_division::RULE]),
+    (rounding::apply, &[&rounding::RULE]),
+    (operand_order::apply, &[&operand_order::RULE]),
+    (replace::ops::apply, &[&replace::ops::RULE]),
+    (replace::options::apply, &[&replace::options::RULE]),
+    (full_reduction::apply, &[&full_reduction::RULE]),
+    (result_shape::apply, &[&result_shape::RULE]),
+    (slice_assignment::apply, &[&slice_assignment::RULE]),
+    (constant_dtype::apply, &[&constant_dtype::RULE]),
+    (zero_dim::apply, &[&zero_dim::RULE]),
     (constant_form::apply, &[&constant_form::RULE]),
+    (schema::kernel::apply, &[&schema::kernel::DTYPE, &schema::kernel::GPU_ONLY]),
+    (schema::unknown_op::apply, &[&schema::unknown_op::RULE]),
+    (schema::unknown_attribute::apply, &[&schema::unknown_attribute::UNKNOWN, &schema::unknown_attribute::DEFAULT]),
+    (schema::attribute_type::apply, &[&schema::attribute_type::RULE]),
+    (schema::slots::apply, &[&schema::slots::MISMATCH, &schema::slots::MISSING_OUTPUT]),
+    (schema::variable_type::apply, &[&schema::variable_type::RULE]),
 ];
 
 pub(crate) fn apply(program: &mut Program, producer: Producer, target: Target) -> Vec<Finding> {

@@ -71,11 +71,6 @@ impl<'a> Run<'a> {
         self.target.release()
     }
 
-    /// Whether the model is known to come from the target itself.
-    pub fn is_home(&self) -> bool {
-        self.producer.oldest == self.release() && self.producer.newest == self.release()
-    }
-
     pub fn report(&mut self, rule: &'static Rule, severity: Severity, message: String, place: Option<Place>) {
         self.findings.push(Finding::new(rule, severity, message, place));
     }
@@ -132,6 +127,15 @@ impl<'a> Run<'a> {
         }
     }
 
+    /// Adds ops to the main block: `opening` after the feeds, and `closing` before the fetches.
+    pub fn enclose(&mut self, opening: Vec<Op>, closing: Vec<Op>) {
+        self.kinds.extend(opening.iter().chain(&closing).map(|op| op.kind().to_owned()));
+        let ops = &mut self.program.blocks[0].ops;
+        ops.splice(..0, opening);
+        ops.extend(closing);
+        keep_ends_outermost(ops);
+    }
+
     /// Puts each list of ops in the place of the op at its index. The indices ascend.
     fn splice(&mut self, block: usize, replaced: Vec<(usize, Vec<Op>)>) {
         for op in replaced.iter().flat_map(|(_, ops)| ops) {
@@ -148,10 +152,11 @@ impl<'a> Run<'a> {
                 None => spliced.push(op),
             }
         }
-        if block == 0 {
-            // Loaders expect the feeds first and the fetches last, also when a repair put ops between them.
-            spliced.sort_by_key(|op| (op.kind() != "feed", op.kind() == "fetch"));
-        }
         *ops = spliced;
     }
+}
+
+/// Loaders expect the feeds first and the fetches last.
+fn keep_ends_outermost(ops: &mut [Op]) {
+    ops.sort_by_key(|op| (op.kind() != "feed", op.kind() == "fetch"));
 }

@@ -62,6 +62,11 @@ impl<'a> Site<'a> {
         self.target.release()
     }
 
+    /// Whether the model is known to come from the target itself.
+    pub fn is_home(&self) -> bool {
+        self.producer == Producer::exactly(self.release())
+    }
+
     /// The target's form of an op.
     pub fn schema(&self, kind: &str) -> Option<&'static Schema> {
         self.release().table().schema(kind)

@@ -85,6 +85,12 @@ fn oldest_writer(op: &Op) -> Release {
         "assign_value" if Constant::of(op).is_some_and(Constant::has_unified_form) => return Release::V3_0,
         "set_value" | "set_value_grad" => op.attrs().any(|attr| attr.attr_type() == AttrType::SCALARS),
         "fill_constant" => is_empty_list("shape") && op.reads().next().is_none(),
+        "reduce_all" | "reduce_any" | "reduce_amax" | "reduce_amin"
+            if op.attr("dim").is_some_and(|dim| dim.attr_type() == AttrType::LONGS) =>
+        {
+            return Release::V2_6;
+        }
+        "index_put" => true,
         kind if kind.starts_with("reduce_") => is_empty_list("dim") && op.flag("reduce_all") == Some(false),
         _ => false,
     };

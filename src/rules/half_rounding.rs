@@ -1,0 +1,130 @@
+//! Conversions to float16 and bfloat16, which older releases make by cutting bits off.
+
+use half::{bf16, f16};
+
+use super::{
+    run::{Obstacle, Run, Step, UNTOUCHED, blocked, repaired},
+    site::{Site, input},
+};
+use crate::{
+    finding::Rule,
+    program::{
+        DType, Op, Scalar,
+        constant::{Constant, UNIFIED},
+    },
+    target::Release,
+};
+
+pub(super) static RULE: Rule = Rule {
+    id: "half-rounding",
+    summary: "A conversion to float16 or bfloat16 rounds differently on the target",
+    explanation: "On the CPU, Paddle truncates to bfloat16 up to 2.6 and to float16 up to 3.1. Later releases round to \
+        the nearest value, so a result can differ in its last bit. progmig rounds constants itself, as the exporting \
+        release would. It has no repair for a `cast` of computed values.",
+    advice: "keep the tensor in float32, or pass `--allow half-rounding` if the last bit does not matter",
+    allowable: true,
+};
+
+/// The first release that rounds to `dtype`.
+fn rounds_since(dtype: DType) -> Option<Release> {
+    match dtype {
+        DType::FLOAT16 => Some(Release::V3_2),
+        DType::BFLOAT16 => Some(Release::V3_0),
+        _ => None,
+    }
+}
+
+/// The value of `dtype` that a kernel makes of `value`.
+fn narrow(value: f32, dtype: DType, rounds: bool) -> f32 {
+    let nearest = f16::from_f32(value);
+    match (dtype, rounds) {
+        _ if value.is_nan() => value,
+        (DType::BFLOAT16, true) => bf16::from_f32(value).to_f32(),
+        (DType::BFLOAT16, false) => f32::from_bits(value.to_bits() & 0xffff_0000),
+        (_, false) if value.abs() > f16::MAX.to_f32() => f32::INFINITY.copysign(value),
+        (_, false) if nearest.to_f32().abs() > value.abs() => f16::from_bits(nearest.to_bits() - 1).to_f32(),
+        _ => nearest.to_f32(),
+    }
+}
+
+/// Whether the producer rounds, when the target does the opposite.
+fn disagreement(site: &Site, dtype: DType) -> Result<Option<bool>, Obstacle> {
+    let Some(since) = rounds_since(dtype) else { return Ok(None) };
+    let rounds = site.is_from(since, &format!("rounding to {dtype}"))?;
+    Ok((rounds != (site.release() >= since)).then_some(rounds))
+}
+
+pub(super) fn apply(run: &mut Run) {
+    run.each_of(&["cast"], &RULE, cast);
+    run.each_of(&["set_value", "assign_value", "fill_constant", "fill_any_like"], &RULE, constant);
+}
+
+fn cast(site: &mut Site, op: &Op) -> Step {
+    let Some(to) = op.dtype("out_dtype").filter(|to| rounds_since(*to).is_some() && !op.is_stand_in) else {
+        return UNTOUCHED;
+    };
+    let x = input(op, "X")?;
+    let fits = |from: DType| from == to || matches!(from, DType::BOOL | DType::INT8 | DType::UINT8);
+    let widened =
+        site.flow().writer(&x).filter(|writer| writer.kind() == "cast").and_then(|cast| cast.dtype("in_dtype"));
+    let is_exact = |number: &Scalar| narrow(number.to_f32(), to, true) == narrow(number.to_f32(), to, false);
+    if fits(site.dtype(&x)?)
+        || widened.is_some_and(fits)
+        || site.flow().constant(&x).is_some_and(|all| all.iter().all(is_exact))
+    {
+        return UNTOUCHED;
+    }
+    match disagreement(site, to)? {
+        Some(true) => {
+            blocked(format!("the model's `cast` rounds to {to}, and that of Paddle {} truncates", site.release()))
+        }
+        Some(false) => {
+            blocked(format!("the model's `cast` truncates to {to}, and that of Paddle {} rounds", site.release()))
+        }
+        None => UNTOUCHED,
+    }
+}
+
+fn constant(site: &mut Site, op: &Op) -> Step {
+    let declared = op.output("Out").and_then(|out| site.dtype(&out).ok());
+    let Some(dtype) = declared.filter(|dtype| rounds_since(*dtype).is_some()) else { return UNTOUCHED };
+    let values: Vec<f32> = match Constant::of(op) {
+        Some(constant) => constant.values().map(Scalar::to_f32).collect(),
+        None => {
+            let text = op.text("str_value").and_then(|text| text.parse::<f64>().ok());
+            text.or(op.real("value")).map(|value| value as f32).into_iter().collect()
+        }
+    };
+    let is_exact = |value: &f32| narrow(*value, dtype, true).to_bits() == narrow(*value, dtype, false).to_bits();
+    if values.iter().all(is_exact) {
+        return UNTOUCHED;
+    }
+    let Some(rounds) = disagreement(site, dtype)? else { return UNTOUCHED };
+    let mut exact = values.into_iter().map(|value| narrow(value, dtype, rounds));
+    site.emit(match Constant::of(op).and_then(Constant::holder) {
+        Some(UNIFIED) => op.clone().with_scalars(UNIFIED, exact.map(|value| Scalar::Real(value.into()))),
+        Some("fp64_values") => op.clone().with_attr("fp64_values", exact.map(f64::from).collect::<Vec<_>>()),
+        Some(holder) => op.clone().without_attrs(&[holder]).with_attr("fp16_values", exact.collect::<Vec<_>>()),
+        None if op.attr("str_value").is_some() => {
+            op.clone().with_attr("value", exact.next().unwrap_or(0.0)).with_attr("str_value", "")
+        }
+        None => op.clone().with_attr("value", exact.next().unwrap_or(0.0)),
+    });
+    repaired(format!("Paddle {} would round this {dtype} constant differently", site.release()))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::{DType, narrow};
+
+    /// What `cast` gave on Paddle 2.6.2 and on 3.3.1.
+    #[test]
+    fn narrowing_matches_the_kernels() {
+        let inputs = [1.0007, 1.006, 65519.0, 1e-7, 4.5e-8];
+        let narrowed = |dtype, rounds| inputs.map(|value| narrow(value, dtype, rounds));
+        assert_eq!(narrowed(DType::FLOAT16, false), [1.0, 1.005_859_4, f32::INFINITY, 5.960_464_5e-8, 0.0]);
+        assert_eq!(narrowed(DType::FLOAT16, true), [1.000_976_6, 1.005_859_4, 65504.0, 1.192_092_9e-7, 5.960_464_5e-8]);
+        assert_eq!(narrowed(DType::BFLOAT16, false)[..3], [1.0, 1.0, 65280.0]);
+        assert_eq!(narrowed(DType::BFLOAT16, true)[..3], [1.0, 1.007_812_5, 65536.0]);
+    }
+}

@@ -1,0 +1,95 @@
+//! Ops that the target has, but not for this dtype.
+
+use super::widen;
+use crate::{
+    finding::Rule,
+    program::{DType, Op, VarKind},
+    rules::{
+        run::{Obstacle, Run, Step, UNTOUCHED, blocked, repaired},
+        site::Site,
+    },
+    target::{Release, Schema},
+};
+
+pub(in crate::rules) static DTYPE: Rule = Rule {
+    id: "kernel-dtype",
+    summary: "The target has no kernel of an op for this dtype",
+    explanation: "Most releases add dtypes to existing ops. Where the result is exactly the same, progmig casts to a \
+        dtype that the target's op takes, and back.",
+    advice: "cast the tensor to a dtype that the target's op takes, and export again",
+    allowable: true,
+};
+
+pub(in crate::rules) static GPU_ONLY: Rule = Rule {
+    id: "gpu-only",
+    summary: "The op or its dtype runs only on a GPU, where progmig has verified nothing",
+    explanation: "Everything that progmig knows was measured on the CPU. The target has no CPU kernel for this, and its \
+        GPU build has or may have one.",
+    advice: "pass `--allow gpu-only` if you deploy on a GPU, and compare the outputs there",
+    allowable: true,
+};
+
+pub(in crate::rules) fn apply(run: &mut Run) {
+    let release = run.release();
+    let has_kernels = |kind: &str| {
+        let is_listed = |it: &Schema| !it.cpu_kernels.is_empty() || !it.gpu_kernels.is_empty();
+        // Feeds and fetches copy any tensor, and the rules for constants answer for `assign_value`.
+        !matches!(kind, "feed" | "fetch" | "assign_value") && release.table().schema(kind).is_some_and(is_listed)
+    };
+    // The casts that a repair adds need kernels too.
+    run.each_where(|kind| kind != "cast" && has_kernels(kind), &DTYPE, check);
+    run.each_of(&["cast"], &DTYPE, check);
+    // A CPU build declares some ops of the GPU build, and has no kernel for them.
+    let is_bare = |kind: &str| {
+        let has_gpu_kernel = Release::V2_5
+            .table()
+            .schema(kind)
+            .is_some_and(|it| it.cpu_kernels.is_empty() && !it.gpu_kernels.is_empty());
+        release.table().has(kind) && !has_kernels(kind) && has_gpu_kernel
+    };
+    if !release.lists_gpu_kernels() {
+        run.each_where(is_bare, &GPU_ONLY, |_, op| {
+            blocked(format!("Paddle {release} has no CPU kernel of `{}`, and the GPU kernel is unverified", op.kind()))
+        });
+    }
+}
+
+/// The dtype by which Paddle picks the op's kernel.
+fn key(site: &Site, op: &Op, schema: &Schema) -> Option<DType> {
+    let tensor = |name: &[u8]| site.program.var(site.block, name).filter(|var| var.kind() == VarKind::TENSOR)?.dtype();
+    let of_slot = |name: &str| op.input_slots().find(|slot| slot.name == name.as_bytes())?.arguments().next();
+    match op.kind() {
+        "where" => tensor(of_slot("X")?),
+        "bincount" => tensor(of_slot("Weights").or(of_slot("X"))?),
+        "fill_any_like" | "fill_constant_batch_size_like" | "linspace" | "logspace" => tensor(op.writes().next()?),
+        "set_value_grad" => tensor(of_slot("Out@GRAD")?),
+        _ => match schema.inputs.iter().find(|slot| !slot.is_optional) {
+            Some(slot) => tensor(of_slot(slot.name)?),
+            None if schema.is_declared => tensor(op.writes().next()?),
+            None => None,
+        },
+    }
+}
+
+fn check(site: &mut Site, op: &Op) -> Step {
+    let (kind, release) = (op.kind(), site.release());
+    let Some(schema) = site.schema(kind) else { return UNTOUCHED };
+    let result = op.dtype("out_dtype").filter(|_| kind == "cast");
+    let Some(dtype) = key(site, op, schema).into_iter().chain(result).find(|it| !schema.cpu_kernels.contains(it))
+    else {
+        return UNTOUCHED;
+    };
+    let has_gpu_kernel =
+        |release: Release| release.table().schema(kind).is_some_and(|it| it.gpu_kernels.contains(&dtype));
+    let may_run_on_gpu = has_gpu_kernel(release.min(Release::V2_5))
+        || !release.lists_gpu_kernels() && matches!(dtype, DType::FLOAT16 | DType::BFLOAT16);
+    if widen::exactly(site, op, dtype, schema)? {
+        return repaired(format!("Paddle {release} has no CPU kernel of `{kind}` for {dtype}"));
+    }
+    if may_run_on_gpu {
+        let message =
+            format!("Paddle {release} has no CPU kernel of `{kind}` for {dtype}, and the GPU kernel is unverified");
+        return Err(Obstacle { rule: Some(&GPU_ONLY), message });
+    }
+    blocked(format!("Paddle {release} has no kernel of `{kind}` for {dtype}"))
+}

@@ -1,0 +1,48 @@
+//! Ops that the target does not have.
+
+use super::kernel::GPU_ONLY;
+use crate::{
+    finding::Rule,
+    rules::run::{Obstacle, Run, blocked},
+    target::Release,
+};
+
+pub(in crate::rules) static RULE: Rule = Rule {
+    id: "unknown-op",
+    summary: "The target has no op of this type",
+    explanation: "Each release adds ops and drops some. An op that no release has is a custom op, which works only where \
+        its library is loaded.",
+    advice: "export the model without this op, or pass `--allow unknown-op` if you load it on the target as a custom op",
+    allowable: true,
+};
+
+fn has(release: Release, kind: &str) -> bool {
+    let table = release.table();
+    // The tables list a gradient op by its kernels, and those of control flow have none.
+    let has_no_kernel = |forward| table.schema(forward).is_some_and(|schema| schema.cpu_kernels.is_empty());
+    table.has(kind) || kind.strip_suffix("_grad").is_some_and(has_no_kernel)
+}
+
+pub(in crate::rules) fn apply(run: &mut Run) {
+    let release = run.release();
+    run.each_where(
+        |kind| !has(release, kind),
+        &RULE,
+        |_, op| {
+            let kind = op.kind();
+            let last_gpu_build = Release::V2_5.table().schema(kind);
+            if !release.lists_gpu_kernels()
+                && last_gpu_build.is_some_and(|it| it.cpu_kernels.is_empty() && !it.gpu_kernels.is_empty())
+            {
+                let message =
+                    format!("the CPU build of Paddle {release} has no op `{kind}`, and the GPU build is unverified");
+                return Err(Obstacle { rule: Some(&GPU_ONLY), message });
+            }
+            blocked(match release.by_distance().find(|other| has(*other, kind)) {
+                Some(other) if other > release => format!("Paddle {release} has no op `{kind}`, which came in {other}"),
+                Some(other) => format!("Paddle {release} has no op `{kind}`, which was last in {other}"),
+                None => format!("no Paddle release has an op `{kind}`, so it must be a custom op"),
+            })
+        },
+    );
+}
