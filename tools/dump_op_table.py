@@ -72,6 +72,19 @@ def kernel_dtypes(kernels: list[str], place: str) -> str:
     return " ".join(sorted(dtype for dtype in found if dtype))
 
 
+def kernels_by_op(core: Any, names: list[str]) -> dict[str, list[str]]:
+    """A kernel that several ops share is listed under only one of them, such as `cast` under `transfer_dtype`."""
+    kernels: dict[str, list[str]] = core._get_all_register_op_kernels()
+    kernel_name = getattr(core, "_get_phi_kernel_name", str)
+    shared: dict[str, list[str]] = {}
+    for name, listed in kernels.items():
+        shared.setdefault(kernel_name(name), []).extend(listed)
+    for name in names:
+        if not kernel_dtypes(kernels.get(name, []), "cpu") and kernel_name(name) != "deprecated":
+            kernels[name] = kernels.get(name, []) + shared.get(kernel_name(name), [])
+    return kernels
+
+
 def main() -> None:
     release = paddle.__version__.rsplit(".", 1)[0]
     package = "paddle.fluid" if release < "2.6" else "paddle.base"
@@ -79,7 +92,7 @@ def main() -> None:
     messages = importlib.import_module(f"{package}.proto.framework_pb2")
     type_names = {value.number: value.name.lower() for value in messages.DESCRIPTOR.enum_types_by_name["AttrType"].values}
     protos = {proto.type: proto for proto in (messages.OpProto.FromString(bytes(b)) for b in core.get_all_op_protos())}
-    kernels = core._get_all_register_op_kernels()
+    kernels = kernels_by_op(core, list(protos))
     # Gradient ops have no proto. Before 2.4 only their kernels give them away.
     names = core.get_all_op_names() if release >= "2.4" else [*kernels, "while_grad", "conditional_block_grad"]
     gradients = {name for name in names if name.endswith("_grad") and name not in protos}

@@ -9,6 +9,7 @@ mod flow;
 mod formula;
 mod full_reduction;
 mod half_rounding;
+mod integer_exp;
 mod op_versions;
 mod operand_order;
 mod producer;
@@ -44,6 +45,8 @@ static REGISTRY: &[Pass] = &[
     (floor_division::apply, &[&floor_division::RULE]),
     (rounding::apply, &[&rounding::RULE]),
     (operand_order::apply, &[&operand_order::RULE]),
+    (integer_exp::apply, &[&integer_exp::RULE]),
+    (replace::cross_entropy::apply, &[&replace::cross_entropy::RULE]),
     (replace::ops::apply, &[&replace::ops::RULE]),
     (replace::options::apply, &[&replace::options::RULE]),
     (full_reduction::apply, &[&full_reduction::RULE]),

@@ -8,27 +8,35 @@ use crate::{finding::Rule, target::Release};
 
 pub(super) static RULE: Rule = Rule {
     id: "operand-order",
-    summary: "The target swaps the operands of a power whose base has fewer axes than its exponent",
-    explanation: "Up to Paddle 2.4, `elementwise_pow` and `elementwise_heaviside` swap their operands when the first has \
-        fewer axes, so `2 ** x` can give `x ** 2` with no error. For such a target, progmig gives the first operand \
-        leading axes of size 1. For a model from such a release, it writes the swap out, so that the outputs stay \
-        what they were.",
+    summary: "An op swaps its operands on one side when the first has fewer axes",
+    explanation: "`elementwise_pow` up to Paddle 2.4, and `elementwise_heaviside` up to 3.0, swap their operands when \
+        the first has fewer axes, so `2 ** x` can give `x ** 2` with no error. For such a target, progmig gives the \
+        first operand leading axes of size 1. For a model from such a release, it writes the swap out, so that the \
+        outputs stay what they were.",
     advice: "migrate the model",
     allowable: false,
 };
 
+/// Each op, with the first release that keeps its operands in order.
+const MENDED: [(&str, Release); 2] = [("elementwise_pow", Release::V2_5), ("elementwise_heaviside", Release::V3_1)];
+
 pub(super) fn apply(run: &mut Run) {
-    let target_is_right = run.release() >= Release::V2_5;
-    if run.producer.is_since(Release::V2_5) == Some(target_is_right) {
+    for (kind, since) in MENDED {
+        repair(run, kind, since);
+    }
+}
+
+fn repair(run: &mut Run, kind: &str, since: Release) {
+    let target_is_right = run.release() >= since;
+    if run.producer.is_since(since) == Some(target_is_right) {
         return;
     }
-    run.each_of(&["elementwise_pow", "elementwise_heaviside"], &RULE, |site, op| {
-        let (kind, x, y) = (op.kind(), input(op, "X")?, input(op, "Y")?);
-        // A 0-D operand has one axis by the time that an old release sees it.
-        let lacking = site.rank(&y).saturating_sub(site.rank(&x).max(1));
-        if lacking == 0
-            || site.is_from(Release::V2_5, &format!("the order of the operands of `{kind}`"))? == target_is_right
-        {
+    run.each_of(&[kind], &RULE, |site, op| {
+        let (x, y) = (input(op, "X")?, input(op, "Y")?);
+        // A 0-D operand has one axis by the time that a release without them sees it.
+        let least_rank = usize::from(site.release() < Release::V2_5);
+        let lacking = site.rank(&y).saturating_sub(site.rank(&x).max(least_rank));
+        if lacking == 0 || site.is_from(since, &format!("the order of the operands of `{kind}`"))? == target_is_right {
             return UNTOUCHED;
         }
         if target_is_right {

@@ -16,7 +16,7 @@ pub(in crate::rules) static RULE: Rule = Rule {
     summary: "The target would ignore an option of an op, which other ops can carry out",
     explanation: "An old release runs an op with a new option as if the option were not there, with no error. progmig \
         writes out `value` of `thresholded_relu`, `ceil_mode` of a max pool with indices, `include_self` of an adding \
-        `put_along_axis`, `pos_weight` of the sigmoid cross entropy, and a batch norm without scale or bias.",
+        `put_along_axis`, and a batch norm without scale or bias.",
     advice: "export the model without this option",
     allowable: false,
 };
@@ -25,11 +25,10 @@ pub(in crate::rules) static RULE: Rule = Rule {
 type Rewrite = fn(&mut Site, &Op) -> Result<bool, Obstacle>;
 
 /// The op, its option, and the first release that reads it.
-const REWRITES: [(&str, &str, Release, Rewrite); 4] = [
+const REWRITES: [(&str, &str, Release, Rewrite); 3] = [
     ("thresholded_relu", "value", Release::V3_0, thresholded_relu),
     ("max_pool2d_with_index", "ceil_mode", Release::V3_0, max_pool_ceil),
     ("put_along_axis", "Include_self", Release::V2_6, add_without_self),
-    ("sigmoid_cross_entropy_with_logits", "pos_weight", Release::V2_6, weighted_cross_entropy),
 ];
 
 pub(in crate::rules) fn apply(run: &mut Run) {
@@ -121,24 +120,5 @@ fn add_without_self(site: &mut Site, op: &Op) -> Result<bool, Obstacle> {
         plain.clone().with_attr("Reduce", "assign").with_input("Value", &neutral).with_output("Result", &cleared),
     );
     site.emit(plain.with_input("Input", &cleared));
-    Ok(true)
-}
-
-fn weighted_cross_entropy(site: &mut Site, op: &Op) -> Result<bool, Obstacle> {
-    let Some(weight) = op.input("pos_weight").filter(|_| op.flag("normalize") != Some(true)) else { return Ok(false) };
-    let (x, label, out) = (input(op, "X")?, input(op, "Label")?, output(op, "Out")?);
-    let unweighted = site.temp_like(&out)?;
-    site.emit(op.clone().without_input("pos_weight").with_output("Out", &unweighted));
-    let magnitude = site.unary("abs", &x)?;
-    let negated = site.scale(&magnitude, -1.0, 0.0)?;
-    let power = site.unary("exp", &negated)?;
-    let term = site.unary("log1p", &power)?;
-    let surplus = site.scale(&weight, 1.0, -1.0)?;
-    let extra = site.binary("elementwise_mul", &term, &surplus)?;
-    let counts = site.with_number("not_equal", &label, op.real("ignore_index").unwrap_or(-100.0))?;
-    let counts = site.cast(&counts, site.dtype(&x)?)?;
-    let extra = site.binary("elementwise_mul", &extra, &counts)?;
-    let result = site.binary("elementwise_add", &unweighted, &extra)?;
-    site.finish(&result, &out);
     Ok(true)
 }

@@ -23,7 +23,7 @@ pub(in crate::rules) static MISMATCH: Rule = Rule {
 pub(in crate::rules) static MISSING_OUTPUT: Rule = Rule {
     id: "missing-output",
     summary: "An op lacks an output that the target writes",
-    explanation: "Exporters leave out outputs that only training reads, such as `XShape`. Paddle 2.3 and earlier fail or \
+    explanation: "Exporters leave out outputs that only training reads, such as `XShape`. Some releases fail or \
         crash on some ops without them. progmig adds a variable for each.",
     advice: "migrate the model",
     allowable: false,
@@ -67,10 +67,23 @@ fn mismatch(site: &mut Site, op: &Op) -> Step {
     if faults.is_empty() { UNTOUCHED } else { blocked(format!("the `{kind}` of Paddle {release} {}", listed(&faults))) }
 }
 
+/// The required outputs that a release has been seen to do without.
+fn copes_without(release: Release, kind: &str, output: &str) -> bool {
+    match (kind, output) {
+        ("reshape2", "XShape") => release >= Release::V2_5,
+        ("squeeze2" | "unsqueeze2", "XShape") => release != Release::V2_3,
+        ("flatten2", "XShape") => release < Release::V3_0,
+        ("instance_norm", "SavedMean" | "SavedVariance") => release >= Release::V2_4,
+        (_, "XShape") | ("einsum", "InnerCache") | ("dropout", "Mask") => true,
+        _ => false,
+    }
+}
+
 fn complete(site: &mut Site, op: &Op) -> Step {
     let Some(schema) = declared(site, op) else { return UNTOUCHED };
     let (kind, release) = (op.kind(), site.release());
-    let is_needed = |name: &str| name != "XShape" || release < Release::V2_4;
+    // Stand-ins get every output, as an exporter would have given them.
+    let is_needed = |name: &str| op.is_stand_in || !copes_without(release, kind, name);
     let required = schema.outputs.iter().filter(|slot| !slot.is_optional && is_needed(slot.name));
     let missing: Vec<_> = required.filter(|slot| op.output(slot.name).is_none()).map(|slot| slot.name).collect();
     // These list what their block writes, which may be nothing.
