@@ -159,3 +159,13 @@ fn saved_tensors_read_back() {
     assert!(error.cause().contains("string cannot be passed to numpy"), "{error}");
     assert_eq!(std::fs::read(old).unwrap(), b"kept");
 }
+
+#[test]
+fn the_manuals_examples_print_what_it_says() {
+    let examples: Vec<_> = include_str!("../docs/tensors.md").split("```console\n$ progmig ").skip(1).collect();
+    assert!(!examples.is_empty());
+    for example in examples {
+        let (line, printed) = example.split_once("```").unwrap().0.split_once('\n').unwrap();
+        assert_eq!(run(line).stdout, printed);
+    }
+}

@@ -23,8 +23,8 @@ PLAIN_DTYPES = ("float32", "int32", "int64")
 status: dict[str, str] = {}
 
 
-class BindingError(Exception):
-    """The predictor's Python binding cannot carry a tensor, which is no fault of the model."""
+class PredictorLimitError(Exception):
+    """The predictor's Python interface cannot do something, which is no fault of the model."""
 
 
 def report(**news: str) -> None:
@@ -35,6 +35,8 @@ def report(**news: str) -> None:
 
 def run_predictor(paddle: Any, feeds: dict[str, Any]) -> list[Any]:
     report(stage="load", engine="predictor")
+    if PROGRAM.suffix == ".json" and not WEIGHTS.exists() and paddle.__version__.startswith("3.0."):
+        raise PredictorLimitError("load a JSON program without weights")
     # Without weights, a ProgramDesc loads only from a folder.
     is_folder = PROGRAM.name == "__model__"
     config = paddle.inference.Config(*([str(PROGRAM.parent)] if is_folder else [str(PROGRAM), str(WEIGHTS)]))
@@ -62,7 +64,7 @@ def feed(handle: Any, array: Any) -> None:
     except Exception:
         is_intact = False
     if not is_intact:
-        raise BindingError(f"take a {array.dtype.name} input")
+        raise PredictorLimitError(f"take a {array.dtype.name} input")
 
 
 def fetch(handle: Any, name: str) -> Any:
@@ -72,7 +74,7 @@ def fetch(handle: Any, name: str) -> Any:
         dtype = JOB["output_dtypes"].get(name) or "non-tensor"
         if dtype in PLAIN_DTYPES:
             raise
-        raise BindingError(f"return a {dtype} output") from error
+        raise PredictorLimitError(f"return a {dtype} output") from error
 
 
 def run_executor(paddle: Any, feeds: dict[str, Any]) -> list[Any]:
@@ -96,8 +98,8 @@ def run(paddle: Any, feeds: dict[str, Any]) -> list[Any]:
     if JOB["engine"] != "executor":
         try:
             return run_predictor(paddle, feeds)
-        except BindingError as error:
-            report(stage="bind", limit=f"the Python predictor of Paddle {paddle.__version__} cannot {error}")
+        except PredictorLimitError as error:
+            report(stage="limited", limit=f"the Python predictor of Paddle {paddle.__version__} cannot {error}")
             if JOB["engine"] == "predictor":
                 raise
     return run_executor(paddle, feeds)

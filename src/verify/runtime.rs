@@ -65,7 +65,7 @@ enum Stage {
     Prepare,
     Load,
     Run,
-    Bind,
+    Limited,
     Save,
     Done,
 }
@@ -85,7 +85,7 @@ impl Runtime {
     /// How long a run may take unless [`timeout`](Self::timeout) says otherwise.
     pub const DEFAULT_TIMEOUT: Duration = Duration::from_secs(600);
 
-    /// Uses the predictor, or the executor if the predictor's Python binding lacks an input's or output's dtype.
+    /// Uses the predictor, or the executor if the predictor's Python interface cannot carry this model.
     pub fn new(python: impl Into<PathBuf>) -> Self {
         Self { python: python.into(), engine: None, timeout: Self::DEFAULT_TIMEOUT }
     }
@@ -169,7 +169,7 @@ impl Runtime {
         let step = match status.stage {
             Some(Stage::Load) => "while loading",
             Some(Stage::Run) => "while running",
-            Some(Stage::Bind) => {
+            Some(Stage::Limited) => {
                 return Error::Environment(format!("{}; use the executor engine", status.limit.unwrap_or(cause)));
             }
             None | Some(Stage::Import) if exit.is_none() => {

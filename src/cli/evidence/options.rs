@@ -71,7 +71,7 @@ pub struct Running {
     /// Save the inputs before running
     #[arg(long, value_name = "X.npz")]
     save_inputs: Option<PathBuf>,
-    /// How to run [default: the predictor, unless its Python binding lacks a dtype of the model]
+    /// How to run [default: the predictor, unless its Python interface cannot carry the model]
     #[arg(long, value_enum)]
     engine: Option<EngineName>,
     /// Stop each run after this long

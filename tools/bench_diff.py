@@ -1,0 +1,100 @@
+#!/usr/bin/env python3
+"""Time `progmig diff` beside `cmp` and beside numpy with safetensors, on two 400 MB files.
+
+    python3 tools/bench_diff.py target/release/progmig
+
+Needs numpy and safetensors, and 2.4 GB of temporary space. Fails when a floor is missed: on equal files, twice the CPU
+time of `cmp`; when every value differs slightly, half of numpy's; 64 MiB throughout.
+"""
+
+from __future__ import annotations
+
+import argparse
+import os
+import statistics
+import subprocess
+import sys
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+
+MAX_MIB = 64
+
+# Scripts, so that this process stays small: a child's peak memory starts from its parent's.
+WRITE_FILES = """
+import numpy as np
+from safetensors.numpy import save_file
+random = np.random.default_rng(0)
+tensors = {f"w{n}": random.standard_normal((1000, 1000), dtype=np.float32) for n in range(100)}
+nudged = {name: np.nextafter(values, np.float32("inf")) for name, values in tensors.items()}
+for stem, contents in ("a", tensors), ("same", tensors), ("nudged", nudged):
+    save_file(contents, stem + ".safetensors")
+    np.savez(stem + ".npz", **contents)
+"""
+
+NUMPY_DIFF = """
+import sys
+import numpy as np
+from safetensors.numpy import load_file
+a, b = map(load_file, sys.argv[1:])
+sys.exit(not all([np.allclose(a[name], b[name], rtol=1e-10, atol=0) for name in a]))
+"""
+
+
+@dataclass(frozen=True)
+class Cost:
+    cpu_seconds: float
+    peak_mib: float
+
+
+def measure(command: list[str], expected_code: int, folder: Path, repeats: int) -> Cost:
+    """The median CPU time and the peak memory of the whole process."""
+    usages = []
+    for _ in range(repeats):
+        process = subprocess.Popen(command, cwd=folder, stdout=subprocess.DEVNULL)
+        _, status, usage = os.wait4(process.pid, 0)
+        if not os.WIFEXITED(status) or os.WEXITSTATUS(status) != expected_code:
+            sys.exit(f"{command} did not exit with {expected_code}")
+        usages.append(usage)
+    cpu_seconds = statistics.median(usage.ru_utime + usage.ru_stime for usage in usages)
+    return Cost(cpu_seconds, max(usage.ru_maxrss for usage in usages) / 1024)
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("binary", type=Path)
+    parser.add_argument("--repeats", type=int, default=5)
+    options = parser.parse_args()
+    progmig, numpy = [str(options.binary.resolve()), "diff"], [sys.executable, "-c", NUMPY_DIFF]
+    equal, nudged = ["a.safetensors", "same.safetensors"], ["a.safetensors", "nudged.safetensors"]
+    runs = {
+        "equal: cmp": (["cmp", *equal], 0),
+        "equal: progmig": ([*progmig, *equal], 0),
+        "equal: progmig, npz with checksums": ([*progmig, "a.npz", "same.npz"], 0),
+        "equal: numpy": ([*numpy, *equal], 0),
+        "all differ: progmig": ([*progmig, *nudged], 1),
+        "all differ: progmig, npz with checksums": ([*progmig, "a.npz", "nudged.npz"], 1),
+        "all differ: numpy": ([*numpy, *nudged], 1),
+    }
+    with tempfile.TemporaryDirectory() as folder:
+        subprocess.run([sys.executable, "-c", WRITE_FILES], cwd=folder, check=True)
+        costs = {name: measure(*run, Path(folder), options.repeats) for name, run in runs.items()}
+
+    print("| Run | CPU seconds | Peak MiB |\n|---|---|---|")
+    for name, cost in costs.items():
+        print(f"| {name} | {cost.cpu_seconds:.2f} | {cost.peak_mib:.0f} |")
+    floors = {
+        "equal, times cmp": (costs["equal: progmig"].cpu_seconds / costs["equal: cmp"].cpu_seconds, 2),
+        "all differ, times numpy": (
+            costs["all differ: progmig"].cpu_seconds / costs["all differ: numpy"].cpu_seconds,
+            0.5,
+        ),
+        "peak MiB": (max(cost.peak_mib for name, cost in costs.items() if "progmig" in name), MAX_MIB),
+    }
+    for name, (value, limit) in floors.items():
+        print(f"{name}: {value:.2f} ({'within' if value <= limit else 'PAST'} {limit})")
+    return int(any(value > limit for value, limit in floors.values()))
+
+
+if __name__ == "__main__":
+    sys.exit(main())
