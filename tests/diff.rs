@@ -168,6 +168,15 @@ fn programs_are_compared_op_by_op() {
 }
 
 #[test]
+fn a_json_program_meets_its_migration() {
+    let scratch = Scratch::new();
+    let migrated = scratch.path("model.pdmodel");
+    assert_eq!(progmig(&[&"--to=2.6", &"programs/setitem.json", &"-o", &migrated]).code, 0);
+    progmig(&[&"diff", &"programs/setitem.json", &migrated]).assert(0, "0 changes");
+    progmig(&[&"diff", &"programs/loop/model.json", &migrated]).assert(1, "(while)");
+}
+
+#[test]
 fn two_programs_bring_their_weights() {
     run("diff pairs/off_1e-9/a.pdmodel pairs/off_1e-9/b.pdmodel").assert(1, "differs: scale");
     let scratch = Scratch::new();

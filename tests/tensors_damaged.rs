@@ -82,7 +82,7 @@ fn what_is_no_tensor_file_is_named() {
     assert_refused(&scratch.write("model.pdiparams", LFS_POINTER), "Git LFS pointer");
     assert_refused(&scratch.write("model.onnx", ""), "empty");
     assert_refused(&scratch.write("notes.txt", "hello"), "not a tensor file");
-    assert_refused(&scratch.write("config.json", "{}"), "not a Paddle program");
+    assert_refused(&scratch.write("config.json", "{}"), "JSON of another kind");
     assert_refused(&scratch.write("saved_model.pb", [8, 1]), "variables/variables.index");
     assert_refused(&scratch.copy("pairs/equal/a.pdiparams"), r#"none of ["a.pdmodel", "a.json"]"#);
     assert_refused(&scratch.copy("pairs/equal/a.index"), "a.data-00000-of-00001");

@@ -158,6 +158,7 @@ fn dynamic_sizes_are_asked_for_and_inputs_can_be_saved() {
     let (model, saved) = ("programs/loop", scratch.path("x.npz"));
     progmig(&[&"run", &model]).assert(2, "give its sizes with `--shape x=1,SIZE,4`");
     progmig(&[&"run", &model, &"--shape=x=99999,99999,4"]).assert(2, "past the limit of 2 GiB");
-    progmig(&[&"run", &model, &"--shape=x=2,3,4", &"--save-inputs", &saved, &"--python=false"]).assert(2, "not a working");
+    progmig(&[&"run", &model, &"--shape=x=2,3,4", &"--save-inputs", &saved, &"--python=false"])
+        .assert(2, "not a working");
     progmig(&[&"tensors", &saved]).assert(0, "x  float32 [2, 3, 4]");
 }

@@ -34,8 +34,8 @@ impl Diff {
 
 /// Compares the tensors of `a` with those of the reference `b`, by name.
 ///
-/// Two programs are compared op by op, and their weights too if both have them beside them. That fails only if the
-/// programs have different formats.
+/// Two programs are compared op by op, and their weights too if both have them beside them. Beside a ProgramDesc,
+/// a JSON program is lowered first, as a migration would. Only that, or a constant that cannot be read, is an error.
 pub fn diff(a: &Weights, b: &Weights, tolerance: Tolerance) -> Result<Diff, Error> {
     let (program, pairing) = match (&a.catalog.model, &b.catalog.model) {
         (Some(model_a), Some(model_b)) => {

@@ -77,11 +77,8 @@ impl fmt::Display for Change {
 }
 
 pub(super) fn diff(a: &Model, b: &Model, tolerance: Tolerance) -> Result<ProgramDiff, Error> {
-    let Some([items_a, items_b]) = a.items(b) else {
-        let cause = "a JSON program and a ProgramDesc have different ops; migrate the JSON one first, \
-                     compare their weights files, or compare their outputs with `verify`";
-        return Err(Error::new(&b.path, None, cause));
-    };
+    let items = |model: &Model, other| model.items(other).map_err(|cause| Error::new(&model.path, None, cause));
+    let (items_a, items_b) = (items(a, b)?, items(b, a)?);
     let mut comparer = Comparer {
         models: [a, b],
         tolerance,

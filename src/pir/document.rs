@@ -11,11 +11,11 @@ use crate::{
 };
 
 /// Results count up from 1 and block arguments down from -1.
-pub(super) type Id = i64;
+pub(crate) type Id = i64;
 /// An optional operand that is not given, or a result that is not made.
 pub(super) const ABSENT: Id = 0;
 
-pub(super) const PARAMETER: &str = "builtin.parameter";
+pub(crate) const PARAMETER: &str = "builtin.parameter";
 pub(super) const COMBINE: &str = "builtin.combine";
 pub(super) const SPLIT: &str = "builtin.split";
 pub(super) const PICK: &str = "builtin.slice";
@@ -32,7 +32,7 @@ pub(crate) struct Shaped {
 }
 
 #[derive(Clone, Debug, PartialEq)]
-pub(super) enum Type {
+pub(crate) enum Type {
     Absent,
     Tensor(Shaped),
     /// A list that grows at run time.
@@ -45,7 +45,7 @@ pub(super) enum Type {
 
 /// The value of an attribute. Numbers keep no width, since it differs between versions of the format.
 #[derive(Clone, Debug, PartialEq)]
-pub(super) enum Data {
+pub(crate) enum Data {
     Null,
     Number(Scalar),
     Text(String),
@@ -130,7 +130,7 @@ impl fmt::Display for Data {
 }
 
 #[derive(Clone)]
-pub(super) struct Op {
+pub(crate) struct Op {
     /// Such as `conv2d`. An op of another dialect than `pd_op` keeps its prefix, as in `cf.yield`.
     pub kind: Arc<str>,
     pub operands: Vec<Id>,
@@ -203,7 +203,7 @@ impl Op {
 }
 
 #[derive(Clone)]
-pub(super) struct Block {
+pub(crate) struct Block {
     pub arguments: Vec<Id>,
     pub ops: Vec<Op>,
 }
@@ -223,7 +223,7 @@ impl Block {
 pub(crate) struct Document {
     pub version: u64,
     pub(super) version_span: Range<usize>,
-    pub(super) main: Block,
+    pub(crate) main: Block,
     pub(super) types: HashMap<Id, Type>,
     /// The values that some op reads.
     pub(super) used: HashSet<Id>,
@@ -248,7 +248,7 @@ impl Document {
         ops.into_iter().map(|op| self.port(op, op.operand(0))).collect()
     }
 
-    fn port<'a>(&'a self, op: &'a Op, id: Id) -> (&'a str, Option<&'a Shaped>) {
+    pub fn port<'a>(&'a self, op: &'a Op, id: Id) -> (&'a str, Option<&'a Shaped>) {
         let tensor = if let Type::Tensor(shaped) = self.type_of(id) { Some(shaped) } else { None };
         (op.text("name").unwrap_or_default(), tensor)
     }
@@ -265,7 +265,7 @@ impl Document {
         counts
     }
 
-    pub(super) fn type_of(&self, id: Id) -> &Type {
+    pub(crate) fn type_of(&self, id: Id) -> &Type {
         self.types.get(&id).unwrap_or(&Type::Absent)
     }
 }

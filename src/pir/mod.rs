@@ -12,7 +12,7 @@ mod wire;
 mod write;
 
 pub(crate) use self::{
-    document::{Document, Shaped},
+    document::{Data, Document, Id, Op, PARAMETER, Shaped, Type},
     findings::RULES,
     lower::lower,
     read::{ReadError, looks_like_json, read},

@@ -6,6 +6,7 @@ use half::{bf16, f16};
 
 use crate::{
     program::Scalar,
+    target::Release,
     weights::{
         DType,
         array::{self, Array},
@@ -17,9 +18,14 @@ use crate::{
 /// How a release's CPU kernels narrow a float to float16.
 #[derive(Clone, Copy)]
 pub(crate) enum Narrowing {
-    /// Up to 3.1.
     Truncate,
     Round,
+}
+
+impl Narrowing {
+    pub fn of(release: Release) -> Self {
+        if release >= Release::V3_2 { Self::Round } else { Self::Truncate }
+    }
 }
 
 /// Casts each value to `dtype`. Values past the end of the shape are never read by a kernel.

@@ -43,29 +43,32 @@ pub(super) fn interface(program: &Program, names: Vec<Name>) -> Vec<Declared> {
     names.iter().map(|name| declared(name, program.var(0, name))).collect()
 }
 
-fn literal(program: &Program, op: &Op) -> Option<io::Result<Array>> {
-    let narrowing = if program.version() >= Some(3_002_000) { Narrowing::Round } else { Narrowing::Truncate };
+/// A file without a known stamp is taken for one of 2.6, which reads both forms.
+pub(super) fn release(program: &Program) -> Release {
+    program.version().and_then(Release::stamped).unwrap_or(Release::V2_6)
+}
+
+fn literal(op: &Op, release: Release) -> Option<io::Result<Array>> {
     let constant = Constant::of(op).filter(|constant| constant.holder().is_some())?;
     Some(
         records::dtype(constant.dtype())
-            .and_then(|dtype| constant::array(dtype, constant.shape(), constant.values(), narrowing)),
+            .and_then(|dtype| constant::array(dtype, constant.shape(), constant.values(), Narrowing::of(release))),
     )
 }
 
 pub(super) fn constants(program: &Program) -> Vec<(String, io::Result<Array>)> {
     let name = |op: &Op| op.writes().next().map_or_else(|| op.kind().to_owned(), text);
-    program.ops().filter_map(|op| literal(program, op).map(|array| (name(op), array))).collect()
+    program.ops().filter_map(|op| literal(op, release(program)).map(|array| (name(op), array))).collect()
 }
 
-pub(super) fn items(program: &Program, other: &Program) -> Vec<Item> {
-    let release = other.version().and_then(Release::stamped).unwrap_or(Release::V2_6);
-    let releases: Vec<_> = release.by_distance().collect();
+pub(super) fn items(program: &Program, own: Release, other: Release) -> Vec<Item> {
+    let releases: Vec<_> = other.by_distance().collect();
     let mut items = Vec::new();
     for (block, contents) in program.blocks.iter().enumerate() {
         let mut vars: Vec<_> = contents.vars().iter().collect();
         vars.sort_by_key(|var| var.name());
         items.extend(vars.into_iter().map(|var| var_item(block, var)));
-        items.extend(contents.ops.iter().enumerate().map(|(index, op)| op_item(program, &releases, block, index, op)));
+        items.extend(contents.ops.iter().enumerate().map(|(index, op)| op_item(own, &releases, block, index, op)));
     }
     items
 }
@@ -87,14 +90,14 @@ fn default(releases: &[Release], op: &Op, attr: &[u8]) -> Option<&'static Value>
     schemas.find_map(|schema| schema.attr(attr).map(|attr| attr.default.as_ref()).or(schema.extra(attr).map(Some)))?
 }
 
-fn op_item(program: &Program, releases: &[Release], block: usize, index: usize, op: &Op) -> Item {
+fn op_item(own: Release, releases: &[Release], block: usize, index: usize, op: &Op) -> Item {
     let (mut fields, mut defaults) = (BTreeMap::new(), Vec::new());
     let slots = op.input_slots().map(|slot| ("input", slot)).chain(op.output_slots().map(|slot| ("output", slot)));
     for (side, slot) in slots.filter(|(_, slot)| !slot.is_empty()) {
         let names: Vec<_> = slot.arguments().map(text).collect();
         fields.insert(format!("{side} {}", text(slot.name)), format!("{names:?}"));
     }
-    let literal = literal(program, op);
+    let literal = literal(op, own);
     let is_literal = |name: &[u8]| {
         let mut holders = ARRAYS.iter().map(|array| array.1).chain([UNIFIED]);
         Constant::of(op).is_some() && holders.any(|holder| holder.as_bytes() == name)

@@ -21,8 +21,11 @@ use super::{
     span::Span,
 };
 use crate::{
+    finding::Severity,
+    pir::{self, Document, ReadError},
     program::{self, Program},
     sniff,
+    target::Release,
 };
 
 /// A weight, input or output as a program declares it.
@@ -79,7 +82,7 @@ pub(crate) struct Item {
 
 enum Form {
     Desc(Program),
-    Json(json::Program),
+    Json(Document),
 }
 
 /// A program file of either format, read as it stands: any op is accepted, so that any model can be run.
@@ -103,13 +106,18 @@ impl Model {
         file.refuse_lfs_pointer()?;
         ensure!(file.len() <= program::MAX_BYTES, "it is larger than a program can be, 2 GiB");
         let bytes = file.bytes()?;
-        let text = bytes.slice_ref(bytes.strip_prefix(b"\xef\xbb\xbf").unwrap_or(&bytes));
-        // A ProgramDesc starts with a line feed and a length, which can look like the start of JSON.
-        let (form, bytes) = match Program::decode(&bytes) {
-            Ok(program) => (Form::Desc(program), bytes),
-            Err(_) if text.trim_ascii_start().starts_with(b"{") => (Form::Json(json::Program::read(&text)?), text),
-            Err(cause) => bail!("not a readable Paddle program: {}", sniff::identify(&bytes).unwrap_or(&cause)),
+        let form = if pir::looks_like_json(&bytes) {
+            pir::read(&bytes).map(Form::Json).map_err(|error| match error {
+                ReadError::NotAProgram => sniff::OTHER_JSON.to_owned(),
+                ReadError::Damaged(cause) => cause,
+            })
+        } else {
+            Program::decode(&bytes)
+                .map(Form::Desc)
+                .map_err(|cause| sniff::identify(&bytes).map_or(cause, str::to_owned))
         };
+        let form = form.map_err(|cause| invalid!("not a readable Paddle program: {cause}"))?;
+        let bytes = bytes.slice_ref(bytes.strip_prefix(b"\xef\xbb\xbf").unwrap_or(&bytes));
         Ok(Self { path: path.to_owned(), bytes, form })
     }
 
@@ -121,7 +129,7 @@ impl Model {
     pub fn stamp(&self) -> String {
         match &self.form {
             Form::Desc(program) => desc::stamp(program),
-            Form::Json(program) => program.stamp(),
+            Form::Json(document) => format!("JSON version {}", document.version),
         }
     }
 
@@ -129,37 +137,50 @@ impl Model {
     pub fn weights(&self) -> Vec<Declared> {
         match &self.form {
             Form::Desc(program) => desc::weights(program),
-            Form::Json(program) => program.weights(),
+            Form::Json(document) => json::weights(document),
         }
     }
 
     pub fn inputs(&self) -> Vec<Declared> {
         match &self.form {
             Form::Desc(program) => desc::interface(program, program.feeds()),
-            Form::Json(program) => program.inputs(),
+            Form::Json(document) => document.inputs().into_iter().map(json::declared).collect(),
         }
     }
 
     pub fn outputs(&self) -> Vec<Declared> {
         match &self.form {
             Form::Desc(program) => desc::interface(program, program.fetches()),
-            Form::Json(program) => program.outputs(),
+            Form::Json(document) => document.outputs().into_iter().map(json::declared).collect(),
         }
     }
 
-    /// The items of two programs, if they are in the same format.
-    pub fn items(&self, other: &Self) -> Option<[Vec<Item>; 2]> {
-        match (&self.form, &other.form) {
-            (Form::Desc(a), Form::Desc(b)) => Some([desc::items(a, b), desc::items(b, a)]),
-            (Form::Json(a), Form::Json(b)) => Some([a.items(), b.items()]),
-            _ => None,
+    fn release(&self) -> Release {
+        match &self.form {
+            Form::Desc(program) => desc::release(program),
+            Form::Json(document) => document.release(),
+        }
+    }
+
+    /// The variables and ops, in a form to compare with those of `other`. Beside a ProgramDesc, JSON is lowered.
+    pub fn items(&self, other: &Self) -> io::Result<Vec<Item>> {
+        match &self.form {
+            Form::Desc(program) => Ok(desc::items(program, self.release(), other.release())),
+            Form::Json(document) if other.is_json() => Ok(json::items(document)),
+            Form::Json(document) => {
+                let (program, findings) = pir::lower(document);
+                if let Some(obstacle) = findings.iter().find(|finding| finding.severity == Severity::Blocking) {
+                    bail!("it cannot be lowered to compare it with a ProgramDesc: {}", obstacle.message);
+                }
+                Ok(desc::items(&program, self.release(), other.release()))
+            }
         }
     }
 
     fn constants(&self) -> Vec<(String, io::Result<Array>)> {
         match &self.form {
             Form::Desc(program) => desc::constants(program),
-            Form::Json(program) => program.constants(),
+            Form::Json(document) => json::constants(document),
         }
     }
 
