@@ -5,7 +5,7 @@ mod evidence;
 use evidence::{Scratch, f32s, f64s, fixture, i64s, progmig, read, read_json, replaced, run, snapshot};
 use progmig::{
     compare::{self, Tolerance, ValueDiff},
-    weights::Weights,
+    weights::{Value, Weights},
 };
 use serde_json::json;
 
@@ -65,10 +65,22 @@ fn an_integer_equals_only_the_float_that_is_exactly_it() {
 }
 
 #[test]
+fn integers_of_any_width_are_exact_and_keep_their_sign() {
+    let bytes = |dtype| ("t", dtype, 8, vec![0, 1, 2, 0xff, 4, 5, 6, 0x80]);
+    let found = values(bytes("I8"), bytes("U8"), Tolerance::new(9.0, 999.0));
+    assert_eq!((found.differing, found.max_abs_error), (2, 256.0));
+    assert_eq!(found.first.unwrap().values, [Value::Int(-1), Value::Int(255)]);
+    assert_eq!(values(bytes("I8"), i64s("t", &[0, 1, 2, -1, 4, 5, 6, -128]), Tolerance::WEIGHTS).differing, 0);
+}
+
+#[test]
 fn nothing_is_close_to_an_infinity_or_a_nan() {
     let a = [f32::INFINITY, f32::NAN, 1.0, f32::INFINITY, f32::NEG_INFINITY, 1.0, f32::NAN, 0.0];
     let b = [f32::INFINITY, f32::NAN, f32::INFINITY, 1.0, f32::INFINITY, f32::NAN, 1.0, -0.0];
     assert_eq!(values(f32s("t", &a), f32s("t", &b), Tolerance::new(9.0, 9.0)).differing, 5);
+    let (a, b) = ([f32::NAN, f32::INFINITY, 1.0, 2.0], [f32::NAN, f32::INFINITY, 1.0, 4.0]);
+    let found = values(f32s("t", &a), f32s("t", &b), Tolerance::WEIGHTS);
+    assert_eq!((found.differing, found.first.unwrap().index, found.max_rel_error), (1, 3, 0.5));
     let complex = |parts: &[f32]| ("t", "C64", parts.len() / 2, f32s("t", parts).3);
     let (a, b) = ([f32::NAN, 1.0, 3.0, 4.0, f32::INFINITY, 1.0], [f32::NAN, 1.0, 0.0, 0.0, f32::INFINITY, 2.0]);
     let found = values(complex(&a), complex(&b), Tolerance::WEIGHTS);

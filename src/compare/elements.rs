@@ -31,6 +31,10 @@ impl Tolerance {
     pub const fn new(rtol: f64, atol: f64) -> Self {
         Self { rtol, atol }
     }
+
+    fn is_exceeded(self, error: f64, size: f64) -> bool {
+        error > self.atol + self.rtol * size
+    }
 }
 
 /// How two tensors compare. Each pair holds the first tensor's, then the second's.
@@ -134,7 +138,8 @@ impl Buffers {
             return Ok(TensorDiff { dtype, shape, values: None });
         }
         let found = ValueDiff { elements: a.element_count(), ..ValueDiff::default() };
-        let mut tally = Tally { tolerance, found };
+        let is_exact = dtype.iter().any(|dtype| !matches!(dtype.kind(), Kind::Float | Kind::Complex));
+        let mut tally = Tally { tolerance: if is_exact { Tolerance::new(0.0, 0.0) } else { tolerance }, found };
         let mut readers = [a.open()?, b.open()?];
         if dtype.contains(&DType::String) {
             for index in 0..a.element_count() {
@@ -143,7 +148,6 @@ impl Buffers {
         } else {
             self.numbers(&mut readers, dtype, &mut tally)?;
         }
-        let is_exact = dtype.iter().any(|dtype| !matches!(dtype.kind(), Kind::Float | Kind::Complex));
         let mut found = tally.found;
         if !is_exact || found.differing == 0 {
             (found.passing_atol, found.passing_rtol) = (round_up(found.max_abs_error), round_up(found.max_rel_error));
@@ -154,7 +158,6 @@ impl Buffers {
     fn numbers(&mut self, readers: &mut [TensorReader; 2], dtype: [DType; 2], tally: &mut Tally) -> Result<(), Error> {
         let (widths, elements) = (dtype.map(DType::width), tally.found.elements);
         let per_chunk = CHUNK_BYTES / widths[0].max(widths[1]);
-        let are_floats = dtype.iter().all(|dtype| dtype.kind() == Kind::Float);
         for start in (0..elements).step_by(per_chunk) {
             let count = (elements - start).min(per_chunk as u64) as usize;
             readers[0].fill(&mut self.bytes[0], count)?;
@@ -162,18 +165,31 @@ impl Buffers {
             if dtype[0] == dtype[1] && self.bytes[0] == self.bytes[1] {
                 continue;
             }
-            if are_floats {
-                dtype[0].widen(&self.bytes[0], &mut self.floats[0]);
-                dtype[1].widen(&self.bytes[1], &mut self.floats[1]);
-                tally.add_floats(start, &self.floats[0], &self.floats[1]);
-                continue;
+            let element =
+                |side: usize, at: usize| dtype[side].value(&self.bytes[side][at * widths[side]..][..widths[side]]);
+            let are_reals = [0, 1].iter().all(|&side| as_reals(dtype[side], &self.bytes[side], &mut self.floats[side]));
+            let [a, b] = &self.floats;
+            let done = if are_reals { tally.add_reals(a, b) } else { 0 };
+            if tally.found.differing > 0 && tally.found.first.is_none() {
+                let at = (0..done).find(|&at| tally.tolerance.is_exceeded((a[at] - b[at]).abs(), b[at].abs()));
+                tally.found.first =
+                    at.map(|at| Mismatch { index: start + at as u64, values: [element(0, at), element(1, at)] });
             }
-            let pairs = self.bytes[0].chunks_exact(widths[0]).zip(self.bytes[1].chunks_exact(widths[1]));
-            for (index, (a, b)) in (start..).zip(pairs).filter(|(_, (a, b))| dtype[0] != dtype[1] || a != b) {
-                tally.add(index, dtype[0].value(a), dtype[1].value(b));
+            for at in (done..count).filter(|&at| !are_reals || a[at] != b[at]) {
+                tally.add(start + at as u64, element(0, at), element(1, at));
             }
         }
         Ok(())
+    }
+}
+
+/// Widens `bytes` into `out`, and says whether each element is exactly one of those floats.
+fn as_reals(dtype: DType, bytes: &[u8], out: &mut Vec<f64>) -> bool {
+    const EXACT_INTEGERS: f64 = (1u64 << f64::MANTISSA_DIGITS) as f64;
+    dtype.widen(bytes, out);
+    match dtype {
+        DType::Int64 | DType::UInt64 => out.iter().all(|value| value.abs() < EXACT_INTEGERS),
+        _ => dtype.kind() != Kind::Complex,
     }
 }
 
@@ -183,38 +199,33 @@ struct Tally {
 }
 
 impl Tally {
-    /// Finite values take a loop without branches, which compilers turn into vector code.
-    fn add_floats(&mut self, start: u64, a: &[f64], b: &[f64]) {
+    /// A loop without branches, which compilers turn into vector code. Returns how many leading elements it has
+    /// dealt with: none if an error is not finite.
+    fn add_reals(&mut self, a: &[f64], b: &[f64]) -> usize {
         const LANES: usize = 4;
         let larger = |new: f64, old: f64| if new > old { new } else { old };
-        let Tolerance { rtol, atol } = self.tolerance;
         let [mut absolute, mut relative, mut differing, mut total] = [[0.0; LANES]; 4];
         for (a, b) in a.as_chunks::<LANES>().0.iter().zip(b.as_chunks::<LANES>().0) {
             for lane in 0..LANES {
-                let (error, size) = ((a[lane] - b[lane]).abs(), b[lane].abs());
+                let (error, size) = (gap(a[lane], b[lane]), b[lane].abs());
                 absolute[lane] = larger(error, absolute[lane]);
                 relative[lane] = larger(error / size, relative[lane]);
-                differing[lane] += if error > atol + rtol * size { 1.0 } else { 0.0 };
+                differing[lane] += if self.tolerance.is_exceeded(error, size) { 1.0 } else { 0.0 };
                 total[lane] += error;
             }
         }
-        let differing = differing.iter().sum::<f64>() as u64;
-        let holds_first = differing > 0 && self.found.first.is_none();
-        let mut done = 0;
-        if total.iter().all(|sum| sum.is_finite()) && !holds_first {
-            done = a.len() - a.len() % LANES;
-            self.found.differing += differing;
-            (0..LANES).for_each(|lane| self.note(absolute[lane], relative[lane]));
+        if !total.iter().all(|sum| sum.is_finite()) {
+            return 0;
         }
-        for at in (done..a.len()).filter(|&at| a[at] != b[at]) {
-            self.add(start + at as u64, Value::Float(a[at]), Value::Float(b[at]));
-        }
+        self.found.differing += differing.iter().sum::<f64>() as u64;
+        (0..LANES).for_each(|lane| self.note(absolute[lane], relative[lane]));
+        a.len() - a.len() % LANES
     }
 
     fn add(&mut self, index: u64, a: Value, b: Value) {
-        let Some((error, size, is_exact)) = distance(&a, &b) else { return };
+        let Some((error, size)) = distance(&a, &b) else { return };
         self.note(error, if error.is_finite() { error / size } else { error });
-        if is_exact || !error.is_finite() || error > self.tolerance.atol + self.tolerance.rtol * size {
+        if !error.is_finite() || self.tolerance.is_exceeded(error, size) {
             self.found.differing += 1;
             self.found.first.get_or_insert(Mismatch { index, values: [a, b] });
         }
@@ -229,8 +240,13 @@ impl Tally {
     }
 }
 
-/// `|a - b|`, `|b|`, and whether any difference counts. `None` if the two are the same.
-fn distance(a: &Value, b: &Value) -> Option<(f64, f64, bool)> {
+/// `|a - b|`, but 0 for two NaNs or the same infinity.
+fn gap(a: f64, b: f64) -> f64 {
+    if (a == b) | (a.is_nan() & b.is_nan()) { 0.0 } else { (a - b).abs() }
+}
+
+/// `|a - b|` and `|b|`. `None` if the two are the same.
+fn distance(a: &Value, b: &Value) -> Option<(f64, f64)> {
     let complex = |value: &Value| match *value {
         Value::Bool(value) => Some(Complex64::from(f64::from(value))),
         Value::Int(value) => Some(Complex64::from(value as f64)),
@@ -242,15 +258,14 @@ fn distance(a: &Value, b: &Value) -> Option<(f64, f64, bool)> {
         Value::Int(value) => Some(value),
         _ => complex(value).filter(|z| z.im == 0.0 && z.re.fract() == 0.0 && z.re.abs() < 1e30).map(|z| z.re as i128),
     };
-    let Some((x, y)) = complex(a).zip(complex(b)) else { return (a != b).then_some((f64::NAN, f64::NAN, true)) };
+    let Some((x, y)) = complex(a).zip(complex(b)) else { return (a != b).then_some((f64::NAN, f64::NAN)) };
     let is_exact = [a, b].iter().any(|value| matches!(value, Value::Bool(_) | Value::Int(_)));
     if is_exact && let Some((a, b)) = integer(a).zip(integer(b)) {
-        return (a != b).then(|| (a.abs_diff(b) as f64, y.re.abs(), true));
+        return (a != b).then(|| (a.abs_diff(b) as f64, y.re.abs()));
     }
-    let gap = |x: f64, y: f64| if x == y || x.is_nan() && y.is_nan() { 0.0 } else { x - y };
     let finite = |part: f64| if part.is_finite() { part } else { 0.0 };
     let error = gap(x.re, y.re).hypot(gap(x.im, y.im));
-    (error != 0.0).then(|| (error, finite(y.re).hypot(finite(y.im)), is_exact))
+    (error != 0.0).then(|| (error, finite(y.re).hypot(finite(y.im))))
 }
 
 /// The next number of two digits, with room for the rounding of the test itself.

@@ -116,7 +116,7 @@ impl DType {
         }
     }
 
-    /// Replaces `out` with the floats in `bytes`, two for each complex number. Other kinds hold none.
+    /// Replaces `out` with the numbers in `bytes`, two for each complex one. Integers past 2^53 are rounded.
     pub(crate) fn widen(self, bytes: &[u8], out: &mut Vec<f64>) {
         fn each<const N: usize>(bytes: &[u8], out: &mut Vec<f64>, decode: impl Fn([u8; N]) -> f64) {
             out.extend(bytes.as_chunks().0.iter().map(|&element| decode(element)));
@@ -131,7 +131,16 @@ impl DType {
             Self::Float8E4M3Fn => each(bytes, out, |[byte]| float8(byte, 3, 7, byte & 0x7f == 0x7f)),
             Self::Float8E4M3FnUz => each(bytes, out, |[byte]| float8(byte, 3, 8, byte == 0x80)),
             Self::Float8E5M2FnUz => each(bytes, out, |[byte]| float8(byte, 2, 16, byte == 0x80)),
-            _ => {}
+            Self::Bool => each(bytes, out, |[byte]| (byte != 0).into()),
+            Self::Int4 | Self::Int8 | Self::QInt8 => each(bytes, out, |element| i8::from_le_bytes(element).into()),
+            Self::UInt4 | Self::UInt8 | Self::QUInt8 => each(bytes, out, |[byte]| byte.into()),
+            Self::Int16 | Self::QInt16 => each(bytes, out, |element| i16::from_le_bytes(element).into()),
+            Self::UInt16 | Self::QUInt16 => each(bytes, out, |element| u16::from_le_bytes(element).into()),
+            Self::Int32 | Self::QInt32 => each(bytes, out, |element| i32::from_le_bytes(element).into()),
+            Self::UInt32 => each(bytes, out, |element| u32::from_le_bytes(element).into()),
+            Self::Int64 => each(bytes, out, |element| i64::from_le_bytes(element) as f64),
+            Self::UInt64 => each(bytes, out, |element| u64::from_le_bytes(element) as f64),
+            Self::String | Self::Complex64 | Self::Complex128 => {}
         }
     }
 }

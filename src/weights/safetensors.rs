@@ -3,6 +3,7 @@
 use std::{collections::BTreeMap, io};
 
 use serde::Deserialize;
+use serde_json::value::RawValue;
 
 use super::{
     DType,
@@ -25,14 +26,16 @@ pub(super) fn read(file: &Span) -> io::Result<Catalog> {
     let mut cursor = file.cursor()?;
     let header_len = cursor.u64()?;
     ensure!(header_len <= MAX_HEADER, "a header of {header_len} bytes is past the format's limit of {MAX_HEADER}");
-    let mut header: BTreeMap<String, serde_json::Value> =
-        serde_json::from_slice(&cursor.bytes(header_len)?).map_err(|error| invalid!("bad header: {error}"))?;
+    let json = cursor.bytes(header_len)?;
+    let mut header: BTreeMap<String, &RawValue> =
+        serde_json::from_slice(&json).map_err(|error| invalid!("bad header: {error}"))?;
     header.remove("__metadata__");
     let data = cursor.span(cursor.remaining())?;
 
     let (mut catalog, mut ranges) = (Catalog::default(), Vec::new());
     for (name, entry) in header {
-        let entry = Entry::deserialize(entry).map_err(|error| invalid!("bad header entry {name:?}: {error}"))?;
+        let entry: Entry =
+            serde_json::from_str(entry.get()).map_err(|error| invalid!("bad header entry {name:?}: {error}"))?;
         let (start, end) = entry.data_offsets;
         ensure!(start <= end, "the data of {name:?} ends before it starts");
         ranges.push((start, end));
