@@ -50,13 +50,16 @@ def across_releases(folder: Path) -> Iterator[Check]:
     new, old = launcher("2.6", folder), launcher("2.4", folder)
     sides: list[str | Path] = ["--python-a", new, "--python-b", old]
 
-    network, migrated = CASES / "downgrade/net_resnet_262/model.pdmodel", folder / "migrated (2.4).pdmodel"
+    network, migrated = CASES / "downgrade/net_swin_262/model.pdmodel", folder / "migrated (2.4).pdmodel"
     inputs, outputs = folder / "inputs.npz", folder / "outputs.npz"
     yield Check("migrate a network", ["--to", "2.4", network, "-o", migrated], 0, "")
     yield Check("it is equal", ["verify", network, migrated, *sides, "--save-inputs", inputs], 0, "equal: 1 output")
-    again: list[str | Path] = ["run", network, "--inputs", inputs]
-    yield Check("outputs are saved", [*again, "--python", new, "-o", outputs], 0, "ran on Paddle 2.6.2, predictor")
-    yield Check("and met again", [*again, "--python", old, "--expect", outputs], 0, "equal: 1 output")
+    yield Check("untouched, it fails", ["verify", network, network, *sides], 1, "fails on Paddle 2.4.2")
+    again: list[str | Path] = ["run", "--inputs", inputs, "--weights", network.with_suffix(".pdiparams")]
+    yield Check(
+        "outputs are saved", [*again, network, "--python", new, "-o", outputs], 0, "ran on Paddle 2.6.2, predictor"
+    )
+    yield Check("and met again", [*again, migrated, "--python", old, "--expect", outputs], 0, "equal: 1 output")
     yield Check(
         "but not by other inputs", ["run", network, "--python", new, "--seed=1", "--expect", outputs], 1, "differ"
     )
