@@ -31,7 +31,9 @@ DTYPES = {
 def shortest_float32(value: float) -> float:
     """0.1 for the float32 that Python shows as 0.10000000149011612."""
     candidates = (float(f"{value:.{digits}g}") for digits in range(1, 10))
-    return next((c for c in candidates if abs(c) < 3.4e38 and struct.unpack("f", struct.pack("f", c))[0] == value), value)
+    return next(
+        (c for c in candidates if abs(c) < 3.4e38 and struct.unpack("f", struct.pack("f", c))[0] == value), value
+    )
 
 
 def plain(value: Any, is_float64: bool) -> Any:
@@ -90,7 +92,9 @@ def main() -> None:
     package = "paddle.fluid" if release < "2.6" else "paddle.base"
     core = importlib.import_module(f"{package}.core")
     messages = importlib.import_module(f"{package}.proto.framework_pb2")
-    type_names = {value.number: value.name.lower() for value in messages.DESCRIPTOR.enum_types_by_name["AttrType"].values}
+    type_names = {
+        value.number: value.name.lower() for value in messages.DESCRIPTOR.enum_types_by_name["AttrType"].values
+    }
     protos = {proto.type: proto for proto in (messages.OpProto.FromString(bytes(b)) for b in core.get_all_op_protos())}
     kernels = kernels_by_op(core, list(protos))
     # Gradient ops have no proto. Before 2.4 only their kernels give them away.

@@ -4,7 +4,6 @@ mod document;
 mod expand;
 mod findings;
 mod lower;
-mod precision;
 mod read;
 mod retarget;
 mod signature;

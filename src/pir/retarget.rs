@@ -4,14 +4,13 @@ use std::ops::Range;
 
 use super::{
     document::{Block, Data, Document, Op, RELEASES, Type},
-    expand::{self, Builder, Recipe},
-    findings::{BEHAVIOUR, CUSTOM_OP, FORM, Findings, NAN, PRECISION, UNKNOWN_OP, VERSION},
-    precision,
+    expand::{self, Builder, Difference},
+    findings::{CUSTOM_OP, FORM, Findings, NAN, UNKNOWN_OP, VERSION},
     signature::{self, Signature},
     write,
 };
 use crate::{
-    finding::{Finding, Rule, Severity},
+    finding::{Finding, Severity},
     program::DType,
     target::Release,
 };
@@ -50,13 +49,6 @@ struct Edit<'a> {
     replacements: Vec<(Range<usize>, String)>,
 }
 
-/// Why an op cannot stay as it is, and how to rebuild it.
-struct Difference {
-    rule: &'static Rule,
-    message: String,
-    recipe: Option<Recipe>,
-}
-
 impl Edit<'_> {
     fn block(&mut self, block: &Block) {
         for op in &block.ops {
@@ -77,7 +69,8 @@ impl Edit<'_> {
             return if rule.allowable { self.respell(op) } else { Ok(()) };
         };
         let mut steps = self.builder.rebuild(op, recipe)?;
-        if let [only] = &steps[..]
+        // `rint` becomes a `round`, which the target may do otherwise.
+        if let (true, [only]) = (rule == &UNKNOWN_OP, &steps[..])
             && let Some(Difference { recipe: Some(recipe), .. }) = self.difference(only)
         {
             steps = self.builder.rebuild(only, recipe)?;
@@ -111,25 +104,13 @@ impl Edit<'_> {
     }
 
     fn difference(&self, op: &Op) -> Option<Difference> {
-        let (kind, source, target) = (&op.kind, self.document.release(), self.target);
+        let (kind, target) = (&op.kind, self.target);
         let same_operands = |form: &Signature| form.operands().count() == op.operands.len();
         if Signature::of(kind, target).filter(same_operands).is_none() {
             let message = format!("Paddle {target} does not have the op `{kind}`");
             return Some(Difference { rule: &UNKNOWN_OP, message, recipe: expand::for_missing_op(op) });
         }
-        if let Some(message) = precision::loss(op, self.document, target) {
-            return Some(Difference { rule: &PRECISION, message, recipe: expand::for_exact_float64(op) });
-        }
-        let rounds_floats = op.base() == "round" && self.data_dtype(op).is_some_and(DType::is_float);
-        if rounds_floats && (source == Release::V3_0) != (target == Release::V3_0) {
-            let (ties, recipe): (_, Recipe) = match target {
-                Release::V3_0 => ("away from zero", expand::round_to_even),
-                _ => ("to the even number", expand::round_away),
-            };
-            let message = format!("`round` takes ties {ties} in Paddle {target}, unlike in {source}");
-            return Some(Difference { rule: &BEHAVIOUR, message, recipe: Some(recipe) });
-        }
-        self.missing_kernel(op)
+        self.missing_kernel(op).or_else(|| self.builder.difference(op, target))
     }
 
     /// Gives the attributes of an op that stays the types and the spellings that the target reads.

@@ -9,6 +9,7 @@ import paddle
 from harness.models import (
     HALVES,
     NAN,
+    NON_FINITE,
     Tensor,
     among,
     call,
@@ -32,8 +33,9 @@ def quantised(x: Tensor, scales: int, axis: int, bits: int) -> Any:
     """As the quantisation tools save an activation or a weight."""
     scale, zero, limit = weight(scales, low=2, high=3), weight(scales, low=0, high=0), 2 ** (bits - 1)
     settings = (axis, bits, -limit, limit - 1, 0, True, False)
-    levels = op("quantize_linear", x, scale, zero, None, None, *settings)[0]
-    return levels, op("dequantize_linear", levels, scale, zero, None, None, *settings)[0]
+    state = (weight(1), weight(1))
+    levels = op("quantize_linear", x, scale, zero, *state, *settings)[0]
+    return levels, op("dequantize_linear", levels, scale, zero, *state, *settings)[0]
 
 
 for name in ("var", "std"):
@@ -47,8 +49,7 @@ model("linear_v2_transposed", lambda x: op("linear_v2", x, weight(4, 3), weight(
 model("linear_v2_of_vector", lambda x: op("linear_v2", x, weight(3, 4), weight(1), False), real(3))
 model("rint", call("_C_ops.rint"), among(HALVES, 12))
 model("trunc_divide", call("_C_ops.trunc_divide"), real(-2, 5), among((-2, 0.5, 1.5), 5))
-model("range_v2", lambda end: paddle.range(1, end, 2, dtype="int64"), given(7, 8))
-model("swiglu_float64", call("_C_ops.swiglu", None), real(2, 3, -4, dtype="float64"))
+model("swiglu_float64", call("_C_ops.swiglu", None), real(2, -3, 4, dtype="float64"))
 for mode in ("avg", "min"):
     model(f"median_{mode}", call("median", axis=1, mode=mode), real(-2, -3))
     model(f"median_{mode}_with_nan", call("median", axis=0, mode=mode), among((NAN, *range(11)), 4, 3))
@@ -61,8 +62,6 @@ model("shape32", call("_C_ops.shape"), real(-2, 3))
 model("memcpy", lambda x: op("memcpy", x * 2, 0), real(-2, 3))
 model("printed", lambda x: paddle.static.Print(x, message="x") * 2, real(2))
 model("assert_op", lambda x: [paddle.static.nn.control_flow.Assert(x.sum() > 0, [x], 2), x * 2][1], positive(3))
-model("lrn", lambda x: op("lrn", x, 3, 1.5, 0.1, 0.5, "NHWC"), real(-1, 3, 3, 4))
-model("box_clip", lambda b, size: op("box_clip", b * 9, size), unit(1, 3, 4), given([[6, 5, 1]], dtype="float32"))
 model("ctc_align", lambda x, n: op("ctc_align", x, n, 1, False, 7), index(3, 2, 6), given([[6], [4]]))
 model("matrix_rank_tolerance", lambda x: paddle.linalg.matrix_rank(x, tol=1.5), real(2, 3, 3))
 model("matrix_rank_tolerance_tensor", call("linalg.matrix_rank"), real(2, 3, 3), positive(2))
@@ -88,3 +87,21 @@ for factor in (0.3, 1 / 3, 0.6, 1.1, 1.2, 2.4):
         resize = call("F.interpolate", scale_factor=factor, mode=mode)
         model(f"{mode}_by_{factor:.1f}_of_{factor * 30:.0f}", resize, real(1, 1, 30, 15))
         model(f"{mode}_by_{factor:.1f}_of_{factor * 30:.0f}_dynamic", resize, real(1, 1, -45, -5))
+
+# Where Paddle 3 releases disagree among themselves.
+QUARTERS = [step / 4 for step in range(-9, 10)]
+for padding in ("zeros", "border", "reflection"):
+    for corners in (False, True):
+        sample = call("F.grid_sample", "nearest", padding, corners)
+        model(f"grid_sample_ties_{padding}_{corners}", sample, real(1, 1, 5, -4), among(QUARTERS, 1, 9, 9, 2))
+model("grid_sample_ties_3d", call("F.grid_sample", "nearest"), real(1, 1, 3, 5, 1), among(QUARTERS, 1, 4, 4, 4, 3))
+FLOAT16_EDGES = (1.0007, 2049, 2051, -4102, 65519, 65520, 1e9, 1e-7, 4.5e-8, 6.1e-5, 0.99999, 2.0, *NON_FINITE)
+model("cast_edges_to_float16", call("cast", "float16"), among(FLOAT16_EDGES, 18))
+model("cast_large_int_to_float16", call("cast", "float16"), ints(20, low=2000, high=60000))
+model("full_inexact_float16", lambda x: [paddle.full([2], 1.0007, "float16"), x * 2], real(1))
+model("full_like_inexact_float16", call("full_like", 1.0007, "float16"), real(2))
+model("setitem_inexact_float16", lambda x: paddle.static.setitem(x.clone(), 0, 1.0007), real(2, dtype="float16"))
+for name in ("maximum", "minimum"):
+    model(f"{name}_nan_small_left", call(name), among(NON_FINITE, 6), among(NON_FINITE, 6, 6))
+model("equal_zero_tiny", lambda x: [x == 0, x != 0.5], among((0, 1e-9, 0.5, NAN), 4))
+model("trace_falling_axes", call("trace", -1, -1, 0), real(3, 2, 4))

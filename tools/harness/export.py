@@ -1,6 +1,8 @@
 """Inside a runtime: save catalogue models as cases. A job is [model name, case folder].
 
-With `--list`, print each model's name and fingerprint instead.
+Names joined by `+` are saved side by side as one model.
+
+With `--list`, print each model's name, fingerprint and group instead.
 """
 
 from __future__ import annotations
@@ -22,7 +24,7 @@ import paddle
 
 import catalogue
 from harness import batch, engines
-from harness.models import MODELS, Model
+from harness.models import MODELS, Model, load_family, side_by_side
 
 SAVES_JSON = os.environ.get("FLAGS_enable_pir_api") == "1"  # noqa: SIM112 (Paddle's spelling)
 
@@ -103,7 +105,7 @@ def write_case(model: Model, folder: Path) -> None:
             leftover.unlink()
     program = folder / ("model.json" if SAVES_JSON else "model.pdmodel")
     ops = json_ops(json.loads(program.read_text())["program"]) if SAVES_JSON else scrub_program_desc(program)
-    facts = {"producer": paddle.__version__, "ops": sorted(set(ops))}
+    facts = {"producer": paddle.__version__, "about": model.name, "ops": sorted(set(ops))}
 
     run, random = engines.executor(program), np.random.RandomState(model.seed)
     for input_set, suffix in enumerate(("", "_b")):
@@ -115,15 +117,15 @@ def write_case(model: Model, folder: Path) -> None:
 
 def export(job: list[str]) -> str:
     with tempfile.TemporaryDirectory() as scratch:
-        write_case(MODELS[job[0]], Path(scratch))
+        write_case(side_by_side([MODELS[name] for name in job[0].split("+")]), Path(scratch))
         shutil.copytree(scratch, job[1], dirs_exist_ok=True)
     return ""
 
 
 if __name__ == "__main__":
     for family in pkgutil.iter_modules(catalogue.__path__):
-        importlib.import_module(f"catalogue.{family.name}")
+        load_family(family.name)
     if sys.argv[1:] == ["--list"]:
-        print(json.dumps({name: fingerprint(model) for name, model in MODELS.items()}))
+        print(json.dumps({name: [fingerprint(model), model.group] for name, model in MODELS.items()}))
     else:
         batch.serve(export, retry_failures=False)

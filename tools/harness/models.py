@@ -5,9 +5,10 @@ In a shape, `-n` is a dynamic dimension: its size is n in the first input set an
 
 from __future__ import annotations
 
+import importlib
 import operator
 import zlib
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Callable, Sequence
 
 import numpy as np
@@ -121,6 +122,8 @@ class Model:
     build: Forward
     inputs: tuple[Input, ...]
     traced: bool
+    group: str = ""
+    """The models of a group can be saved side by side."""
 
     @property
     def seed(self) -> int:
@@ -143,3 +146,20 @@ def traced(name: str, make: Forward, *inputs: Input) -> None:
 def _register(entry: Model) -> None:
     if MODELS.setdefault(entry.name, entry) is not entry:
         raise ValueError(f"two models are called {entry.name}")
+
+
+def load_family(family: str) -> None:
+    importlib.import_module(f"catalogue.{family}")
+    for name, entry in MODELS.items():
+        MODELS[name] = replace(entry, group=entry.group or (name if entry.traced else family))
+
+
+def side_by_side(models: list[Model]) -> Model:
+    """One model with the inputs and outputs of all."""
+
+    def build(*inputs: Tensor) -> list[Any]:
+        remaining = iter(inputs)
+        return [part.build(*(next(remaining) for _ in part.inputs)) for part in models]
+
+    inputs = tuple(spec for part in models for spec in part.inputs)
+    return models[0] if len(models) == 1 else Model(" ".join(part.name for part in models), build, inputs, traced=False)

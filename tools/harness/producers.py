@@ -36,7 +36,7 @@ class Producer:
         home.mkdir(parents=True, exist_ok=True)
         with (home / ".lock").open("w") as lock:
             fcntl.flock(lock, fcntl.LOCK_EX)
-            wanted = {name: mark for name, mark in self._fingerprints().items() if re.search(pattern, name)}
+            wanted = {name: mark for name, (mark, _) in self._listing().items() if re.search(pattern, name)}
             ledger_file = home / ".exported.json"
             ledger = json.loads(ledger_file.read_text()) if ledger_file.exists() else {}
             stale = [name for name, mark in wanted.items() if ledger.get(name, {}).get("fingerprint") != mark]
@@ -51,7 +51,10 @@ class Producer:
         skipped = {name: ledger[name]["error"] for name in wanted if ledger[name]["error"]}
         return [Case(home / name) for name in wanted if name not in skipped], skipped
 
-    def _fingerprints(self) -> dict[str, str]:
+    def groups(self) -> dict[str, str]:
+        return {name: group for name, (_, group) in self._listing().items()}
+
+    def _listing(self) -> dict[str, list[str]]:
         sources = [*sorted(runtime.TOOLS.glob("catalogue/*.py")), runtime.TOOLS / "harness/models.py"]
         edition = hashlib.sha256(b"".join(source.read_bytes() for source in sources)).hexdigest()[:16]
         listing = referee.CACHE / self.name / f".catalogue-{edition}.json"

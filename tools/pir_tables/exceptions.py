@@ -4,10 +4,10 @@ from __future__ import annotations
 
 # Ops that src/pir expands or lowers without a row's help. Their rows hold only the name.
 BY_CODE = frozenset(
-    """array_length array_pop array_read array_to_tensor array_write assert assign assign_out assign_value baddbmm cast
+    """array_length array_read array_to_tensor array_write assert assign assign_out assign_value baddbmm cast
     create_array data empty_like feed fetch fill full full_int_array full_like full_with_tensor linear_v2 masked_fill
-    median memcpy nansum print range_v2 rint rms_norm shape shape64 share_data slice_array slice_array_dense std swiglu
-    trunc_divide var lp_pool2d max_with_index min_with_index view_shape depthwise_conv2d_bias""".split()  # noqa: SIM905
+    median memcpy nansum print rint shape shape64 share_data slice_array_dense std swiglu
+    trunc_divide var lp_pool2d""".split()  # noqa: SIM905
 )
 
 COUNTERPARTS = {

@@ -6,14 +6,17 @@ use super::{
     values::{element_count, stored, with_fill_value},
 };
 use crate::{
-    pir::precision::survives_float32,
+    pir::expand::survives_float32,
     program::{DType, Scalar, VarKind},
 };
 
 pub(super) fn special(op: &str) -> Option<Special> {
     Some(match op {
         "assign" | "assign_out" | "memcpy" | "print" | "share_data" => pass_on,
-        "cast" => |graph, call| call.give(graph.cast(call.operand(0)?, graph[call.result()?].dtype)),
+        "cast" => |graph, call| {
+            let dtype = DType::named(call.op.text("dtype")?).unwrap_or(graph[call.result()?].dtype);
+            call.give(graph.cast(call.operand(0)?, dtype))
+        },
         "full" => full,
         "full_int_array" => |graph, call| {
             let numbers = call.op.numbers("value")?;

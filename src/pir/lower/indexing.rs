@@ -9,12 +9,14 @@ use crate::program::{DType, Scalar};
 pub(super) fn special(op: &str) -> Option<Special> {
     Some(match op {
         "slice" => |graph, call| {
+            uncross(graph, call, 1)?;
             let node = graph.by_row(call)?;
             graph.push_with_twin(with_infer_flags(node, call.op.ints("axes")?.len()));
             Ok(())
         },
         "strided_slice" => |graph, call| {
             forwards(graph, call)?;
+            uncross(graph, call, 1)?;
             let node = graph.by_row(call)?;
             graph.push(with_infer_flags(node, call.op.ints("axes")?.len()));
             Ok(())
@@ -75,8 +77,31 @@ fn forwards(graph: &mut Graph, call: &mut Call<'_>) -> Result<Vec<i32>, String> 
     Ok(axes)
 }
 
+/// A slice that ends before it starts is empty in Paddle 3 and an error in Paddle 2. The ends follow the starts among
+/// the operands, and steps are positive by now.
+fn uncross(graph: &mut Graph, call: &mut Call<'_>, starts_at: usize) -> Lowered {
+    let known = |at: usize| call.operands[at].iter().map(|part| graph.ints_in(*part)).collect::<Option<Vec<_>>>();
+    let (Some(starts), Some(ends)) = (known(starts_at), known(starts_at + 1)) else { return Ok(()) };
+    let (mut starts, mut ends, dims) = (starts.concat(), ends.concat(), &graph[call.operand(0)?].dims);
+    let (removed, mut is_changed) = (["decrease_axis", "decrease_axes"].map(|name| call.op.ints(name)), false);
+    for ((start, end), axis) in starts.iter_mut().zip(&mut ends).zip(call.op.ints("axes")?) {
+        let size = dims.get(axis.rem_euclid(dims.len().max(1) as i64) as usize).copied().unwrap_or(-1);
+        let position = |bound: i64| if bound < 0 { bound.saturating_add(size) } else { bound };
+        let is_known = size >= 0 || (*start < 0) == (*end < 0);
+        if is_known && position(*start) > position(*end) && !removed.iter().flatten().any(|axes| axes.contains(&axis)) {
+            (*start, *end, is_changed) = (0, 0, true);
+        }
+    }
+    for (at, bounds) in (starts_at..).zip([starts, ends]).filter(|_| is_changed) {
+        let dims = vec![bounds.len() as i64];
+        call.operands[at] = vec![graph.constant(bounds.into_iter().map(Scalar::Int).collect(), DType::INT64, dims)];
+    }
+    Ok(())
+}
+
 fn set_value(graph: &mut Graph, call: &mut Call<'_>) -> Lowered {
     let (out, flipped) = (call.result()?, forwards(graph, call)?);
+    uncross(graph, call, call.operands.len() - 3)?;
     let dtype = graph[out].dtype;
     let numbers = match call.op.base() {
         "set_value" => call.op.numbers("values")?,

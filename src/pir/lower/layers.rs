@@ -24,7 +24,7 @@ pub(super) fn special(op: &str) -> Option<Special> {
             call.results[3] = vec![graph.tensor(DType::UINT8, vec![-1])];
             graph.push_by_row(call)
         },
-        "unpool" | "unpool3d" => |graph, call| {
+        "unpool" => |graph, call| {
             let node = graph.by_row(call)?;
             graph.push(node.attr("unpooling_type", "max"));
             Ok(())
@@ -41,9 +41,10 @@ fn batch_norm(graph: &mut Graph, call: &mut Call<'_>) -> Lowered {
             call.operands[position] = vec![filled];
         }
     }
+    let is_frozen = op.flag("use_global_stats")? || (op.flag("is_test")? && !op.flag("trainable_statistics")?);
     let mut epsilon = op.number("epsilon")?.to_f32();
     if epsilon > LARGEST_EPSILON {
-        if !(op.flag("use_global_stats")? || (op.flag("is_test")? && !op.flag("trainable_statistics")?)) {
+        if !is_frozen {
             return Err(format!("`{}` uses the statistics of its batch with an epsilon above 0.001", op.kind));
         }
         (variance, epsilon) = (graph.scale(variance, 1.0, epsilon), 0.0);
@@ -51,7 +52,10 @@ fn batch_norm(graph: &mut Graph, call: &mut Call<'_>) -> Lowered {
     call.operands[2] = vec![variance];
     // The old kernel insists on updating the statistics in place.
     (call.results[1], call.results[2]) = (vec![mean], vec![variance]);
-    let node = graph.by_row(call)?;
+    let mut node = graph.by_row(call)?;
+    if !is_frozen {
+        node = node.output("ReserveSpace", graph.tensor(graph[mean].dtype, vec![-1]));
+    }
     graph.push(node.attr("epsilon", epsilon));
     Ok(())
 }

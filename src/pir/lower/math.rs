@@ -5,7 +5,7 @@ use super::{
     graph::{Graph, Handle},
 };
 use crate::{
-    pir::precision::survives_float32,
+    pir::expand::survives_float32,
     program::{DType, Scalar},
 };
 

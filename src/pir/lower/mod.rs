@@ -24,8 +24,7 @@ use self::{
 use super::{
     document::{ABSENT, Block, COMBINE, Document, Id, Op, PARAMETER, PICK, SPLIT, Type, YIELD},
     expand::{self, Builder},
-    findings::{FORM, FORMAT, Findings, PRECISION, UNKNOWN_OP},
-    precision,
+    findings::{FORM, FORMAT, Findings, UNKNOWN_OP},
     signature::{self, Signature},
 };
 use crate::{
@@ -42,6 +41,7 @@ pub(crate) fn lower(document: &Document) -> (Program, Vec<Finding>) {
         ends: Ends::new(&mut graph),
         graph,
         builder: Builder::new(document),
+        is_rebuilding: false,
         findings: Findings::default(),
         storage: Storage::of(document),
         bound: HashMap::default(),
@@ -149,6 +149,8 @@ struct Lowering<'a> {
     graph: Graph,
     ends: Ends,
     builder: Builder<'a>,
+    /// The ops of a recipe are taken as they are.
+    is_rebuilding: bool,
     findings: Findings,
     storage: Storage,
     /// The variables of each value that owns storage.
@@ -212,14 +214,18 @@ impl Lowering<'_> {
             return Ok(());
         };
         let mut recipe = expand::for_missing_op(op);
-        if let Some(loss) = precision::loss(op, self.document, Release::V2_6) {
-            recipe = expand::for_exact_float64(op);
+        // Every ProgramDesc target computes as the last 2.x does, or has a rule for the difference.
+        if let Some(difference) = self.builder.difference(op, Release::V2_6).filter(|_| !self.is_rebuilding) {
+            recipe = difference.recipe;
             if recipe.is_none() {
-                self.findings.block(&PRECISION, op, loss);
+                self.findings.block(difference.rule, op, difference.message);
             }
         }
         if let Some(recipe) = recipe {
-            self.builder.rebuild(op, recipe)?.iter().for_each(|step| self.op(step));
+            let steps = self.builder.rebuild(op, recipe)?;
+            self.is_rebuilding = true;
+            steps.iter().for_each(|step| self.op(step));
+            self.is_rebuilding = false;
             return Ok(());
         }
 

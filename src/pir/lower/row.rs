@@ -9,7 +9,7 @@ use super::{
     graph::{Graph, Handle, Node},
 };
 use crate::{
-    pir::{document::Data, precision::survives_float32, signature},
+    pir::{document::Data, expand::survives_float32, signature},
     program::{DType, Scalar, Value},
 };
 

@@ -1,12 +1,12 @@
 //! Constants and casts, folded where their values are known.
 
-use half::{bf16, f16};
-
 use super::graph::{Graph, Handle, Node};
 use crate::program::{DType, Scalar};
 
-/// Constants with more elements are data, not shapes or axes.
-const MOST_TRACKED: usize = 64;
+/// A large constant is data, not a shape or an axis. What `stored` gives for 16-bit floats is not yet their value.
+fn is_tracked(dtype: DType, elements: usize) -> bool {
+    elements <= 64 && !matches!(dtype, DType::FLOAT16 | DType::BFLOAT16)
+}
 
 /// The element that a tensor of `dtype` holds when Paddle 3 is given `number`. `None` where C++ defines no result.
 pub(super) fn stored(number: Scalar, dtype: DType) -> Option<Scalar> {
@@ -17,9 +17,8 @@ pub(super) fn stored(number: Scalar, dtype: DType) -> Option<Scalar> {
         DType::INT16 => Scalar::Int((number.to_i32()? as i16).into()),
         DType::INT8 => Scalar::Int((number.to_i32()? as i8).into()),
         DType::UINT8 => Scalar::Int((number.to_i32()? as u8).into()),
-        DType::FLOAT16 => Scalar::Real(f16::from_f32(number.to_f32()).into()),
-        DType::BFLOAT16 => Scalar::Real(bf16::from_f32(number.to_f32()).into()),
-        DType::FLOAT32 => Scalar::Real(number.to_f32().into()),
+        // Releases differ in how they narrow a float32 further, which is left to the rules.
+        DType::FLOAT32 | DType::FLOAT16 | DType::BFLOAT16 => Scalar::Real(number.to_f32().into()),
         DType::FLOAT64 => Scalar::Real(number.to_f64()),
         _ if matches!(number, Scalar::Complex(_)) => number,
         _ => Scalar::Complex(number.to_f64().into()),
@@ -63,7 +62,7 @@ impl Graph {
         let (element, count) = (stored(number, dtype), element_count(&dims));
         let out = self.tensor(dtype, dims.clone());
         self.push(self.fill_node(element.unwrap_or(number), out).attr("shape", dims));
-        self[out].known.elements = element.zip(count).filter(|(_, n)| *n <= MOST_TRACKED).map(|(e, n)| vec![e; n]);
+        self[out].known.elements = element.zip(count).filter(|(_, n)| is_tracked(dtype, *n)).map(|(e, n)| vec![e; n]);
         out
     }
 
@@ -78,7 +77,7 @@ impl Graph {
         }
         let shape: Vec<i32> = dims.iter().map(|size| *size as i32).collect();
         let out = self.tensor(dtype, dims);
-        self[out].known.elements = (elements.len() <= MOST_TRACKED).then(|| elements.clone());
+        self[out].known.elements = is_tracked(dtype, elements.len()).then(|| elements.clone());
         let node = Node::new("assign_value").output("Out", out).attr("dtype", dtype);
         self.push(node.attr("shape", shape).attr("values", elements));
         out

@@ -1,12 +1,10 @@
-//! One function for each op that can be rebuilt.
+//! Ops and kernels that older releases lack.
 
-use super::{Builder, Recipe};
+use super::{Builder, Built, Recipe};
 use crate::{
-    pir::document::{ABSENT, Data, Id, Op, Shaped},
+    pir::document::{ABSENT, Id, Op, Shaped},
     program::DType,
 };
-
-type Built = Result<Id, String>;
 
 /// For an op that older releases lack.
 pub fn for_missing_op(op: &Op) -> Option<Recipe> {
@@ -17,22 +15,11 @@ pub fn for_missing_op(op: &Op) -> Option<Recipe> {
         "masked_fill" => masked_fill,
         "median" => median,
         "nansum" => nansum,
-        "rint" => |b, op| round(b, op.operand(0)),
+        "rint" => |b, op| b.round(op.operand(0)),
         "std" => |b, op| variance(b, op).and_then(|variance| b.unary("sqrt", variance)),
         "swiglu" => swiglu,
         "trunc_divide" => trunc_divide,
         "var" => variance,
-        _ => return None,
-    })
-}
-
-/// For an op on float64 data whose attribute the target would round.
-pub fn for_exact_float64(op: &Op) -> Option<Recipe> {
-    Some(match op.base() {
-        "leaky_relu" => leaky_relu,
-        "logit" => logit,
-        "pad3d" => pad,
-        "softplus" => softplus,
         _ => return None,
     })
 }
@@ -82,20 +69,15 @@ fn lp_pool(b: &mut Builder<'_>, op: &Op) -> Built {
 /// `where` does not broadcast. Adding zeros would, but it loses the sign of a zero.
 fn masked_fill(b: &mut Builder<'_>, op: &Op) -> Built {
     let (mut x, mask) = (op.operand(0), b.cast(op.operand(1), DType::BOOL)?);
-    let (result, own, masks) = (b.shaped(op.result(0))?, b.shaped(x)?.dims, b.shaped(mask)?.dims);
+    let (Shaped { dtype, dims: own }, masks) = (b.shaped(x)?, b.shaped(mask)?.dims);
     let nowhere = b.filled_like(x, 0.0, DType::BOOL)?;
     let mask = b.binary("logical_or", nowhere, mask)?;
-    let value = b.cast(op.operand(2), result.dtype)?;
-    if result.dims.is_empty() {
-        return b.choose(mask, value, x);
-    }
-    let shape =
-        b.op("shape64", &[mask], Vec::new(), Shaped { dtype: DType::INT64, dims: vec![result.dims.len() as i64] });
+    let value = b.cast(op.operand(2), dtype)?;
     let mut sizes = own.iter().rev().zip(masks.iter().rev());
     if masks.len() > own.len() || sizes.any(|(own, masks)| *masks != 1 && *own < 2) {
-        x = b.op("expand", &[x, shape], Vec::new(), result.clone());
+        x = b.expand_as(x, mask)?;
     }
-    let values = b.op("expand", &[value, shape], Vec::new(), result);
+    let values = b.expand_as(value, mask)?;
     b.choose(mask, values, x)
 }
 
@@ -129,15 +111,11 @@ fn nansum(b: &mut Builder<'_>, op: &Op) -> Built {
 fn swiglu(b: &mut Builder<'_>, op: &Op) -> Built {
     let (mut gate, mut value) = (op.operand(0), op.operand(1));
     if value == ABSENT {
-        let (whole, half) = (gate, b.shaped(op.result(0))?);
-        let width = half.dims.last().copied().filter(|width| *width >= 0);
+        let half = b.shaped(op.result(0))?.dims;
+        let width = half.last().copied().filter(|width| *width >= 0);
         let width = width.ok_or("`swiglu` can be rebuilt only when its last size is known")?;
-        [gate, value] = [0, width].map(|start| {
-            let operands = [whole, b.ints(&[start]), b.ints(&[start.saturating_add(width)])];
-            let axes = Data::from(&[half.dims.len() as i64 - 1][..]);
-            let attrs = vec![("axes", axes), ("infer_flags", [1][..].into()), ("decrease_axis", [][..].into())];
-            b.op("slice", &operands, attrs, half.clone())
-        });
+        value = b.slice(gate, half.len() - 1, width..width.saturating_mul(2))?;
+        gate = b.slice(gate, half.len() - 1, 0..width)?;
     }
     let gate = b.unary("silu", gate)?;
     b.binary("multiply", gate, value)
@@ -163,79 +141,9 @@ fn variance(b: &mut Builder<'_>, op: &Op) -> Built {
     let (inputs, outputs) = (b.cast(inputs, dtype)?, b.cast(outputs, dtype)?);
     let count = b.binary("divide", inputs, outputs)?;
     let freedom = b.with_number("subtract", count, op.real("correction")?)?;
-    let freedom = b.with_number("maximum", freedom, 0.0)?;
-    b.binary("divide", total, freedom)
-}
-
-fn leaky_relu(b: &mut Builder<'_>, op: &Op) -> Built {
-    let x = op.operand(0);
-    let is_positive = b.with_number("greater_than", x, 0.0)?;
-    let leaked = b.with_number("multiply", x, op.real("negative_slope")?)?;
-    b.choose(is_positive, x, leaked)
-}
-
-fn logit(b: &mut Builder<'_>, op: &Op) -> Built {
-    let (x, margin) = (op.operand(0), op.real("eps")?);
-    let bounds = [margin, 1.0 - margin].map(|bound| b.number(bound, DType::FLOAT64));
-    let clipped = b.like("clip", &[x, bounds[0], bounds[1]], Vec::new())?;
-    let ones = b.filled_like(x, 1.0, DType::FLOAT64)?;
-    let rest = b.binary("subtract", ones, clipped)?;
-    let odds = b.binary("divide", clipped, rest)?;
-    b.unary("log", odds)
-}
-
-fn pad(b: &mut Builder<'_>, op: &Op) -> Built {
-    let (mode, layout, result) = (op.text("mode")?, op.text("data_format")?, b.shaped(op.result(0))?);
-    let zeros = b.filled_like(op.operand(0), 0.0, result.dtype)?;
-    let [padded, border] = [op.operand(0), zeros].map(|x| {
-        let attrs = vec![("mode", mode.into()), ("pad_value", 1.0.into()), ("data_format", layout.into())];
-        b.op("pad3d", &[x, op.operand(1)], attrs, result.clone())
-    });
-    let is_border = b.cast(border, DType::BOOL)?;
-    let values = b.with_number("multiply", border, op.real("pad_value")?)?;
-    b.choose(is_border, values, padded)
-}
-
-fn softplus(b: &mut Builder<'_>, op: &Op) -> Built {
-    let (x, beta) = (op.operand(0), op.real("beta")?);
-    let scaled = b.with_number("multiply", x, beta)?;
-    let is_linear = b.with_number("greater_than", scaled, op.real("threshold")?)?;
-    let grown = b.unary("exp", scaled)?;
-    let soft = b.unary("log1p", grown)?;
-    let soft = b.with_number("divide", soft, beta)?;
-    b.choose(is_linear, x, soft)
-}
-
-fn round(b: &mut Builder<'_>, x: Id) -> Built {
-    b.like("round", &[x], vec![("decimals", 0.into())])
-}
-
-/// For a release that takes ties away from zero.
-pub fn round_to_even(b: &mut Builder<'_>, op: &Op) -> Built {
-    round_with_ties(b, op, |b, x, _| {
-        let half = b.with_number("multiply", x, 0.5)?;
-        let half = round(b, half)?;
-        b.with_number("multiply", half, 2.0)
-    })
-}
-
-/// For a release that takes ties to the even number.
-pub fn round_away(b: &mut Builder<'_>, op: &Op) -> Built {
-    round_with_ties(b, op, |b, x, fraction| b.binary("add", x, fraction))
-}
-
-fn round_with_ties(b: &mut Builder<'_>, op: &Op, of_tie: fn(&mut Builder<'_>, Id, Id) -> Built) -> Built {
-    let (mut x, decimals) = (op.operand(0), op.int("decimals")?);
-    let unit = 10f64.powf((decimals as f64).abs());
-    let (there, back) = if decimals < 0 { ("divide", "multiply") } else { ("multiply", "divide") };
-    if decimals != 0 {
-        x = b.with_number(there, x, unit)?;
-    }
-    let whole = b.unary("trunc", x)?;
-    let fraction = b.binary("subtract", x, whole)?;
-    let distance = b.unary("abs", fraction)?;
-    let is_tie = b.with_number("equal", distance, 0.5)?;
-    let (tie, other) = (of_tie(b, x, fraction)?, round(b, x)?);
-    let rounded = b.choose(is_tie, tie, other)?;
-    if decimals == 0 { Ok(rounded) } else { b.with_number(back, rounded, unit) }
+    let variance = b.binary("divide", total, freedom)?;
+    // With too few values for the correction, the kernel gives zero.
+    let is_defined = b.with_number("greater_equal", freedom, 0.0)?;
+    let is_defined = b.cast(is_defined, dtype)?;
+    b.binary("multiply", variance, is_defined)
 }
