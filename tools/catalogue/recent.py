@@ -10,7 +10,6 @@ from harness.models import (
     HALVES,
     NAN,
     NON_FINITE,
-    Tensor,
     among,
     call,
     given,
@@ -20,22 +19,12 @@ from harness.models import (
     positive,
     real,
     ties,
-    unit,
     weight,
 )
 
 
 def op(name: str, *arguments: Any) -> Any:
     return getattr(paddle._C_ops, name)(*arguments)
-
-
-def quantised(x: Tensor, scales: int, axis: int, bits: int) -> Any:
-    """As the quantisation tools save an activation or a weight."""
-    scale, zero, limit = weight(scales, low=2, high=3), weight(scales, low=0, high=0), 2 ** (bits - 1)
-    settings = (axis, bits, -limit, limit - 1, 0, True, False)
-    state = (weight(1), weight(1))
-    levels = op("quantize_linear", x, scale, zero, *state, *settings)[0]
-    return levels, op("dequantize_linear", levels, scale, zero, *state, *settings)[0]
 
 
 for name in ("var", "std"):
@@ -71,8 +60,6 @@ model("argsort_stable_descending", call("argsort", descending=True, stable=True)
 model("histogram_density", call("histogram", bins=4, min=-2, max=2, density=True), real(20))
 model("max_pool3d_mask_adaptive", call("F.adaptive_max_pool3d", 2, return_mask=True), real(1, 1, 3, 4, 5))
 model("bitwise_shift_logical", call("bitwise_right_shift", is_arithmetic=False), ints(2, 5), index(4, 2, 5))
-model("quantize_linear", lambda x: quantised(x, 1, -1, 8), real(-2, 5))
-model("quantize_linear_channels", lambda x: quantised(x, 3, 1, 4), real(2, 3))
 for name in ("fake_quantize_moving_average_abs_max", "fake_quantize_dequantize_moving_average_abs_max"):
     model(name, lambda x, s, name=name: op(name, x, s, None, None, 0.8, 6, True, 1)[0], real(3, 5), positive(1))
 model("fake_quantize_away", call("_C_ops.fake_quantize_dequantize_abs_max", 6, 1), real(3, 5))

@@ -27,12 +27,16 @@ def executor(program_file: Path) -> Runner:
         names = [op.output("Out")[0] for op in ends if op.type == "feed"]
         outputs = [block.var(op.input("X")[0]) for op in ends if op.type == "fetch"]
 
+    def as_array(tensor: Any) -> Any:
+        """Up to 2.4, `fetch` skips an empty tensor, so its shape and dtype cannot be seen. That gives None."""
+        return None if paddle.__version__ < "2.5" and not tensor._is_initialized() else np.array(tensor)
+
     def run(inputs: dict[str, Any]) -> list[tuple[str, Any]]:
         with static.scope_guard(scope):
             feed = {name: inputs[name] for name in names}
             results = runner.run(program, feed=feed, fetch_list=outputs, return_numpy=False)  # which LoD would stop
         is_named = program_file.suffix != ".json"  # only its fetch ops have names
-        return [(output.name if is_named else "", np.array(result)) for output, result in zip(outputs, results)]
+        return [(output.name if is_named else "", as_array(result)) for output, result in zip(outputs, results)]
 
     return run
 

@@ -34,6 +34,10 @@ def first_difference(outputs: list[Any], expected_outputs: Any, tolerance: float
         return f"{len(outputs)} outputs, expected {len(expected_outputs)}"
     for index, actual in enumerate(outputs):
         expected = expected_outputs[str(index)]
+        if actual is None and not expected.size:
+            continue
+        if actual is None:
+            return f"output {index} is empty, expected {expected.dtype}{[*expected.shape]}"
         if (actual.dtype, actual.shape) != (expected.dtype, expected.shape):
             return f"output {index} is {actual.dtype}{[*actual.shape]}, expected {expected.dtype}{[*expected.shape]}"
         differing = np.flatnonzero(~agrees(actual, expected, tolerance))

@@ -101,25 +101,29 @@ impl Lowering<'_> {
             moves.into_iter().for_each(|(from, to)| graph.assign(from, to));
             Lowered::Ok(())
         });
-        let scopes = self.graph.holder(VarKind::STEP_SCOPES);
-        let mut node = Node::new("while").input("Condition", carried[0]).output("StepScopes", scopes);
-        node.sub_block = Some(inner);
-        self.graph.push(node.attr("is_test", true));
+        push_loop(&mut self.graph, carried[0], inner);
         moved.map(|()| carried[1..].iter().map(|variable| vec![*variable]).collect())
     }
 }
 
+fn push_loop(graph: &mut Graph, condition: Handle, body: usize) {
+    let scopes = graph.holder(VarKind::STEP_SCOPES);
+    let mut node = Node::new("while").input("Condition", condition).output("StepScopes", scopes);
+    node.sub_block = Some(body);
+    graph.push(node.attr("is_test", true));
+}
+
 pub(super) fn special(op: &str) -> Option<Special> {
     Some(match op {
-        "create_array" => create_array,
+        "create_array" => |graph, call| call.result().map(|array| empty(graph, array)),
         "array_length" => |graph, call| {
             let length = length(graph, call.operand(0)?);
             let dims = graph[call.result()?].dims.clone();
             call.give(if dims.is_empty() { graph.reshape(length, dims) } else { length })
         },
-        "array_read" => |graph, call| read(graph, call, call.operand(1)?),
-        "slice_array_dense" => read_from_either_end,
+        "array_read" | "slice_array_dense" => read,
         "array_write" => write,
+        "array_pop" => pop,
         "array_to_tensor" => join,
         "assert" => |graph, call| {
             let node = Node::new("assert").input("Cond", call.operand(0)?).inputs("Data", call.operands[1].clone());
@@ -131,11 +135,9 @@ pub(super) fn special(op: &str) -> Option<Special> {
 }
 
 /// Paddle 2.6 keeps an array from one run to the next. Assigning one that is never written empties it.
-fn create_array(graph: &mut Graph, call: &mut Call<'_>) -> Lowered {
-    let array = call.result()?;
-    let empty = graph.like(array);
-    graph.assign(empty, array);
-    Ok(())
+fn empty(graph: &mut Graph, array: Handle) {
+    let unwritten = graph.like(array);
+    graph.assign(unwritten, array);
 }
 
 fn length(graph: &mut Graph, array: Handle) -> Handle {
@@ -144,23 +146,58 @@ fn length(graph: &mut Graph, array: Handle) -> Handle {
     out
 }
 
-fn read(graph: &mut Graph, call: &mut Call<'_>, index: Handle) -> Lowered {
-    let index = graph.cast(index, DType::INT64);
-    graph.push(
-        Node::new("read_from_array").input("X", call.operand(0)?).input("I", index).output("Out", call.result()?),
-    );
+fn item(graph: &mut Graph, array: Handle, index: Handle, out: Handle) {
+    graph.push(Node::new("read_from_array").input("X", array).input("I", index).output("Out", out));
+}
+
+fn read(graph: &mut Graph, call: &mut Call<'_>) -> Lowered {
+    let (array, mut index) = (call.operand(0)?, graph.cast(call.operand(1)?, DType::INT64));
+    if call.op.base() == "slice_array_dense" {
+        index = from_start(graph, array, index);
+    }
+    item(graph, array, index, call.result()?);
     Ok(())
 }
 
-fn read_from_either_end(graph: &mut Graph, call: &mut Call<'_>) -> Lowered {
-    let index = graph.cast(call.operand(1)?, DType::INT64);
+/// An index that may count from the end, as one that does not.
+fn from_start(graph: &mut Graph, array: Handle, index: Handle) -> Handle {
     if graph.scalar_in(index).and_then(Scalar::to_i64).is_some_and(|index| index >= 0) {
-        return read(graph, call, index);
+        return index;
     }
-    let length = length(graph, call.operand(0)?);
+    let length = length(graph, array);
     let shifted = graph.binary("elementwise_add", length, index);
-    let index = graph.binary("elementwise_mod", shifted, length);
-    read(graph, call, index)
+    graph.binary("elementwise_mod", shifted, length)
+}
+
+/// Paddle 2 cannot shorten an array, so a loop copies the other items to a new one.
+fn pop(graph: &mut Graph, call: &mut Call<'_>) -> Lowered {
+    let (array, taken) = (call.operand(0)?, call.only("result", &call.results, 1)?);
+    let index = graph.filled(Scalar::Int(call.op.int("index")?), DType::INT64, vec![1]);
+    let index = from_start(graph, array, index);
+    item(graph, array, index, taken);
+    let (rest, count) = (graph.like(array), length(graph, array));
+    empty(graph, rest);
+    let (count, zero) = (graph.scale(count, 1.0, -1.0), graph.filled(Scalar::Int(0), DType::INT64, vec![1]));
+    let (at, goes_on) = (graph.copy(zero), graph.tensor(DType::BOOL, vec![1]));
+    let compare = |kind, x, y, out| Node::new(kind).input("X", x).input("Y", y).output("Out", out).attr("axis", -1);
+    graph.push(compare("less_than", at, count, goes_on));
+
+    let (outer, body) = (graph.block, graph.add_block());
+    graph.block = body;
+    let (is_past, moved) = (graph.like(goes_on), graph.like(taken));
+    graph.push(compare("greater_equal", at, index, is_past));
+    let skipped = graph.cast(is_past, DType::INT64);
+    let source = graph.binary("elementwise_add", at, skipped);
+    item(graph, array, source, moved);
+    graph.push(Node::new("write_to_array").input("X", moved).input("I", at).output("Out", rest));
+    let next = graph.scale(at, 1.0, 1.0);
+    graph.assign(next, at);
+    graph.push(compare("less_than", at, count, goes_on));
+    graph.block = outer;
+    push_loop(graph, goes_on, body);
+
+    graph.assign(rest, array);
+    call.give(array)
 }
 
 fn write(graph: &mut Graph, call: &mut Call<'_>) -> Lowered {
