@@ -22,6 +22,12 @@ pub(super) fn special(op: &str) -> Option<Special> {
             Ok(())
         },
         "set_value" | "set_value_with_tensor" => set_value,
+        // The kernel copies its input only into an output that is new, which it is not on a second run.
+        "index_put" => |graph, call| {
+            graph.assign(call.operand(0)?, call.result()?);
+            call.operands[0] = vec![call.result()?];
+            graph.push_by_row(call)
+        },
         _ => return None,
     })
 }

@@ -14,6 +14,10 @@ pub(super) fn special(op: &str) -> Option<Special> {
         },
         "stack" | "concat" => join,
         "reshape" => reshape,
+        "transpose" => |graph, call| match call.op.ints("perm")?.into_iter().zip(0..).all(|(axis, at)| axis == at) {
+            true => call.give(call.operand(0)?),
+            false => graph.push_by_row(call),
+        },
         "expand_as" => expand_as,
         "tril" | "triu" => |graph, call| {
             let node = graph.by_row(call)?;
