@@ -29,3 +29,7 @@ seed tvm '*.params' json
 seed npy '*.npy'
 seed npz '*.npz'
 seed safetensors '*.safetensors'
+
+fixtures=../tests
+seed migrate_program '*.pdmodel'
+seed migrate_json 'model.json'

@@ -22,6 +22,12 @@ pub enum Error {
     /// The file is something else, which the text names.
     #[error("not a Paddle program: {0}")]
     NotAProgram(String),
+    /// The folder or archive holds no program. The text says what it holds instead.
+    #[error("{0}")]
+    NoProgram(String),
+    /// The archive cannot be unpacked, or the files of a folder do not allow what was asked.
+    #[error("{0}")]
+    Layout(String),
     /// The file is a program, but cut short or inconsistent.
     #[error("damaged program: {0}")]
     Damaged(String),

@@ -1,7 +1,7 @@
 //! Moves PaddlePaddle models between format versions and checks them before deployment.
 //!
 //! A migration either gives a program that computes the same outputs on its target, or gives none and names every
-//! obstacle. Weights never change, so only the program is read and written.
+//! obstacle. Weights never change, so a [`Model`] is the program alone. A [`Bundle`] is a whole folder or archive.
 //!
 //! ```
 //! use progmig::{Model, Options, Target, Verdict};
@@ -21,6 +21,7 @@
 
 mod bundle;
 pub mod compare;
+mod disk;
 mod error;
 mod finding;
 mod migrate;
@@ -36,6 +37,7 @@ pub mod verify;
 pub mod weights;
 
 pub use self::{
+    bundle::{Bundle, BundleMigration, Member},
     error::Error,
     finding::{Finding, Place, Report, Rule, Severity, Verdict},
     migrate::Options,

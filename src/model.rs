@@ -5,8 +5,8 @@ use std::{fs::File, io::Read, path::Path, sync::Arc};
 use bytes::Bytes;
 
 use crate::{
-    Error, bundle,
-    finding::{Report, Verdict},
+    Error, disk,
+    finding::{Finding, Report, Verdict},
     migrate::{self, Options},
     pir::{self, Document, ReadError},
     program::{MAX_BYTES, Program},
@@ -19,12 +19,14 @@ use crate::{
 #[derive(Clone)]
 pub struct Model {
     bytes: Bytes,
-    body: Body,
+    pub(crate) body: Body,
     producer: Producer,
+    /// What was found around the program, which holds for every target.
+    standing_findings: Vec<Finding>,
 }
 
 #[derive(Clone)]
-enum Body {
+pub(crate) enum Body {
     ProgramDesc(Program),
     Json(Arc<Document>),
 }
@@ -68,6 +70,7 @@ impl Model {
                 producer: Producer::exactly(document.release()),
                 bytes,
                 body: Body::Json(document.into()),
+                standing_findings: Vec::new(),
             });
         }
         let program = Program::decode(&bytes).map_err(|cause| match sniff::identify(&bytes) {
@@ -76,7 +79,16 @@ impl Model {
             None if bytes.starts_with(b"\n") => Error::Damaged(cause),
             None => Error::NotAProgram(cause),
         })?;
-        Ok(Self { producer: Producer::of(&program), bytes, body: Body::ProgramDesc(program) })
+        Ok(Self {
+            producer: Producer::of(&program),
+            bytes,
+            body: Body::ProgramDesc(program),
+            standing_findings: Vec::new(),
+        })
+    }
+
+    pub(crate) fn with_findings(self, standing_findings: Vec<Finding>) -> Self {
+        Self { standing_findings, ..self }
     }
 
     /// How the program is stored.
@@ -102,11 +114,11 @@ impl Model {
 
     /// Rewrites the model for `target`. A refusal is no error: it is a migration with findings and no output.
     pub fn migrate(self, target: Target, options: &Options) -> Result<Migration, Error> {
-        let bytes = self.bytes.clone();
+        let (bytes, standing_findings) = (self.bytes.clone(), self.standing_findings.clone());
         let mut migration = self.attempt(target, options)?;
         if migration.report.verdict() == Verdict::Blocked {
             // Decoding again costs a refusal some time, and spares every other run a copy of the program.
-            let model = Self::decode(bytes)?;
+            let model = Self::decode(bytes)?.with_findings(standing_findings);
             let takes_it = |other: &Target| model.clone().attempt(*other, options).is_ok_and(|it| it.output.is_some());
             migration.report.nearest_target = target.neighbours().find(takes_it);
         }
@@ -116,7 +128,7 @@ impl Model {
     fn attempt(self, target: Target, options: &Options) -> Result<Migration, Error> {
         // A JSON file always tells its release.
         let producer = options.producer.filter(|_| self.format() == Format::ProgramDesc).unwrap_or(self.producer);
-        let (findings, program, text) = match self.body {
+        let (mut findings, program, text) = match self.body {
             Body::ProgramDesc(mut program) => (migrate::rewrite(&mut program, producer, target), Some(program), None),
             Body::Json(document) if target.reads_json() => {
                 let (text, findings) = pir::retarget(&document, &self.bytes, target.release());
@@ -127,6 +139,7 @@ impl Model {
                 (findings, Some(program), None)
             }
         };
+        findings.extend(self.standing_findings);
         let report = options.report(findings, producer, target);
         let output = match (report.verdict(), program, text) {
             (Verdict::Blocked, ..) => None,
@@ -173,6 +186,6 @@ impl Migration {
     /// Saves the output. A failure, or a kill on the way, leaves any file at `path` as it was.
     pub fn write(&self, path: impl AsRef<Path>) -> Result<(), Error> {
         let (path, output) = (path.as_ref(), self.output().ok_or(Error::Blocked)?);
-        bundle::write_file(path, output).map_err(|cause| Error::Write { path: path.to_owned(), cause })
+        disk::write_file(path, output).map_err(|cause| Error::Write { path: path.to_owned(), cause })
     }
 }

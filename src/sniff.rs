@@ -26,9 +26,9 @@ pub(crate) fn identify(bytes: &[u8]) -> Option<&'static str> {
         [0x08, 1..=30, 0x12 | 0x1a | 0x22 | 0x28 | 0x32 | 0x3a | 0x42, ..] => {
             "this is an ONNX model; migrate the Paddle model that it was made from"
         }
-        [0x1f, 0x8b, ..] => "this is a gzip archive; unpack it first",
+        [0x1f, 0x8b, ..] => "this is a gzip archive; unpack it first, or name a whole .tar.gz by its path",
         [b'P', b'K', 3, 4, ..] => "this is a zip archive; unpack it first",
-        _ if bytes.get(257..262) == Some(b"ustar") => "this is a tar archive; unpack it first",
+        _ if bytes.get(257..262) == Some(b"ustar") => "this is a tar archive; unpack it first, or name it by its path",
         [0xff, 0xfe, b'{', 0, ..] | [0xfe, 0xff, 0, b'{', ..] => "this is JSON saved as UTF-16; save it as UTF-8",
         _ if serde_json::from_slice::<serde::de::IgnoredAny>(text).is_ok() => OTHER_JSON,
         _ if text.trim_ascii_start().starts_with(b"<") => "this is an HTML or XML page, as a failed download leaves",

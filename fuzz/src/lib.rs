@@ -3,6 +3,7 @@
 use std::{fs, sync::LazyLock};
 
 use progmig::{
+    Model, Options, Target,
     compare::{Tolerance, diff},
     weights::Weights,
 };
@@ -40,5 +41,17 @@ pub fn read_tensors(names: &[&str], mut data: &[u8]) {
     }
     if is_small && let Ok(diff) = diff(&weights, &weights, Tolerance::WEIGHTS) {
         assert!(diff.is_equal() || !is_sound, "a file differs from itself: {diff:?}");
+    }
+}
+
+/// Reads a program, migrates it to a target that its length picks, and reads the result back.
+pub fn migrate(data: &[u8]) {
+    let Ok(model) = Model::from_bytes(data) else { return };
+    model.summary();
+    let targets: Vec<_> = Target::all().collect();
+    let target = targets[data.len() % targets.len()];
+    let Ok(migration) = model.migrate(target, &Options::default()) else { return };
+    if let Some(output) = migration.output() {
+        Model::from_bytes(output).expect("what was written can be read");
     }
 }

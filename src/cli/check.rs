@@ -2,18 +2,19 @@
 
 use std::path::{Path, PathBuf};
 
-use progmig::{Target, Verdict};
+use progmig::{Report, Target, Verdict};
 
 use super::{
     Failure, Status,
     input::{self, Choices},
-    render::{self, Checked, Format, text::Detail},
+    render::{self, Checked, Document, Format, Occasion, text::Detail},
     terminal,
+    walk::{self, Found},
 };
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// The programs to check, or - for standard input
+    /// Program files, prefixes, archives or folder trees, or - for standard input
     #[arg(value_name = "MODEL")]
     models: Vec<PathBuf>,
     /// Where they are to run, or `all`. Several targets give a matrix
@@ -57,28 +58,34 @@ pub fn run(mut args: Args) -> Result<Status, Failure> {
         return Err("name a model to check".to_owned());
     }
     let options = args.choices.options();
-    let check = |path: &PathBuf| {
-        let reports = input::read(path).and_then(|model| targets.iter().map(|it| model.check(*it, &options)).collect());
-        Checked { label: input::label(path), reports: reports.map_err(|error| error.to_string()) }
+    let check = |found: Found| {
+        let reports = found.model.and_then(|model| targets.iter().map(|it| model.check(*it, &options)).collect());
+        (Checked { label: found.label, reports: reports.map_err(|error| error.to_string()) }, found.whole)
     };
-    let checked: Vec<_> = args.models.iter().map(check).collect();
-    if args.format == Format::Text {
-        let detail = if args.verbose { Detail::Every } else { Detail::Few };
-        for model in &checked {
-            match &model.reports {
-                Ok(reports) => {
-                    terminal::print(&render::text::check(&model.label, reports, detail, &args.choices.words()))?
-                }
-                Err(cause) => terminal::say(&render::text::failure(&format!("{}: {cause}", model.label))),
-            }
-        }
-        if checked.len() > 1 || targets.len() > 1 {
-            terminal::print(&render::text::matrix(&checked, &targets))?;
-        }
-    } else {
-        terminal::print(&render::document(args.format, &checked))?;
+    let detail = if args.verbose { Detail::Every } else { Detail::Few };
+    let (mut document, mut rows, mut worst) = (Document::new(args.format, Occasion::Check), Vec::new(), Status::Done);
+    if let Some(document) = &document {
+        terminal::print(&document.opening())?;
     }
-    Ok(checked.iter().map(status).max().unwrap_or(Status::Done))
+    walk::each_model(&args.models, check, |(model, whole)| {
+        worst = worst.max(status(&model));
+        match (&mut document, &model.reports) {
+            (Some(document), _) => return terminal::print(&document.add(&model)),
+            (None, Ok(reports)) => {
+                let choices = args.choices.words();
+                terminal::print(&render::text::check(&model.label, reports, detail, &choices, whole.as_deref()))?;
+            }
+            (None, Err(cause)) => terminal::say(&render::text::failure(&format!("{}: {cause}", model.label))),
+        }
+        rows.push((model.label, model.reports.ok().map(|reports| reports.iter().map(Report::verdict).collect())));
+        Ok(())
+    })?;
+    match document {
+        Some(document) => terminal::print(document.closing())?,
+        None if rows.len() > 1 || targets.len() > 1 => terminal::print(&render::text::matrix(&rows, &targets))?,
+        None => {}
+    }
+    Ok(worst)
 }
 
 fn status(model: &Checked) -> Status {

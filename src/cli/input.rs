@@ -2,7 +2,9 @@
 
 use std::{io, path::Path};
 
-use progmig::{Error, Model, Options, Producer, Rule};
+use progmig::{Bundle, Error, Model, Options, Producer, Rule};
+
+use super::Failure;
 
 pub fn is_stream(path: &Path) -> bool {
     path == "-"
@@ -13,8 +15,21 @@ pub fn label(path: &Path) -> String {
     if is_stream(path) { "<stdin>".to_owned() } else { path.display().to_string() }
 }
 
-pub fn read(path: &Path) -> Result<Model, Error> {
-    if is_stream(path) { Model::from_reader(io::stdin().lock()) } else { Model::read(path) }
+pub fn read_stream() -> Result<Model, Error> {
+    Model::from_reader(io::stdin().lock())
+}
+
+/// The only model that `path` stands for, with its label.
+pub fn read_one(path: &Path) -> Result<(String, Model), Failure> {
+    let failure = |error| format!("{}: {error}", label(path));
+    if is_stream(path) {
+        return Ok((label(path), read_stream().map_err(failure)?));
+    }
+    let bundle = Bundle::open(path).map_err(failure)?;
+    let member = bundle.only().map_err(failure)?;
+    let label = label(&member.path());
+    let model = member.read().map_err(|error| format!("{label}: {error}"))?;
+    Ok((label, model))
 }
 
 #[derive(clap::Args)]

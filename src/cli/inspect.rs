@@ -14,7 +14,7 @@ use super::{
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// The program to describe, or - for standard input
+    /// A program file, prefix, folder or archive, or - for standard input
     model: PathBuf,
     #[command(flatten)]
     choices: Choices,
@@ -24,9 +24,8 @@ pub struct Args {
 }
 
 pub fn run(args: &Args) -> Result<Status, Failure> {
-    let label = input::label(&args.model);
+    let (label, model) = input::read_one(&args.model)?;
     let failure = |error| format!("{label}: {error}");
-    let model = input::read(&args.model).map_err(failure)?;
     let options = args.choices.options();
     let reports: Vec<_> =
         Target::all().map(|it| model.check(it, &options)).collect::<Result<_, _>>().map_err(failure)?;
@@ -46,6 +45,12 @@ fn reasons(report: &Report) -> Vec<&'static str> {
     ids
 }
 
+/// What is amiss with the weights, which is the same on every target.
+fn weight_faults(reports: &[Report]) -> impl Iterator<Item = &str> {
+    let findings = reports.iter().take(1).flat_map(|report| &report.findings);
+    findings.filter(|finding| finding.rule.id().starts_with("weights-")).map(|finding| &*finding.message)
+}
+
 fn text(label: &str, summary: &Summary, reports: &[Report]) -> String {
     let ports = |ports: &[Port]| {
         let row = |port: &Port| {
@@ -58,10 +63,11 @@ fn text(label: &str, summary: &Summary, reports: &[Report]) -> String {
     let verdict =
         |report: &Report| vec![report.target.to_string(), report.verdict().to_string(), reasons(report).join(", ")];
     format!(
-        "{}\nformat    {}\nproducer  Paddle {}\n\ninputs\n{}\noutputs\n{}\n{} in {}\n{}\ntargets\n{}",
+        "{}\nformat    {}\nproducer  Paddle {}\n{}\ninputs\n{}\noutputs\n{}\n{} in {}\n{}\ntargets\n{}",
         printable(label),
         summary.format,
         summary.producer,
+        weight_faults(reports).map(|fault| format!("weights   {}\n", printable(fault))).collect::<String>(),
         ports(&summary.inputs),
         ports(&summary.outputs),
         render::text::count(summary.op_counts.values().sum(), "op"),
@@ -85,6 +91,7 @@ fn json(label: &str, summary: &Summary, reports: &[Report]) -> String {
         "producer": summary.producer.to_string(),
         "inputs": ports(&summary.inputs),
         "outputs": ports(&summary.outputs),
+        "weight_faults": weight_faults(reports).collect::<Vec<_>>(),
         "blocks": summary.blocks,
         "op_counts": summary.op_counts,
         "targets": reports.iter().map(target).collect::<Vec<_>>(),

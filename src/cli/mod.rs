@@ -5,19 +5,22 @@ mod evidence;
 mod explain;
 mod input;
 mod inspect;
+mod manual;
 mod migrate;
 mod render;
 mod targets;
 mod terminal;
+mod walk;
 
 use std::process::ExitCode;
 
-use clap::Parser;
+use clap::{CommandFactory, Parser};
 
 const EXAMPLES: &str = "\
 Examples:
   progmig --to-legacy inference.pdmodel -o legacy.pdmodel
-  progmig check inference.pdmodel --target 2.2,2.4
+  progmig --to lite-2.13 PP-OCRv5_mobile_rec_infer.tar -o out/
+  progmig check models/ --target 2.2,2.4
   progmig inspect inference.pdmodel
 
 Exit status:
@@ -54,6 +57,13 @@ enum Command {
     Explain(explain::Args),
     #[command(flatten)]
     Evidence(evidence::Command),
+    /// Print the completion script of a shell
+    Completions {
+        /// The shell that is to read it
+        shell: clap_complete::Shell,
+    },
+    /// Print the manual page, or write the pages of all commands
+    Man(manual::Args),
 }
 
 /// How a command ended. The worst sorts last.
@@ -75,6 +85,8 @@ pub fn run() -> ExitCode {
         Some(Command::Inspect(args)) => inspect::run(&args),
         Some(Command::Targets(args)) => targets::run(&args),
         Some(Command::Explain(args)) => explain::run(&args),
+        Some(Command::Completions { shell }) => manual::completions(shell, Cli::command()),
+        Some(Command::Man(args)) => manual::pages(&args, Cli::command()),
         Some(Command::Evidence(command)) => Ok(evidence::run(command)),
     };
     let status = result.unwrap_or_else(|failure| {

@@ -56,6 +56,8 @@ impl Eq for Rule {}
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 #[non_exhaustive]
 pub enum Severity {
+    /// Worth knowing, such as that there are no weights to check. Nothing is changed for it.
+    Info,
     /// The target copes with the model as it is. A migration tidies it all the same.
     Note,
     /// It would block the model, but the caller accepted it.
@@ -69,6 +71,7 @@ pub enum Severity {
 impl fmt::Display for Severity {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.pad(match self {
+            Self::Info => "info",
             Self::Note => "note",
             Self::Allowed => "allowed",
             Self::Repaired => "repaired",
@@ -173,7 +176,7 @@ impl Report {
         match self.findings.iter().map(|finding| finding.severity).max() {
             Some(Severity::Blocking) => Verdict::Blocked,
             Some(Severity::Repaired) => Verdict::NeedsMigration,
-            Some(Severity::Allowed | Severity::Note) | None => Verdict::Compatible,
+            Some(Severity::Allowed | Severity::Note | Severity::Info) | None => Verdict::Compatible,
         }
     }
 }

@@ -21,6 +21,7 @@ mod run;
 mod schema;
 mod site;
 mod slice_assignment;
+pub(crate) mod weights;
 mod zero_dim;
 
 use self::run::Run;
@@ -72,7 +73,8 @@ pub(crate) fn apply(program: &mut Program, producer: Producer, target: Target) -
 impl Rule {
     /// Every rule, by id.
     pub fn all() -> impl Iterator<Item = &'static Self> {
-        let mut rules: Vec<_> = REGISTRY.iter().flat_map(|(_, rules)| *rules).chain(&pir::RULES).copied().collect();
+        let mut rules: Vec<_> =
+            REGISTRY.iter().flat_map(|(_, rules)| *rules).chain(&pir::RULES).chain(&weights::RULES).copied().collect();
         rules.sort_by_key(|rule| rule.id);
         rules.into_iter()
     }

@@ -6,6 +6,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
+use crate::disk::{Source, layout};
 use crate::weights::{
     DType, Error, Tensor, Weights, locate,
     paddle::{self, Declared, Storage},
@@ -15,18 +16,23 @@ use crate::weights::{
 pub struct Model {
     pub(super) program: paddle::Model,
     storage: Option<Storage>,
+    source: Source,
+    path: PathBuf,
 }
 
 impl Model {
-    /// Opens a `.pdmodel`, `.json` or `__model__` file, its prefix, or a folder that holds one.
+    /// Opens a `.pdmodel`, `.json` or `__model__` file, its prefix, or a folder or archive that holds one.
     pub fn open(path: impl AsRef<Path>) -> Result<Self, Error> {
         let given = path.as_ref();
-        let path = locate::program_file(given).map_err(|cause| Error::new(given, None, cause))?;
-        let program = paddle::Model::read(&path).map_err(|cause| Error::new(&path, None, cause))?;
+        let source = Source::open(given).map_err(|cause| Error::new(given, None, cause))?;
+        let file =
+            layout::program_file(source.path()).map_err(|cause| Error::new(given, None, source.reworded(cause)))?;
+        let path = source.shown(&file);
+        let program = paddle::Model::read(&file).map_err(|cause| Error::new(&path, None, cause))?;
         if program.outputs().is_empty() {
             return Err(Error::new(&path, None, "the program has no outputs: it was not exported for inference"));
         }
-        Ok(Self { storage: program.storage(), program })
+        Ok(Self { storage: program.storage(), program, source, path })
     }
 
     /// Takes the weights from this `.pdiparams` file, or this folder of one file each, instead of from beside it.
@@ -38,7 +44,7 @@ impl Model {
 
     /// The program file.
     pub fn path(&self) -> &Path {
-        &self.program.path
+        &self.path
     }
 
     /// Where the weights are.
@@ -58,8 +64,9 @@ impl Model {
             let missing = format!("the program has {count} weights, but no weights file lies beside it");
             return if count == 0 { Ok(None) } else { Err(Error::new(self.path(), None, missing)) };
         };
-        let catalog = self.program.scan(storage).map_err(|cause| Error::new(storage.path(), None, cause))?;
-        let weights = Weights::new(storage.path(), catalog);
+        let path = self.source.shown(storage.path());
+        let catalog = storage.scan(&self.program.weights()).map_err(|cause| Error::new(&path, None, cause))?;
+        let weights = Weights::new(path, catalog);
         weights.names().try_for_each(|name| weights.tensor(name).map(drop))?;
         Ok(Some(storage))
     }

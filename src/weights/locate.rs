@@ -2,7 +2,7 @@
 
 use std::{
     fs, io,
-    path::{Component, Path, PathBuf},
+    path::{Path, PathBuf},
 };
 
 use super::{
@@ -10,6 +10,7 @@ use super::{
     format::Format,
     span::Span,
 };
+use crate::disk::layout;
 
 /// The file to read tensors from, given itself, one shard of it, its prefix or its folder.
 pub(super) fn tensor_file(path: &Path) -> io::Result<PathBuf> {
@@ -30,19 +31,11 @@ pub(super) fn tensor_file(path: &Path) -> io::Result<PathBuf> {
     let files = files_in(path, |file| {
         Format::from_name(file).is_some_and(|format| !matches!(format, Format::PaddleProgram | Format::Npy))
     })?;
-    only(files, "weights file")
-}
-
-/// The program to run, given itself, its prefix or its folder.
-pub(crate) fn program_file(path: &Path) -> io::Result<PathBuf> {
-    if !path.is_dir() {
-        return with_suffix(path, &["pdmodel", "json"]);
+    // A model may have constants and no weights, or lie in a folder further down.
+    if files.is_empty() && layout::files_under(path).flatten().any(|file| layout::is_program(&file)) {
+        return layout::program_file(path);
     }
-    let is_program = |file: &Path| match file.extension() {
-        Some(suffix) if suffix == "json" => super::paddle::Model::read(file).is_ok(),
-        _ => Format::from_name(file) == Some(Format::PaddleProgram),
-    };
-    only(files_in(path, is_program)?, "Paddle program")
+    only(files, "weights file")
 }
 
 fn with_suffix(path: &Path, suffixes: &[&str]) -> io::Result<PathBuf> {
@@ -66,31 +59,9 @@ fn only(mut files: Vec<PathBuf>, what: &str) -> io::Result<PathBuf> {
     }
 }
 
-/// Where the program that names the records of a combined weights file may be.
-pub(super) fn programs_for(weights: &Path) -> Vec<PathBuf> {
-    match weights.file_name().and_then(|name| name.to_str()) {
-        Some("__params__" | "params") => vec![weights.with_file_name("__model__"), weights.with_file_name("model")],
-        _ => vec![weights.with_extension("pdmodel"), weights.with_extension("json")],
-    }
-}
-
-/// The combined weights file beside a program.
-pub(super) fn weights_for(program: &Path) -> Option<PathBuf> {
-    let candidates = match program.file_name()?.to_str() {
-        Some("__model__" | "model") => vec![program.with_file_name("__params__"), program.with_file_name("params")],
-        _ => vec![program.with_extension("pdiparams")],
-    };
-    candidates.into_iter().find(|file| file.is_file())
-}
-
-pub(super) fn folder_of(file: &Path) -> &Path {
-    file.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."))
-}
-
 /// A file that a model names. Neither the name nor a symbolic link may lead out of the model's folder.
 pub(crate) fn file_inside(folder: &Path, name: &str) -> io::Result<Span> {
-    let is_downward = Path::new(name).components().all(|part| matches!(part, Component::Normal(_) | Component::CurDir));
-    ensure!(is_downward, "it lies outside the model's folder");
+    ensure!(layout::is_downward(name), "it lies outside the model's folder");
     let path = folder.join(name).canonicalize()?;
     ensure!(path.starts_with(folder.canonicalize()?), "it is a link that leads outside the model's folder");
     let file = Span::closed(&path)?;

@@ -42,28 +42,33 @@ pub use self::{
     tensor::{Summary, Tensor},
 };
 
-use crate::bundle;
+use crate::disk::{self, Source};
 
 /// The named tensors of one file, checkpoint or model folder.
 pub struct Weights {
     path: PathBuf,
     pub(crate) catalog: Catalog,
     progress: Option<Box<dyn Fn(u64) + Send + Sync>>,
+    /// Keeps an unpacked archive on disk while its tensors are read.
+    source: Option<Source>,
 }
 
 impl Weights {
-    /// Opens a file of any supported format, a checkpoint's or a model's prefix, or a folder that holds one model.
+    /// Opens a file of any supported format, a checkpoint's or a model's prefix, or a folder or archive that holds one model.
     ///
     /// A Paddle program gives its own constants, and the weights beside it if there are any.
     pub fn open(path: impl AsRef<Path>) -> Result<Self, Error> {
         let given = path.as_ref();
-        let path = locate::tensor_file(given).map_err(|cause| Error::new(given, None, cause))?;
-        let catalog = format::read(&path).map_err(|cause| Error::new(&path, None, cause))?;
-        Ok(Self::new(path, catalog))
+        let source = Source::open(given).map_err(|cause| Error::new(given, None, cause))?;
+        let file =
+            locate::tensor_file(source.path()).map_err(|cause| Error::new(given, None, source.reworded(cause)))?;
+        let path = source.shown(&file);
+        let catalog = format::read(&file).map_err(|cause| Error::new(&path, None, source.reworded(cause)))?;
+        Ok(Self { source: Some(source), ..Self::new(path, catalog) })
     }
 
     pub(crate) fn new(path: impl Into<PathBuf>, catalog: Catalog) -> Self {
-        Self { path: path.into(), catalog, progress: None }
+        Self { path: path.into(), catalog, progress: None, source: None }
     }
 
     /// Has `progress` called with the size of each piece of tensor data that is read.
@@ -86,7 +91,10 @@ impl Weights {
     pub fn tensor(&self, name: &str) -> Result<Tensor<'_>, Error> {
         match self.catalog.arrays.get_key_value(name) {
             Some((name, Ok(array))) => Ok(Tensor { file: self, name, array }),
-            Some((_, Err(cause))) => Err(Error::new(&self.path, Some(name), cause)),
+            Some((_, Err(cause))) => {
+                let cause = self.source.as_ref().map_or_else(|| cause.clone(), |source| source.reworded(cause));
+                Err(Error::new(&self.path, Some(name), cause))
+            }
             None => Err(Error::new(&self.path, Some(name), "there is no tensor of this name")),
         }
     }
@@ -101,8 +109,7 @@ impl Weights {
         let tensors = self.names().map(|name| Ok((name, self.tensor(name)?))).collect::<Result<Vec<_>, _>>()?;
         let path = path.as_ref();
         let mut archive = io::Cursor::new(Vec::new());
-        let written =
-            numpy::npz::write(&mut archive, tensors).and_then(|()| bundle::write_file(path, archive.get_ref()));
+        let written = numpy::npz::write(&mut archive, tensors).and_then(|()| disk::write_file(path, archive.get_ref()));
         written.map_err(|cause| cause.downcast().unwrap_or_else(|cause| Error::new(path, None, cause)))
     }
 

@@ -14,6 +14,7 @@ use super::{
     skim::{self, Skimmed},
     span::Span,
 };
+use crate::disk::layout;
 
 mod proto {
     include!(concat!(env!("OUT_DIR"), "/onnx.rs"));
@@ -42,7 +43,7 @@ type Tensor = Skimmed<proto::Tensor>;
 
 pub(super) fn read(file: &Span, path: &Path) -> io::Result<Catalog> {
     let model = Skimmed::<()>::new(file, &[MODEL_GRAPH, MODEL_FUNCTION])?;
-    let mut reader = Reader { folder: locate::folder_of(path), catalog: Catalog::default() };
+    let mut reader = Reader { folder: layout::folder_of(path), catalog: Catalog::default() };
     reader.graph(model.one(MODEL_GRAPH).ok_or_else(|| invalid!("not an ONNX model: it has no graph"))?, "", 0)?;
     for function in model.all(MODEL_FUNCTION) {
         let function = Skimmed::<proto::Function>::new(function, &[FUNCTION_NODE])?;

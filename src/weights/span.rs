@@ -86,13 +86,14 @@ impl Span {
         self.slice(0, count.min(self.len))?.bytes()
     }
 
-    /// Fails for the small text file that a clone without Git LFS leaves in place of the real one.
-    pub fn refuse_lfs_pointer(&self) -> io::Result<()> {
+    /// Whether this is the small text file that a clone without Git LFS leaves in place of the real one.
+    pub fn is_lfs_pointer(&self) -> io::Result<bool> {
         let head = self.head(32)?;
-        ensure!(
-            !head.strip_prefix(b"\xef\xbb\xbf").unwrap_or(&head).starts_with(b"version https://git-lfs"),
-            "a Git LFS pointer, not the file itself; fetch it with `git lfs pull`"
-        );
+        Ok(head.strip_prefix(b"\xef\xbb\xbf").unwrap_or(&head).starts_with(b"version https://git-lfs"))
+    }
+
+    pub fn refuse_lfs_pointer(&self) -> io::Result<()> {
+        ensure!(!self.is_lfs_pointer()?, "a Git LFS pointer, not the file itself; fetch it with `git lfs pull`");
         Ok(())
     }
 }

@@ -1,4 +1,4 @@
-//! What the tests of `tensors`, `diff`, `numerics`, `run` and `verify` share.
+//! What the tests that work on weights and whole models share.
 #![allow(dead_code, reason = "each test file uses a part")]
 
 use std::{
@@ -45,7 +45,11 @@ impl Ran {
 
 /// Runs in the fixtures' folder.
 pub fn progmig(arguments: &[&dyn AsRef<OsStr>]) -> Ran {
-    let output = Command::new(env!("CARGO_BIN_EXE_progmig")).args(arguments).current_dir(FIXTURES).output().unwrap();
+    outcome(Command::new(env!("CARGO_BIN_EXE_progmig")).args(arguments).current_dir(FIXTURES))
+}
+
+pub fn outcome(command: &mut Command) -> Ran {
+    let output = command.output().unwrap();
     let [stdout, stderr] = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
     Ran { code: output.status.code().unwrap(), stdout, stderr }
 }
@@ -73,6 +77,11 @@ impl Scratch {
         fs::create_dir_all(path.parent().unwrap()).unwrap();
         fs::write(&path, bytes).unwrap();
         path
+    }
+
+    /// Runs `progmig` in this folder, with arguments that have no spaces.
+    pub fn run(&self, line: &str) -> Ran {
+        outcome(Command::new(env!("CARGO_BIN_EXE_progmig")).args(line.split(' ')).current_dir(self.0.path()))
     }
 
     /// Copies a fixture under its own file name.

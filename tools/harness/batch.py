@@ -20,14 +20,14 @@ JOBS_PER_CHILD = 100  # Paddle keeps every program it has run
 Handler = Callable[[Any], str]
 
 
-def serve(handle: Handler, retry_failures: bool = True) -> None:
+def serve(handle: Handler, retry_failures: bool = True, jobs_per_child: int = JOBS_PER_CHILD) -> None:
     """With `retry_failures`, a failure counts only in a fresh child: an earlier job may have damaged this one."""
     answers = os.fdopen(os.dup(1), "w")
     os.dup2(2, 1)
     jobs = [json.loads(line) for line in sys.stdin]
     done = 0
     while done < len(jobs):
-        results = _run_child(handle, jobs[done : done + JOBS_PER_CHILD], stop_on_failure=retry_failures)
+        results = _run_child(handle, jobs[done : done + jobs_per_child], stop_on_failure=retry_failures)
         if retry_failures and len(results) > 1 and results[-1]:
             results.pop()
         answers.writelines(json.dumps(result) + "\n" for result in results)

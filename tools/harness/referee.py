@@ -54,7 +54,8 @@ def judge(runtime: Runtime, engine: str, programs: Mapping[Case, Path], processe
                 case for case, path in programs.items() if case not in problems and (path.suffix == ".json") == pir
             ]
             jobs = [[engine, str(case.folder), str(programs[case])] for case in cases]
-            problems.update(zip(cases, run_jobs(runtime, "harness.judge", jobs, pir, processes)))
+            module = "harness.judge" if runtime.is_paddle else "harness.devices"
+            problems.update(zip(cases, run_jobs(runtime, module, jobs, pir, processes)))
             # A death may be the machine's doing (a timeout, no memory), so it is never remembered.
             lasting = [(keys[case], problems[case]) for case in cases if not problems[case].startswith("dies")]
             with verdicts:

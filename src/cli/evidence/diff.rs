@@ -15,7 +15,7 @@ use crate::cli::render::text::count;
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// A weights file, checkpoint, model folder or program
+    /// A weights file, checkpoint, model folder, archive or program
     a: PathBuf,
     /// The reference, in any of those formats
     b: PathBuf,

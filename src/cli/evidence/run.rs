@@ -17,7 +17,7 @@ use super::{
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// A .pdmodel, .json or __model__ file, its prefix, or its folder
+    /// A .pdmodel, .json or __model__ file, its prefix, its folder or its archive
     model: PathBuf,
     /// The Python that has Paddle installed
     #[arg(long, value_name = "PY", default_value = "python3")]

@@ -18,7 +18,7 @@ use crate::cli::render::text::count;
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// The reference model: a program file, its prefix, or its folder
+    /// The reference model: a program file, its prefix, its folder or its archive
     a: PathBuf,
     /// The model to hold against it. Without weights of its own, it uses those of A
     b: PathBuf,

@@ -5,7 +5,6 @@ use std::{collections::HashMap, path::Path};
 use anstyle::{AnsiColor, Style};
 use progmig::{Finding, Report, Severity, Target, Verdict};
 
-use super::Checked;
 use crate::cli::terminal::printable;
 
 const RED: Style = AnsiColor::Red.on_default().bold();
@@ -63,6 +62,7 @@ fn findings(label: &str, report: &Report, detail: Detail, is_migrated: bool) -> 
         let (style, word) = match severity {
             Severity::Blocking => (RED, "error"),
             Severity::Allowed => (YELLOW, "allowed"),
+            Severity::Info => (BLUE, "info"),
             // Repairs are beside the point while the model is blocked.
             _ if detail == Detail::Obstacles && report.verdict() == Verdict::Blocked => continue,
             _ if is_migrated => (GREEN, "repaired"),
@@ -102,12 +102,19 @@ fn help(advice: &str) -> String {
 
 fn blocked(label: &str, report: &Report, consequence: &str) -> String {
     let obstacles = report.findings.iter().filter(|finding| finding.severity == Severity::Blocking).count();
+    let is_of_weights = |it: &Finding| it.severity == Severity::Blocking && it.rule.id().starts_with("weights-");
     let nearest = match report.nearest_target {
+        None if report.findings.iter().any(is_of_weights) => "no target can use these weights".to_owned(),
         Some(nearest) => format!("{nearest} is the nearest target that accepts this model"),
         None => "no other Paddle release accepts this model either".to_owned(),
     };
     let (label, target, obstacles) = (printable(label), report.target, count(obstacles, "obstacle"));
     format!("{label} on {target}: {RED}blocked{RED:#} by {obstacles}{consequence}\n{}", help(&nearest))
+}
+
+/// The repairs of one program of a folder that is not written, because of another program.
+pub fn withheld(label: &str, report: &Report) -> String {
+    format!("{} can be migrated to {}, but nothing was written\n", printable(label), report.target)
 }
 
 /// `written` is `None` for a dry run.
@@ -124,15 +131,15 @@ pub fn migration(label: &str, report: &Report, detail: Detail, written: Option<&
     findings(label, report, detail, written.is_some() && !is_blocked) + &ending
 }
 
-/// `choices` are the flags that a migration would need as well.
-pub fn check(label: &str, reports: &[Report], detail: Detail, choices: &str) -> String {
+/// `choices` are the flags that a migration would need as well. It is to read `whole`, if that is given.
+pub fn check(label: &str, reports: &[Report], detail: Detail, choices: &str, whole: Option<&Path>) -> String {
     let one = |report: &Report| {
         let (name, target, verdict) = (printable(label), report.target, report.verdict());
         let ending = match verdict {
             Verdict::Compatible => format!("{name} on {target}: {GREEN}{verdict}{GREEN:#}\n"),
             Verdict::Blocked => blocked(label, report, ""),
             Verdict::NeedsMigration => {
-                let command = printable(command(label, target, choices));
+                let command = printable(command(label, target, choices, whole));
                 format!("{name} on {target}: {YELLOW}{verdict}{YELLOW:#}\n{}", help(&format!("run `{command}`")))
             }
         };
@@ -141,8 +148,14 @@ pub fn check(label: &str, reports: &[Report], detail: Detail, choices: &str) -> 
     reports.iter().map(one).collect::<Vec<_>>().join("\n")
 }
 
-fn command(label: &str, target: Target, choices: &str) -> String {
+fn command(label: &str, target: Target, choices: &str, whole: Option<&Path>) -> String {
     let quote = |word: &str| shlex::try_quote(word).unwrap_or_default().into_owned();
+    if let Some(whole) = whole {
+        let folder = Path::new(label).parent().and_then(Path::file_name).unwrap_or("model".as_ref()).to_string_lossy();
+        let name = [".tar", ".tar.gz", ".tgz"].iter().find_map(|suffix| folder.strip_suffix(suffix)).unwrap_or(&folder);
+        let (input, output) = (quote(&whole.to_string_lossy()), quote(&format!("{name}-{target}/")));
+        return format!("progmig --to {target}{choices} {input} -o {output}");
+    }
     let (input, stem) = match label {
         "<stdin>" => ("-", "model".into()),
         _ => (label, Path::new(label).with_extension("")),
@@ -152,15 +165,24 @@ fn command(label: &str, target: Target, choices: &str) -> String {
     format!("progmig --to {target}{choices} {} -o {}", quote(input), quote(&output))
 }
 
-/// A row for each model and a column for each target.
-pub fn matrix(models: &[Checked], targets: &[Target]) -> String {
+/// A model's label, and its verdict on each target unless it is unreadable.
+pub type Row = (String, Option<Vec<Verdict>>);
+
+/// A row for each model and a column for each target. Several models are also counted by verdict.
+pub fn matrix(models: &[Row], targets: &[Target]) -> String {
     let header = std::iter::once("model".to_owned()).chain(targets.iter().map(Target::to_string)).collect();
-    let row = |model: &Checked| {
-        let cells = match &model.reports {
-            Ok(reports) => reports.iter().map(|report| report.verdict().to_string()).collect(),
-            Err(_) => vec!["unreadable".to_owned(); targets.len()],
-        };
-        [vec![printable(&model.label)], cells].concat()
-    };
-    format!("\n{}", table(std::iter::once(header).chain(models.iter().map(row)), ""))
+    let word = |verdict: Option<Verdict>| verdict.map_or("unreadable".to_owned(), |verdict| verdict.to_string());
+    let cell = |(_, verdicts): &Row, column: usize| verdicts.as_ref().map(|verdicts| verdicts[column]);
+    let row =
+        |name: String, cell: &dyn Fn(usize) -> String| [vec![name], (0..targets.len()).map(cell).collect()].concat();
+    let mut rows = vec![header];
+    rows.extend(models.iter().map(|model| row(printable(&model.0), &|column| word(cell(model, column)))));
+    if models.len() > 1 {
+        rows.push(Vec::new());
+        for verdict in [Some(Verdict::Compatible), Some(Verdict::NeedsMigration), Some(Verdict::Blocked), None] {
+            let total = |column| models.iter().filter(|model| cell(model, column) == verdict).count().to_string();
+            rows.push(row(word(verdict), &total));
+        }
+    }
+    format!("\n{}", table(rows.into_iter(), ""))
 }

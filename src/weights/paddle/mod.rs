@@ -21,7 +21,9 @@ use super::{
     span::Span,
 };
 use crate::{
+    disk::layout,
     finding::Severity,
+    model::Body,
     pir::{self, Document, ReadError},
     program::{self, Program},
     sniff,
@@ -186,38 +188,17 @@ impl Model {
 
     /// `None` if the program has no weights, or none lie beside it.
     pub fn storage(&self) -> Option<Storage> {
-        let (weights, folder) = (self.weights(), locate::folder_of(&self.path));
-        let is_separate = || weights.iter().any(|weight| folder.join(&weight.name).is_file());
-        match locate::weights_for(&self.path) {
-            _ if weights.is_empty() => None,
-            Some(file) => Some(Storage::Combined(file)),
-            None => (self.path.extension().is_none() && is_separate()).then(|| Storage::Separate(folder.to_owned())),
-        }
+        Storage::beside(&self.path, &self.weights())
     }
 
     pub fn lacks_weights(&self) -> bool {
         self.storage().is_none() && !self.weights().is_empty()
     }
-
-    /// Holds the stored weights' count, dtypes, shapes and lengths against the program, reading headers only.
-    pub fn scan(&self, storage: &Storage) -> io::Result<Catalog> {
-        match storage {
-            Storage::Combined(path) => records::combined(&Span::open(path)?, &self.weights()),
-            Storage::Separate(folder) => {
-                let mut catalog = Catalog::default();
-                for weight in self.weights() {
-                    let file = locate::file_inside(folder, &weight.name).map_err(|error| invalid!("its file: {error}"));
-                    catalog.add(&weight.name, file.and_then(|file| weight.admit(records::single(&file)?)))?;
-                }
-                Ok(catalog)
-            }
-        }
-    }
 }
 
 /// A combined file, or the file of one weight, which has no name.
 pub(super) fn read_records(file: &Span, path: &Path) -> io::Result<Catalog> {
-    let candidates = locate::programs_for(path);
+    let candidates = layout::programs_for(path);
     let mut first_error = None;
     for program in candidates.iter().filter(|program| program.is_file() && *program != path) {
         let model = Model::read(program).map_err(|error| invalid!("its program {}: {error}", program.display()));
@@ -243,7 +224,7 @@ pub(super) fn read_records(file: &Span, path: &Path) -> io::Result<Catalog> {
 pub(super) fn read_program(path: &Path) -> io::Result<Catalog> {
     let model = Model::read(path)?;
     let mut catalog = match model.storage() {
-        Some(storage) => model.scan(&storage).or_else(|error| {
+        Some(storage) => storage.scan(&model.weights()).or_else(|error| {
             let mut unreadable = Catalog::default();
             let cause = || invalid!("{}: {error}", storage.path().display());
             model.weights().iter().try_for_each(|weight| unreadable.add(&weight.name, Err(cause())))?;
@@ -259,7 +240,41 @@ pub(super) fn read_program(path: &Path) -> io::Result<Catalog> {
     Ok(Catalog { model: Some(model), ..catalog })
 }
 
+/// In the order of a combined file's records.
+pub(crate) fn weights_of(model: &crate::Model) -> Vec<Declared> {
+    match &model.body {
+        Body::ProgramDesc(program) => desc::weights(program),
+        Body::Json(document) => json::weights(document),
+    }
+}
+
 impl Storage {
+    /// `None` if there are no `weights`, or none lie beside the program.
+    pub fn beside(program: &Path, weights: &[Declared]) -> Option<Self> {
+        let folder = layout::folder_of(program);
+        let is_separate = || weights.iter().any(|weight| folder.join(&weight.name).is_file());
+        match layout::weights_for(program) {
+            _ if weights.is_empty() => None,
+            Some(file) => Some(Self::Combined(file)),
+            None => (program.extension().is_none() && is_separate()).then(|| Self::Separate(folder.to_owned())),
+        }
+    }
+
+    /// Holds the stored count, dtypes, shapes and lengths against `weights`, reading headers only.
+    pub fn scan(&self, weights: &[Declared]) -> io::Result<Catalog> {
+        match self {
+            Self::Combined(path) => records::combined(&Span::open(path)?, weights),
+            Self::Separate(folder) => {
+                let mut catalog = Catalog::default();
+                for weight in weights {
+                    let file = locate::file_inside(folder, &weight.name).map_err(|error| invalid!("its file: {error}"));
+                    catalog.add(&weight.name, file.and_then(|file| weight.admit(records::single(&file)?)))?;
+                }
+                Ok(catalog)
+            }
+        }
+    }
+
     pub fn path(&self) -> &Path {
         let (Self::Combined(path) | Self::Separate(path)) = self;
         path

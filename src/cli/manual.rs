@@ -1,0 +1,31 @@
+//! `progmig completions SHELL` and `progmig man`, both made from the definition of the command line.
+
+use std::{fs, path::PathBuf};
+
+use clap::Command;
+use clap_complete::Shell;
+
+use super::{Failure, Status, terminal};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// Write progmig.1 and a page for each command into this folder, such as ~/.local/share/man/man1
+    #[arg(short, long, value_name = "FOLDER")]
+    output: Option<PathBuf>,
+}
+
+pub fn completions(shell: Shell, mut command: Command) -> Result<Status, Failure> {
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut command, "progmig", &mut script);
+    terminal::print(&String::from_utf8_lossy(&script)).map(|()| Status::Done)
+}
+
+pub fn pages(args: &Args, command: Command) -> Result<Status, Failure> {
+    if let Some(folder) = &args.output {
+        let written = fs::create_dir_all(folder).and_then(|()| clap_mangen::generate_to(command, folder));
+        return written.map(|()| Status::Done).map_err(|cause| format!("cannot write {}: {cause}", folder.display()));
+    }
+    let mut page = Vec::new();
+    clap_mangen::Man::new(command).render(&mut page).map_err(|cause| cause.to_string())?;
+    terminal::print(&String::from_utf8_lossy(&page)).map(|()| Status::Done)
+}

@@ -1,0 +1,32 @@
+//! The rules that hold a model's weights against its program. They need its folder, so `bundle` applies them.
+
+use crate::finding::Rule;
+
+pub(crate) static MISMATCH: Rule = Rule {
+    id: "weights-mismatch",
+    summary: "The weights are truncated, damaged or another model's",
+    explanation: "A weights file has no names and no checksum, and Paddle loads one that is cut short or whose records \
+        have other shapes without complaint. progmig reads the header of each record, and holds their count, dtypes, \
+        shapes and lengths against the program.",
+    advice: "download or export the model again",
+    allowable: true,
+};
+
+pub(crate) static POINTER: Rule = Rule {
+    id: "weights-pointer",
+    summary: "A Git LFS pointer stands in for the weights",
+    explanation: "A checkout without Git LFS holds a few lines of text in place of each large file.",
+    advice: "run `git lfs pull`, or pass `--allow weights-pointer` to judge the program alone",
+    allowable: true,
+};
+
+pub(crate) static MISSING: Rule = Rule {
+    id: "weights-missing",
+    summary: "No weights lie beside the program",
+    explanation: "No migration changes the weights, so a program can be judged and migrated without them. This is said, \
+        and is no failure.",
+    advice: "put the weights beside the program",
+    allowable: false,
+};
+
+pub(super) static RULES: [&Rule; 3] = [&MISMATCH, &POINTER, &MISSING];
