@@ -5,7 +5,7 @@ use foldhash::{HashMap, HashSet};
 use super::{
     formula::ints,
     ranks,
-    run::{Run, Step, UNTOUCHED, blocked, repaired},
+    run::{Run, Step, UNTOUCHED, repaired},
     site::Site,
 };
 use crate::{
@@ -19,10 +19,10 @@ pub(super) static RULE: Rule = Rule {
     summary: "An op gives its result another rank on the target",
     explanation: "Up to Paddle 2.4, a full reduction and its like give shape [1]. From 2.5 they give a 0-D tensor, and \
         `slice` follows in 2.6. A batched `dot`, `slogdeterminant` and a flattening `arg_max` or `arg_min` changed \
-        rank in 2.5 as well. progmig reshapes the result to what the model declares, unless no later op and no \
+        rank in 2.5 as well. progmig reshapes the result to what it was, unless no later op and no \
         output could tell the difference.",
-    advice: "export the model with static shapes, or with the release that it is to run on",
-    allowable: true,
+    advice: "migrate the model",
+    allowable: false,
 };
 
 /// The release in which the rank of the op's result changed.
@@ -37,13 +37,14 @@ pub(super) fn apply(run: &mut Run) {
         |kind| may_differ(kind) && matches!(kind, "dot" | "slogdeterminant" | "arg_max" | "arg_min"),
         &RULE,
         |site, op| {
-            let rank = ["X", "Input"].into_iter().find_map(|slot| op.input(slot)).map_or(0, |x| site.rank(&x));
-            let differs = match op.kind() {
-                "dot" => rank == 2,
-                "slogdeterminant" => rank == 2,
-                _ => rank > 1 && op.flag("flatten") == Some(true) && op.flag("keepdims") == Some(true),
+            let rank = op.input("X").or(op.input("Input")).map_or(0, |x| site.rank(&x));
+            let keeps_axes = op.flag("flatten") == Some(true) && op.flag("keepdims") == Some(true);
+            let (before, after) = match op.kind() {
+                "dot" | "slogdeterminant" if rank == 2 => (vec![-1, 1], vec![-1]),
+                "arg_max" | "arg_min" if rank > 1 && keeps_axes => (vec![1], vec![1; rank]),
+                _ => return UNTOUCHED,
             };
-            if differs { restore(site, op, op.output("Out").into_iter().collect()) } else { UNTOUCHED }
+            restore(site, op, op.outputs("Out"), &before, &after)
         },
     );
     // Earlier targets have no 0-D tensors to restore, and `zero-dim` takes care of them.
@@ -57,7 +58,9 @@ pub(super) fn apply(run: &mut Run) {
         }
         let declared: &[i64] = if release >= changed_in(op.kind()) { &[1] } else { &[] };
         let results = op.writes().filter(|name| observed.contains(*name)).map(Name::from);
-        restore(site, op, results.filter(|name| site.dims(name) == declared).collect())
+        // The exporter declares a determinant with the shape of its matrix.
+        let results = results.filter(|name| op.kind() == "determinant" || site.dims(name) == declared).collect();
+        restore(site, op, results, &[1], &[])
     });
 }
 
@@ -79,26 +82,23 @@ fn removes_every_axis(site: &Site, op: &Op) -> bool {
     }
 }
 
-/// Emits `op`, and reshapes `results` to their declared shapes.
-fn restore(site: &mut Site, op: &Op, results: Vec<Name>) -> Step {
+/// Emits `op`, and gives `results` the shape that they had on the producer: the one `before` the change, or `after`.
+fn restore(site: &mut Site, op: &Op, results: Vec<Name>, before: &[i64], after: &[i64]) -> Step {
     let (kind, change) = (op.kind(), changed_in(op.kind()));
     if results.is_empty()
         || site.is_from(change, &format!("the rank of what `{kind}` gives"))? == (site.release() >= change)
     {
         return UNTOUCHED;
     }
+    let shape = ints(if site.release() >= change { before } else { after });
     let (mut moved, mut reshapes) = (op.clone(), Vec::new());
     for result in results {
-        let dims = site.dims(&result);
-        if dims.iter().filter(|size| **size < 0).count() > 1 {
-            return blocked(format!("`{kind}` gives another rank on the target, and its shape is not known"));
-        }
         let raw = site.temp_like(&result)?;
         for slot in op.output_slots().filter(|slot| slot.arguments().eq([result.as_bytes()])) {
             moved = moved.with_output(&String::from_utf8_lossy(slot.name), &raw);
         }
         reshapes.push(
-            Op::new("reshape2").with_input("X", &raw).with_output("Out", &result).with_attr("shape", ints(&dims)),
+            Op::new("reshape2").with_input("X", &raw).with_output("Out", &result).with_attr("shape", shape.clone()),
         );
     }
     site.emit(moved);

@@ -60,6 +60,8 @@ fn key(site: &Site, op: &Op, schema: &Schema) -> Option<DType> {
     let of_slot = |name: &str| op.input_slots().find(|slot| slot.name == name.as_bytes())?.arguments().next();
     match op.kind() {
         "where" => tensor(of_slot("X")?),
+        "lookup_table" | "lookup_table_v2" => tensor(of_slot("W")?),
+        "edit_distance" => None,
         "bincount" => tensor(of_slot("Weights").or(of_slot("X"))?),
         "fill_any_like" | "fill_constant_batch_size_like" | "linspace" | "logspace" => tensor(op.writes().next()?),
         "set_value_grad" => tensor(of_slot("Out@GRAD")?),

@@ -66,11 +66,17 @@ pub(super) fn exactly(site: &mut Site, op: &Op, dtype: DType, schema: &Schema) -
     if dtype.is_integer() && REAL_FUNCTIONS.contains(&kind) {
         return on_reals(site, op).map(|()| true);
     }
+    // These ask only whether an element is zero, or what its sign is.
+    let stand_in = match kind {
+        "reduce_all" | "reduce_any" | "where_index" => Some(DType::BOOL),
+        "sign" if dtype.is_integer() => Some(DType::FLOAT32),
+        _ => None,
+    };
     let is_arithmetic = !dtype.is_float() && INTEGER_ARITHMETIC.contains(&kind);
-    if !is_arithmetic && !CHOOSERS.contains(&kind) && !matches!(kind, "fill_constant") {
+    if stand_in.is_none() && !is_arithmetic && !CHOOSERS.contains(&kind) && !matches!(kind, "fill_constant") {
         return Ok(false);
     }
-    let mut usable = wider(dtype).iter().filter(|wide| schema.cpu_kernels.contains(wide));
+    let mut usable = stand_in.iter().chain(wider(dtype)).filter(|wide| schema.cpu_kernels.contains(wide));
     let Some(&wide) = usable.find(|wide| !is_arithmetic || wide.is_integer()) else { return Ok(false) };
 
     let mut widened = if op.dtype("dtype") == Some(dtype) && kind.starts_with("fill_") {
@@ -79,7 +85,12 @@ pub(super) fn exactly(site: &mut Site, op: &Op, dtype: DType, schema: &Schema) -
         op.clone()
     };
     let is_narrow = |site: &Site, name: &Name| site.dtype(name).is_ok_and(|found| found == dtype);
-    for slot in DATA_INPUTS.into_iter().chain((kind == "fill_constant").then_some("ValueTensor")) {
+    let other_input = match kind {
+        "fill_constant" => Some("ValueTensor"),
+        "where_index" => Some("Condition"),
+        _ => None,
+    };
+    for slot in DATA_INPUTS.into_iter().chain(other_input) {
         let mut names = op.inputs(slot);
         if names.iter().any(|name| is_narrow(site, name)) {
             for name in &mut names {
@@ -89,10 +100,22 @@ pub(super) fn exactly(site: &mut Site, op: &Op, dtype: DType, schema: &Schema) -
         }
     }
     // These give indices, counts or truths, in a dtype of their own.
-    let gives_elements =
-        !["arg_", "logical_", "is", "less_", "greater_", "equal", "not_equal", "shape", "size", "where_index"]
-            .iter()
-            .any(|prefix| kind.starts_with(prefix));
+    let gives_elements = ![
+        "arg_",
+        "logical_",
+        "is",
+        "less_",
+        "greater_",
+        "equal",
+        "not_equal",
+        "shape",
+        "size",
+        "where_index",
+        "reduce_all",
+        "reduce_any",
+    ]
+    .iter()
+    .any(|prefix| kind.starts_with(prefix));
     let mut casts = Vec::new();
     for slot in DATA_OUTPUTS.into_iter().filter(|slot| gives_elements && op.output(slot).is_some()) {
         let mut names = op.outputs(slot);

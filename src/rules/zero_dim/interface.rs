@@ -2,7 +2,7 @@
 
 use foldhash::{HashMap, HashSet};
 
-use super::{RULE, Scalars};
+use super::{RULE, scalars::Scalars};
 use crate::{
     finding::{Place, Severity},
     program::{Name, Op, Var},

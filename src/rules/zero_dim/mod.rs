@@ -2,13 +2,12 @@
 
 mod interface;
 mod ops;
+mod scalars;
 
-use foldhash::HashSet;
-
-use super::run::Run;
+use self::scalars::Scalars;
+use super::{producer::UNKNOWN_PRODUCER, run::Run};
 use crate::{
     finding::{Rule, Severity},
-    program::{Name, Op, Program, Var, VarKind},
     target::Release,
 };
 
@@ -23,52 +22,6 @@ pub(super) static RULE: Rule = Rule {
     allowable: true,
 };
 
-/// Outputs whose shape no exporter fills in, so that they only look 0-D.
-fn is_unshaped(slot: &[u8]) -> bool {
-    matches!(
-        slot,
-        b"XShape"
-            | b"SavedMean"
-            | b"SavedVariance"
-            | b"ReserveSpace"
-            | b"Reserve"
-            | b"DropoutState"
-            | b"OutIndex"
-            | b"InnerCache"
-            | b"Scope"
-            | b"StepScopes"
-    )
-}
-
-/// The 0-D tensors of a program.
-struct Scalars {
-    /// Each with the block that declares it.
-    vars: HashSet<(usize, Name)>,
-    names: HashSet<Name>,
-}
-
-impl Scalars {
-    fn of(program: &Program) -> Self {
-        let is_scalar = |var: &&Var| var.kind() == VarKind::TENSOR && var.dtype().is_some() && var.rank() == 0;
-        let declared = program.blocks.iter().enumerate().flat_map(|(index, block)| {
-            block.vars().iter().filter(is_scalar).map(move |var| (index, var.name().clone()))
-        });
-        let mut vars: HashSet<_> = declared.collect();
-        if !vars.is_empty() {
-            let unshaped = program.ops().flat_map(Op::output_slots).filter(|slot| is_unshaped(slot.name));
-            let unshaped: HashSet<_> = unshaped.flat_map(|slot| slot.arguments()).collect();
-            vars.retain(|(_, name)| !unshaped.contains(name.as_bytes()));
-        }
-        Self { names: vars.iter().map(|(_, name)| name.clone()).collect(), vars }
-    }
-
-    /// Whether `name`, as `block` sees it, is 0-D.
-    fn contains(&self, program: &Program, block: usize, name: &[u8]) -> bool {
-        let is_declared_so = |(home, var): (usize, &Var)| self.vars.contains(&(home, var.name().clone()));
-        self.names.contains(name) && program.resolve(block, name).is_some_and(is_declared_so)
-    }
-}
-
 pub(super) fn apply(run: &mut Run) {
     if run.release() >= Release::V2_5 || run.producer.newest < Release::V2_5 {
         return;
@@ -79,7 +32,7 @@ pub(super) fn apply(run: &mut Run) {
             "tensors without a shape are 0-D from Paddle 2.5, and the model may be from any of {}",
             run.producer
         );
-        return run.report(&super::producer::UNKNOWN_PRODUCER, Severity::Blocking, message, None);
+        return run.report(&UNKNOWN_PRODUCER, Severity::Blocking, message, None);
     }
     ops::repair(run, &scalars);
     for (block, name) in &scalars.vars {

@@ -2,7 +2,10 @@
 
 use foldhash::HashSet;
 
-use super::{RULE, Scalars};
+use super::{
+    RULE,
+    scalars::{CREATORS, EXACT, Scalars},
+};
 use crate::{
     program::{DType, Name, Op, constant::Constant},
     rules::{
@@ -14,18 +17,6 @@ use crate::{
     },
 };
 
-/// Ops that make a tensor of the shape in their `shape` attribute.
-const CREATORS: [&str; 8] = [
-    "fill_constant",
-    "assign_value",
-    "empty",
-    "gaussian_random",
-    "uniform_random",
-    "truncated_gaussian_random",
-    "randint",
-    "set_value",
-];
-
 /// Ops that do to `[1]` what they do to a 0-D tensor, provided that all their operands have one shape.
 #[rustfmt::skip]
 const INDIFFERENT: &[&str] = &[
@@ -34,10 +25,6 @@ const INDIFFERENT: &[&str] = &[
     "logcumsumexp", "masked_select", "p_norm", "poisson", "prelu", "read_from_array", "searchsorted",
     "sigmoid_cross_entropy_with_logits", "softmax", "sum", "tile", "top_k_v2", "unique", "where", "write_to_array",
 ];
-
-/// Ops that give a true 0-D result on every release, when their operands have axes.
-const EXACT: [&str; 10] =
-    ["arg_max", "arg_min", "einsum", "gather_nd", "kthvalue", "mode", "squeeze", "squeeze2", "unbind", "unstack"];
 
 pub(super) fn repair(run: &mut Run, scalars: &Scalars) {
     let mut arrays = HashSet::default();
@@ -49,7 +36,10 @@ pub(super) fn repair(run: &mut Run, scalars: &Scalars) {
     }
     run.each(&RULE, |site, op| {
         let kind = op.kind();
-        if CREATORS.contains(&kind) || kind == "set_value_grad" {
+        if CREATORS.contains(&kind)
+            || kind.starts_with("set_value")
+                && !op.input("Input").is_some_and(|x| scalars.contains(site.program, site.block, x.as_bytes()))
+        {
             return create(site, op);
         }
         if kind == "tensor_array_to_tensor" && op.flag("use_stack") == Some(true) && arrays.contains(&input(op, "X")?) {
@@ -121,6 +111,13 @@ fn adapt(site: &mut Site, op: &Op, reads_scalar: bool, is_scalar: &dyn Fn(&[u8])
                     .with_output("Out", &output(op, "Y")?)
                     .with_attr("axis", 0),
             );
+        }
+        // With no axis to slice, it assigns the whole tensor.
+        "set_value" => {
+            let whole =
+                op.clone().with_attr("axes", vec![0i64]).with_attr("starts", vec![0i64]).with_attr("ends", vec![1i64]);
+            let whole = whole.with_attr("steps", vec![1i64]).with_attr("none_axes", Vec::<i64>::new());
+            site.emit(if has_values(op) { whole.with_attr("shape", vec![1i64]) } else { whole });
         }
         "shape" if reads_scalar => {
             let result = site.full(0.0, DType::INT32, &[0]);
