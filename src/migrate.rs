@@ -75,7 +75,7 @@ pub(crate) fn rewrite(program: &mut Program, producer: Producer, target: Target)
 /// Lowers a JSON program, and rewrites the result for `target`.
 pub(crate) fn convert(document: &Document, producer: Producer, target: Target) -> (Program, Vec<Finding>) {
     let (mut program, mut findings) = pir::lower(document);
-    findings.extend(rules::apply(&mut program, producer, target));
+    findings.extend(rules::apply(&mut program, Producer { is_lowered: true, ..producer }, target));
     program.stamp(target.release().stamp(), target.release().op_versions());
     // Values have no names in the file that the user has.
     findings.iter_mut().flat_map(|finding| &mut finding.place).for_each(|place| place.writes = None);

@@ -7,7 +7,7 @@ use super::{
 };
 use crate::{
     finding::Rule,
-    program::{DType, Name, Op},
+    program::{DType, Name},
     target::Release,
 };
 
@@ -80,7 +80,7 @@ fn floor_reals(site: &mut Site, x: &Name, y: &Name) -> Term {
         return Ok(whole);
     }
     // Only an infinite divisor of the other sign leaves an infinite remainder.
-    let is_beyond = site.produce(Op::new("isinf_v2").with_input("X", &remainder), DType::BOOL, &site.dims(&remainder));
+    let is_beyond = site.test("isinf_v2", &remainder);
     let minus_one = site.full_like(&whole, -1.0)?;
     let whole = site.select(&is_beyond, &minus_one, &whole)?;
     let zeros = site.full_like(&whole, 0.0)?;

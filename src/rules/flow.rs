@@ -30,9 +30,12 @@ impl<'a> Flow<'a> {
         let weights = program.blocks.iter().flat_map(|block| block.vars()).filter(|var| var.is_persistable());
         flow.writers.extend(weights.map(|var| (var.name().as_bytes(), None)));
         for op in program.ops() {
-            if flow.gives_no_negatives(op) {
-                let written_once = op.writes().filter(|name| matches!(flow.writers.get(name), Some(Some(_))));
-                flow.non_negative.extend(written_once.collect::<Vec<_>>());
+            let is_whole_op = flow.gives_no_negatives(op);
+            let slots = op.output_slots().filter(|slot| is_whole_op || slot.name == b"Indices");
+            for name in slots.flat_map(|slot| slot.arguments()) {
+                if matches!(flow.writers.get(name), Some(Some(_))) {
+                    flow.non_negative.insert(name);
+                }
             }
         }
         flow
@@ -56,13 +59,26 @@ impl<'a> Flow<'a> {
         let all_of = |slot| op.inputs(slot).iter().all(|name| self.is_non_negative(name));
         let number = |name| op.real(name).is_some_and(|number| number >= 0.0);
         match op.kind() {
-            "shape" | "shape64" | "size" | "arg_max" | "arg_min" | "where_index" => true,
+            "shape" | "shape64" | "size" | "arg_max" | "arg_min" | "where_index" | "nms" | "abs" | "randperm" => true,
             "fill_constant" => op.input("ValueTensor").is_none() && number("value"),
-            "assign_value" => self.numbers_of(op).is_some_and(|all| all.iter().all(|number| number.to_f64() >= 0.0)),
-            "slice" | "strided_slice" => all_of("Input"),
-            "cast" | "assign" | "reshape2" | "squeeze2" | "unsqueeze2" | "concat" | "stack" | "split" | "gather" => {
-                all_of("X")
+            "assign_value" if op.reads().next().is_none() => {
+                Constant::of(op).is_some_and(|it| it.values().all(|number| number.to_f64() >= 0.0))
             }
+            "slice" | "strided_slice" => all_of("Input"),
+            "cast"
+            | "assign"
+            | "reshape2"
+            | "squeeze2"
+            | "unsqueeze2"
+            | "concat"
+            | "stack"
+            | "split"
+            | "gather"
+            | "gather_nd"
+            | "expand_v2"
+            | "tile"
+            | "transpose2"
+            | "flatten_contiguous_range" => all_of("X"),
             "scale" => op.reads().count() == 1 && all_of("X") && number("scale") && number("bias"),
             "elementwise_add" | "elementwise_mul" | "elementwise_floordiv" => all_of("X") && all_of("Y"),
             "elementwise_mod" => all_of("Y"),

@@ -39,6 +39,11 @@ impl Site<'_> {
         self.apply(Op::new(kind), x)
     }
 
+    /// A test of each element, such as `isnan_v2`.
+    pub fn test(&mut self, kind: &str, x: &Name) -> Name {
+        self.produce(Op::new(kind).with_input("X", x), DType::BOOL, &self.dims(x))
+    }
+
     /// `x * factor + bias`.
     pub fn scale(&mut self, x: &Name, factor: f32, bias: f32) -> Term {
         let op = Op::new("scale").with_attr("scale", factor).with_attr("bias", bias);
@@ -88,6 +93,12 @@ impl Site<'_> {
         self.apply(Op::new("fill_any_like").with_attr("value", number).with_attr("dtype", self.dtype(x)?), x)
     }
 
+    /// `full_like` for any number, which the op's own attribute does not take on every release.
+    pub fn spread(&mut self, number: f64, like: &Name) -> Term {
+        let zeros = self.full_like(like, 0.0)?;
+        self.with_number("elementwise_add", &zeros, number)
+    }
+
     /// In `shape`, 0 keeps the size of that axis, and one -1 takes what is left.
     pub fn reshape(&mut self, x: &Name, shape: &[i64]) -> Term {
         let before = self.dims(x);
@@ -95,6 +106,12 @@ impl Site<'_> {
             |(axis, size): (usize, &i64)| if *size == 0 { before.get(axis).map_or(-1, |kept| *kept) } else { *size };
         let dims: Vec<_> = shape.iter().enumerate().map(size).collect();
         self.shaped(Op::new("reshape2").with_attr("shape", ints(shape)), x, &dims)
+    }
+
+    pub fn squeeze(&mut self, x: &Name, axis: usize) -> Term {
+        let dims: Vec<_> =
+            self.dims(x).into_iter().enumerate().filter(|(at, _)| *at != axis).map(|(_, size)| size).collect();
+        self.shaped(Op::new("squeeze2").with_attr("axes", vec![axis as i32]), x, &dims)
     }
 
     /// `axes` ascend.
@@ -174,7 +191,7 @@ impl Site<'_> {
     /// Broadcasts `x` to the shape that `model` has.
     pub fn expand_as(&mut self, x: &Name, model: &Name) -> Term {
         let dims = self.dims(model);
-        if self.dims(x) == dims && dims.iter().all(|size| *size >= 0) {
+        if dims.is_empty() || self.dims(x) == dims && dims.iter().all(|size| *size >= 0) {
             return Ok(x.clone());
         }
         self.conform("expand_v2", x, model)

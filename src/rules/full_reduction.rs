@@ -1,4 +1,4 @@
-//! Reductions over an empty list of axes.
+//! Reductions over every axis.
 
 use super::{
     ranks,
@@ -8,29 +8,33 @@ use crate::{finding::Rule, target::Release};
 
 pub(super) static RULE: Rule = Rule {
     id: "full-reduction",
-    summary: "A reduction over every axis is written in a way that the target takes for none",
+    summary: "A reduction over every axis is written in a way that the target misreads",
     explanation: "Paddle 2.6 writes `x.sum()` with an empty list of axes and `reduce_all` off. Paddle 2.3 to 2.5 then \
-        return the input unreduced, with no error, and 2.2 fails. progmig sets `reduce_all`.",
+        return the input unreduced, with no error, and 2.2 fails. From 2.5, `amax` and `amin` return stray memory \
+        when `reduce_all` alone says so. progmig lists every axis and sets `reduce_all`.",
     advice: "migrate the model",
     allowable: false,
 };
 
 pub(super) fn apply(run: &mut Run) {
-    if run.release() >= Release::V2_6 {
-        return;
-    }
     run.each_where(
         |kind| ranks::reduction(kind).is_some(),
         &RULE,
         |site, op| {
-            let Some((_, axes)) = ranks::reduction(op.kind()) else { return UNTOUCHED };
-            let has_axis_tensor = op.reads().count() > 1;
-            if has_axis_tensor || !op.ints(axes).is_some_and(|axes| axes.is_empty()) {
-                return UNTOUCHED;
-            }
-            site.emit(op.clone().with_attr(axes, vec![0]).with_attr("reduce_all", true));
-            let copes = op.flag("reduce_all") == Some(true) && site.release() >= Release::V2_3;
-            repaired_unless(copes, format!("`{}` means every axis by an empty list of them", op.kind()))
+            let (kind, release) = (op.kind(), site.release());
+            let (Some((_, attr)), Some(x)) = (ranks::reduction(kind), op.input("X")) else { return UNTOUCHED };
+            let Some(axes) = op.ints(attr).filter(|_| op.reads().count() == 1) else { return UNTOUCHED };
+            let (rank, is_flagged) = (site.rank(&x), op.flag("reduce_all") == Some(true));
+            let heeds_flag = release < Release::V2_5 || !matches!(kind, "reduce_amax" | "reduce_amin");
+            let (copes, way) = match axes.len() {
+                0 if release < Release::V2_6 && !site.is_home() => {
+                    (is_flagged && release >= Release::V2_3, "an empty list of them")
+                }
+                count if is_flagged && !heeds_flag && (1..rank).contains(&count) => (false, "`reduce_all` alone"),
+                _ => return UNTOUCHED,
+            };
+            site.emit(op.clone().with_attr(attr, Vec::from_iter(0..rank.max(1) as i32)).with_attr("reduce_all", true));
+            repaired_unless(copes, format!("`{kind}` means every axis by {way}"))
         },
     );
 }

@@ -3,13 +3,14 @@
 use half::{bf16, f16};
 
 use super::{
+    formula::Term,
     run::{Obstacle, Run, Step, UNTOUCHED, blocked, repaired},
     site::{Site, input},
 };
 use crate::{
     finding::Rule,
     program::{
-        DType, Op, Scalar,
+        DType, Name, Op, Scalar,
         constant::{Constant, UNIFIED},
     },
     target::Release,
@@ -19,8 +20,8 @@ pub(super) static RULE: Rule = Rule {
     id: "half-rounding",
     summary: "A conversion to float16 or bfloat16 rounds differently on the target",
     explanation: "On the CPU, Paddle truncates to bfloat16 up to 2.6 and to float16 up to 3.1. Later releases round to \
-        the nearest value, so a result can differ in its last bit. progmig rounds constants itself, as the exporting \
-        release would. It has no repair for a `cast` of computed values.",
+        the nearest value, so a result can differ in its last bit. progmig narrows constants itself, as the exporting \
+        release would, and rounds before a `cast` that would truncate. It does not make a later release truncate.",
     advice: "keep the tensor in float32, or pass `--allow half-rounding` if the last bit does not matter",
     allowable: true,
 };
@@ -76,13 +77,39 @@ fn cast(site: &mut Site, op: &Op) -> Step {
     }
     match disagreement(site, to)? {
         Some(true) => {
-            blocked(format!("the model's `cast` rounds to {to}, and that of Paddle {} truncates", site.release()))
+            let rounded = round_beforehand(site, &x, to)?;
+            site.emit(op.clone().with_input("X", &rounded).with_attr("in_dtype", DType::FLOAT32));
+            repaired(format!("the model's `cast` rounds to {to}, and that of Paddle {} truncates", site.release()))
         }
         Some(false) => {
             blocked(format!("the model's `cast` truncates to {to}, and that of Paddle {} rounds", site.release()))
         }
         None => UNTOUCHED,
     }
+}
+
+/// The float32 numbers nearest to `x` that `to` holds, with ties to even.
+///
+/// Adding and then subtracting a number whose last float64 bit is the last bit that `to` keeps of `x` does the rounding.
+fn round_beforehand(site: &mut Site, x: &Name, to: DType) -> Term {
+    let (fraction_bits, smallest_normal) =
+        if to == DType::FLOAT16 { (10, f16::MIN_POSITIVE.into()) } else { (7, f32::MIN_POSITIVE) };
+    let single = site.cast(x, DType::FLOAT32)?;
+    let x = site.cast(&single, DType::FLOAT64)?;
+    let magnitude = site.unary("abs", &x)?;
+    let magnitude =
+        site.apply(Op::new("clip").with_attr("min", smallest_normal).with_attr("max", f32::MAX), &magnitude)?;
+    // These two products differ by the highest bit of the magnitude.
+    let above = site.with_number("elementwise_mul", &magnitude, 2f64.powi(52) + 1.0)?;
+    let below = site.with_number("elementwise_mul", &above, 1.0 - 2f64.powi(-53))?;
+    let highest_bit = site.binary("elementwise_sub", &above, &below)?;
+    let carrier = site.with_number("elementwise_mul", &highest_bit, 1.5 * 2f64.powi(52 - fraction_bits))?;
+    let carried = site.binary("elementwise_add", &x, &carrier)?;
+    let rounded = site.binary("elementwise_sub", &carried, &carrier)?;
+    // That has lost the sign of what rounds to zero.
+    let (is_nonzero, signed_zero) = (site.cast(&rounded, DType::BOOL)?, site.with_number("elementwise_mul", &x, 0.0)?);
+    let rounded = site.select(&is_nonzero, &rounded, &signed_zero)?;
+    site.cast(&rounded, DType::FLOAT32)
 }
 
 fn constant(site: &mut Site, op: &Op) -> Step {

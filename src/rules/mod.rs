@@ -3,19 +3,24 @@
 mod complex_constant;
 mod constant_dtype;
 mod constant_form;
+mod edge_values;
+mod empty_output;
 mod fill_text;
 mod floor_division;
 mod flow;
 mod formula;
 mod full_reduction;
 mod half_rounding;
-mod integer_exp;
+mod limits;
+mod negative_index;
 mod op_versions;
 mod operand_order;
 mod producer;
 mod ranks;
 mod replace;
+mod result_dtype;
 mod result_shape;
+mod reverse_slice;
 mod rounding;
 mod run;
 mod schema;
@@ -40,13 +45,18 @@ static REGISTRY: &[Pass] = &[
     (producer::apply, &[&producer::FUTURE_RELEASE, &producer::UNKNOWN_PRODUCER]),
     (op_versions::apply, &[&op_versions::RULE]),
     (complex_constant::apply, &[&complex_constant::RULE]),
+    (empty_output::apply, &[&empty_output::RULE]),
+    (limits::apply, &[&limits::RULE]),
     (schema::tensor_attribute::apply, &[&schema::tensor_attribute::RULE]),
+    (edge_values::apply, &[&edge_values::RULE]),
+    (reverse_slice::apply, &[&reverse_slice::RULE]),
+    (negative_index::apply, &[&negative_index::RULE]),
     (half_rounding::apply, &[&half_rounding::RULE]),
     (fill_text::apply, &[&fill_text::RULE]),
     (floor_division::apply, &[&floor_division::RULE]),
     (rounding::apply, &[&rounding::RULE]),
     (operand_order::apply, &[&operand_order::RULE]),
-    (integer_exp::apply, &[&integer_exp::RULE]),
+    (result_dtype::apply, &[&result_dtype::RULE]),
     (replace::cross_entropy::apply, &[&replace::cross_entropy::RULE]),
     (replace::ops::apply, &[&replace::ops::RULE]),
     (replace::options::apply, &[&replace::options::RULE]),

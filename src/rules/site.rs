@@ -100,6 +100,15 @@ impl<'a> Site<'a> {
         self.var(name).map_or(0, Var::rank)
     }
 
+    /// The axis of `x` that the op names in `attr`, counted from the front. `None` when it is computed at run time.
+    pub fn axis(&self, op: &Op, attr: &str, x: &Name) -> Option<usize> {
+        let axis = match op.input("Axis") {
+            Some(tensor) => self.flow().constant(&tensor)?.first()?.to_i64()?,
+            None => op.int(attr).unwrap_or(0),
+        };
+        Some(axis.rem_euclid(self.rank(x).max(1) as i64) as usize)
+    }
+
     /// A new tensor in the current block.
     pub fn temp(&mut self, dtype: DType, dims: &[i64]) -> Name {
         let name = self.names.next(self.program);

@@ -39,9 +39,6 @@ fn is_the_same_for_each_pick(value_dims: &[i64], trailing_rank: usize) -> bool {
 
 /// `x` with `value` wherever `mask` holds. Both broadcast to the shape of `x`.
 pub(super) fn fill_where(site: &mut Site, x: &Name, mask: &Name, value: &Name) -> Term {
-    if site.rank(x) == 0 {
-        return site.select(mask, value, x);
-    }
     let (mask, value) = (site.expand_as(mask, x)?, site.expand_as(value, x)?);
     site.select(&mask, &value, x)
 }

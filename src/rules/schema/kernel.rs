@@ -36,8 +36,9 @@ pub(in crate::rules) fn apply(run: &mut Run) {
         // Feeds and fetches copy any tensor, and the rules for constants answer for `assign_value`.
         !matches!(kind, "feed" | "fetch" | "assign_value") && release.table().schema(kind).is_some_and(is_listed)
     };
-    // The casts that a repair adds need kernels too.
-    run.each_where(|kind| kind != "cast" && has_kernels(kind), &DTYPE, check);
+    // The copies and casts that a repair adds need kernels too.
+    run.each_where(|kind| !matches!(kind, "assign" | "cast") && has_kernels(kind), &DTYPE, check);
+    run.each_of(&["assign"], &DTYPE, check);
     run.each_of(&["cast"], &DTYPE, check);
     // A CPU build declares some ops of the GPU build, and has no kernel for them.
     let is_bare = |kind: &str| {
@@ -62,6 +63,8 @@ fn key(site: &Site, op: &Op, schema: &Schema) -> Option<DType> {
         "where" => tensor(of_slot("X")?),
         "lookup_table" | "lookup_table_v2" => tensor(of_slot("W")?),
         "edit_distance" => None,
+        // Some releases list these by the dtype of a complex number's parts.
+        "fft_c2c" | "fft_c2r" | "as_real" if !schema.cpu_kernels.contains(&DType::COMPLEX64) => None,
         "bincount" => tensor(of_slot("Weights").or(of_slot("X"))?),
         "fill_any_like" | "fill_constant_batch_size_like" | "linspace" | "logspace" => tensor(op.writes().next()?),
         "set_value_grad" => tensor(of_slot("Out@GRAD")?),

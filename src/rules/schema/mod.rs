@@ -8,7 +8,7 @@ pub(super) mod tensor_attribute;
 pub(super) mod unknown_attribute;
 pub(super) mod unknown_op;
 pub(super) mod variable_type;
-pub(super) mod widen;
+mod widen;
 
 use crate::target::{Producer, Release, Schema};
 

@@ -66,7 +66,7 @@ fn unknown(site: &mut Site, op: &Op) -> Step {
     let (kind, release) = (op.kind(), site.release());
     let Some(schema) = attributes_of(release, kind) else { return UNTOUCHED };
     let ignored = op.attrs().filter(|attr| !is_hint(kind, attr.name) && schema.attr(attr.name).is_none());
-    let ignored = ignored.filter(|attr| !is_harmless(site, kind, *attr));
+    let ignored = ignored.filter(|attr| !is_harmless(site, op, *attr));
     let options: Vec<_> = ignored.map(|attr| format!("`{}` = {}", attr.label(), attr.value())).collect();
     if options.is_empty() {
         return UNTOUCHED;
@@ -74,10 +74,16 @@ fn unknown(site: &mut Site, op: &Op) -> Step {
     blocked(format!("the `{kind}` of Paddle {release} would ignore {}", listed(&options)))
 }
 
-fn is_harmless(site: &Site, kind: &str, attr: Attr) -> bool {
+fn is_harmless(site: &Site, op: &Op, attr: Attr) -> bool {
+    let kind = op.kind();
     // The rules for constants answer for these.
     if constant::OPS.contains(&kind) && attr.name.ends_with(b"values") {
         return true;
+    }
+    // Before these attributes, the range followed from the number of bits.
+    if let (b"qmin" | b"qmax", Some(bits @ 1..32)) = (attr.name, op.int("bit_length").or(Some(8))) {
+        let half = 1 << (bits - 1);
+        return op.int(&attr.label()) == Some(if attr.name == b"qmin" { -half } else { half - 1 });
     }
     let value = attr.value();
     let verdict = ask_producer(site.producer, |release| {

@@ -63,6 +63,10 @@ pub(super) fn exactly(site: &mut Site, op: &Op, dtype: DType, schema: &Schema) -
         site.finish(&input(op, "X")?, &output(op, "Out")?);
         return Ok(true);
     }
+    if kind == "assign" && dtype.is_complex() {
+        site.emit(op.clone().with_kind("cast").with_attr("in_dtype", dtype).with_attr("out_dtype", dtype));
+        return Ok(true);
+    }
     if dtype.is_integer() && REAL_FUNCTIONS.contains(&kind) {
         return on_reals(site, op).map(|()| true);
     }
@@ -133,7 +137,7 @@ pub(super) fn exactly(site: &mut Site, op: &Op, dtype: DType, schema: &Schema) -
 }
 
 /// The exporter declares the result as an integer, though the kernel gives float32.
-pub(in crate::rules) fn on_reals(site: &mut Site, op: &Op) -> Result<(), Obstacle> {
+fn on_reals(site: &mut Site, op: &Op) -> Result<(), Obstacle> {
     let (x, out) = (site.cast(&input(op, "X")?, DType::FLOAT32)?, output(op, "Out")?);
     site.redeclare(&out, DType::FLOAT32, &site.dims(&out));
     site.emit(op.clone().with_input("X", &x));

@@ -7,7 +7,7 @@ use super::{
     scalars::{CREATORS, EXACT, Scalars},
 };
 use crate::{
-    program::{DType, Name, Op, constant::Constant},
+    program::{Attr, AttrType, DType, Name, Op, Value, constant::Constant},
     rules::{
         flow::runs_a_block,
         formula::ints,
@@ -36,10 +36,7 @@ pub(super) fn repair(run: &mut Run, scalars: &Scalars) {
     }
     run.each(&RULE, |site, op| {
         let kind = op.kind();
-        if CREATORS.contains(&kind)
-            || kind.starts_with("set_value")
-                && !op.input("Input").is_some_and(|x| scalars.contains(site.program, site.block, x.as_bytes()))
-        {
+        if CREATORS.contains(&kind) || kind.starts_with("set_value") {
             return create(site, op);
         }
         if kind == "tensor_array_to_tensor" && op.flag("use_stack") == Some(true) && arrays.contains(&input(op, "X")?) {
@@ -52,12 +49,25 @@ pub(super) fn repair(run: &mut Run, scalars: &Scalars) {
         let (program, block) = (site.program, site.block);
         let is_scalar = |name: &[u8]| scalars.contains(program, block, name);
         let (reads_scalar, writes_scalar) = (ranks::operands(op).any(is_scalar), op.writes().any(is_scalar));
+        if !reads_scalar && !writes_scalar && op.attrs().any(|attr| names_a_scalar(attr, is_scalar)) {
+            // The op is as it should be, once the variable is declared as [1].
+            site.emit(op.clone());
+            return repaired(format!("an attribute of `{kind}` names a 0-D tensor"));
+        }
         // An op that the target lacks is another rule's to report.
         if !reads_scalar && !writes_scalar || site.schema(kind).is_none() {
             return UNTOUCHED;
         }
         adapt(site, op, reads_scalar, &is_scalar)
     });
+}
+
+fn names_a_scalar(attr: Attr, is_scalar: impl Fn(&[u8]) -> bool) -> bool {
+    match matches!(attr.attr_type(), AttrType::VAR | AttrType::VARS).then(|| attr.value()) {
+        Some(Value::Var(name)) => is_scalar(name.as_bytes()),
+        Some(Value::Vars(names)) => names.iter().any(|name| is_scalar(name.as_bytes())),
+        _ => false,
+    }
 }
 
 fn create(site: &mut Site, op: &Op) -> Step {
@@ -112,13 +122,6 @@ fn adapt(site: &mut Site, op: &Op, reads_scalar: bool, is_scalar: &dyn Fn(&[u8])
                     .with_attr("axis", 0),
             );
         }
-        // With no axis to slice, it assigns the whole tensor.
-        "set_value" => {
-            let whole =
-                op.clone().with_attr("axes", vec![0i64]).with_attr("starts", vec![0i64]).with_attr("ends", vec![1i64]);
-            let whole = whole.with_attr("steps", vec![1i64]).with_attr("none_axes", Vec::<i64>::new());
-            site.emit(if has_values(op) { whole.with_attr("shape", vec![1i64]) } else { whole });
-        }
         "shape" if reads_scalar => {
             let result = site.full(0.0, DType::INT32, &[0]);
             site.finish(&result, &output(op, "Out")?);
@@ -127,7 +130,8 @@ fn adapt(site: &mut Site, op: &Op, reads_scalar: bool, is_scalar: &dyn Fn(&[u8])
             if gives_scalar {
                 return UNTOUCHED;
             }
-            let axis = gathered_axis(site, op)?;
+            let axis = site.axis(op, if kind == "gather" { "axis" } else { "dim" }, &input(op, "X")?);
+            let axis = axis.ok_or("`gather` has a 0-D index and an axis that is known only at run time")? as i64;
             drop_axis(site, op.clone(), "Out", axis)?;
         }
         "one_hot_v2" | "lookup_table_v2" if reads_scalar => drop_axis(site, op.clone(), "Out", 0)?,
@@ -157,15 +161,6 @@ fn adapt(site: &mut Site, op: &Op, reads_scalar: bool, is_scalar: &dyn Fn(&[u8])
         }
     }
     repaired(format!("`{kind}` has a 0-D operand or result, and can tell it from [1]"))
-}
-
-fn gathered_axis(site: &Site, op: &Op) -> Result<i64, Obstacle> {
-    let axis = match op.input("Axis") {
-        Some(tensor) => site.flow().constant(&tensor).and_then(|axis| axis.first()?.to_i64()),
-        None => op.int("axis").or(op.int("dim")).or(Some(0)),
-    };
-    let axis = axis.ok_or("`gather` has a 0-D index and an axis that is known only at run time")?;
-    Ok(if axis < 0 { axis + site.rank(&input(op, "X")?) as i64 } else { axis })
 }
 
 /// Emits `op`, and removes from its result the axis that `[1]` in place of a 0-D operand has put there.

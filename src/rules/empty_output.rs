@@ -1,0 +1,32 @@
+//! Outputs that have no elements.
+
+use super::{
+    run::{Run, UNTOUCHED, blocked},
+    site::input,
+};
+use crate::{finding::Rule, target::Release};
+
+pub(super) static RULE: Rule = Rule {
+    id: "empty-output",
+    summary: "An output has no elements, and the target hands it over without its shape and dtype",
+    explanation: "Up to Paddle 2.4, fetching a tensor with no elements gives a float64 array of shape [0], whatever it \
+        was. progmig can see that only when the output is declared empty. One that is empty for some inputs, such as \
+        the boxes of a detector that finds nothing, comes back in the same way.",
+    advice: "pass `--allow empty-output` if the caller only asks whether the output is empty",
+    allowable: true,
+};
+
+pub(super) fn apply(run: &mut Run) {
+    if run.release() >= Release::V2_5 || run.producer.newest < Release::V2_5 {
+        return;
+    }
+    run.each_of(&["fetch"], &RULE, |site, op| {
+        let x = input(op, "X")?;
+        match site.dims(&x) {
+            dims if dims.contains(&0) => {
+                blocked(format!("the output `{x}` has shape {dims:?}, which Paddle {} loses", site.release()))
+            }
+            _ => UNTOUCHED,
+        }
+    });
+}
