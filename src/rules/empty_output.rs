@@ -22,11 +22,9 @@ pub(super) fn apply(run: &mut Run) {
     }
     run.each_of(&["fetch"], &RULE, |site, op| {
         let x = input(op, "X")?;
-        match site.dims(&x) {
-            dims if dims.contains(&0) => {
-                blocked(format!("the output `{x}` has shape {dims:?}, which Paddle {} loses", site.release()))
-            }
-            _ => UNTOUCHED,
+        if !site.is_empty(&x) {
+            return UNTOUCHED;
         }
+        blocked(format!("the output `{x}` has shape {:?}, which Paddle {} loses", site.dims(&x), site.release()))
     });
 }

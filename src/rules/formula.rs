@@ -143,7 +143,9 @@ impl Site<'_> {
 
     /// The size of one axis of `x`, as a tensor of shape `[1]`.
     pub fn size_of(&mut self, x: &Name, axis: usize, dtype: DType) -> Term {
-        if let Some(size @ 0..) = self.dims(x).get(axis) {
+        // Beside an unknown size, a declared one may have been computed from a -1.
+        let dims = self.dims(x);
+        if let Some(size) = dims.get(axis).filter(|_| dims.iter().all(|size| *size > 0)) {
             return Ok(self.full(*size as f64, dtype, &[1]));
         }
         let sizes = self.shape_of(x);

@@ -2,7 +2,7 @@
 
 use super::{
     formula::Term,
-    run::{Run, UNTOUCHED, blocked, repaired},
+    run::{Run, UNTOUCHED, repaired},
     site::{Site, input},
 };
 use crate::{
@@ -17,8 +17,8 @@ pub(super) static RULE: Rule = Rule {
     explanation: "From Paddle 3.0, the ops that gather and scatter take a negative index from the end of its axis. Earlier \
         releases fail on it or read stray memory. progmig takes the index modulo the size of the axis, unless it can \
         tell that the index is never negative.",
-    advice: "pass the axis as a Python number and export again",
-    allowable: true,
+    advice: "migrate the model",
+    allowable: false,
 };
 
 /// The op, the slots of its tensor and of its indices, and the attribute that names the axis.
@@ -49,7 +49,12 @@ pub(super) fn apply(run: &mut Run) {
         let sizes = match site.axis(op, axis, &x) {
             _ if kind.contains("_nd") => leading_sizes(site, &x, &index)?,
             Some(axis) => site.size_of(&x, axis, site.dtype(&index)?)?,
-            None => return blocked(format!("`{kind}` may get a negative index, on an axis known only at run time")),
+            None => {
+                // `op-limit` has seen to it that the axis is not negative.
+                let (sizes, axis) = (site.shape_of(&x), site.reshape(&input(op, "Axis")?, &[1])?);
+                let size = site.shaped(Op::new("gather").with_input("Index", &axis), &sizes, &[1])?;
+                site.cast(&size, site.dtype(&index)?)?
+            }
         };
         let sizes = if site.rank(&index) == 0 { site.squeeze(&sizes, 0)? } else { sizes };
         let wrapped = site.binary("elementwise_mod", &index, &sizes)?;

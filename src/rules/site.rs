@@ -100,6 +100,19 @@ impl<'a> Site<'a> {
         self.var(name).map_or(0, Var::rank)
     }
 
+    /// Whether the tensor is sure to have no elements. A declared 0 alone is no proof: it may have been computed from
+    /// the -1 of an unknown size.
+    pub fn is_empty(&self, name: &Name) -> bool {
+        let dims = self.dims(name);
+        if !dims.contains(&0) || !dims.contains(&-1) {
+            return dims.contains(&0);
+        }
+        let writer = |name: &Name| self.flow().writer(name);
+        let copied = writer(name).filter(|op| matches!(op.kind(), "scale" | "assign")).and_then(|op| op.input("X"));
+        let sliced = writer(copied.as_ref().unwrap_or(name)).filter(|op| op.kind().ends_with("slice"));
+        sliced.and_then(|op| op.input("Input")).is_some_and(|whole| !self.dims(&whole).contains(&0))
+    }
+
     /// The axis of `x` that the op names in `attr`, counted from the front. `None` when it is computed at run time.
     pub fn axis(&self, op: &Op, attr: &str, x: &Name) -> Option<usize> {
         let axis = match op.input("Axis") {

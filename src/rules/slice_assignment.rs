@@ -1,10 +1,16 @@
 //! Forms of `set_value` that some releases crash on.
 
+use std::cmp::Ordering;
+
 use super::{
     run::{Run, UNTOUCHED, repaired},
-    site::{input, output},
+    site::{Site, input, output},
 };
-use crate::{finding::Rule, program::constant::Constant, target::Release};
+use crate::{
+    finding::Rule,
+    program::{Op, constant::Constant},
+    target::Release,
+};
 
 pub(super) static RULE: Rule = Rule {
     id: "slice-assignment",
@@ -22,14 +28,7 @@ pub(super) fn apply(run: &mut Run) {
         let is_static = |slot| op.input(slot).is_none();
         if op.kind() == "set_value" && site.release() < Release::V3_0 {
             let has_no_values = is_static("ValueTensor") && Constant::of(op).and_then(Constant::holder).is_none();
-            // Equal bounds are fine from 2.3, and crossed ones from 3.0.
-            let is_empty = |((start, end), step): ((i64, i64), i64)| match start == end {
-                true => site.release() < Release::V2_3 && (step > 0 || end != -1),
-                false => (start < 0) == (end < 0) && step > 0 && start > end,
-            };
-            let mut axes = list("starts").into_iter().zip(list("ends")).zip(list("steps"));
-            let is_fixed = ["StartsTensorList", "EndsTensorList", "StepsTensorList"].into_iter().all(is_static);
-            if has_no_values && site.release() < Release::V2_5 || is_fixed && axes.any(is_empty) {
+            if has_no_values && site.release() < Release::V2_5 || fails_as_empty(site, op) {
                 site.finish(&input(op, "Input")?, &output(op, "Out")?);
                 return repaired("`set_value` assigns nothing");
             }
@@ -40,4 +39,24 @@ pub(super) fn apply(run: &mut Run) {
         }
         UNTOUCHED
     });
+}
+
+/// Whether a fixed slice is empty in a way that the target fails on: equal bounds on 2.2, and crossed ones.
+fn fails_as_empty(site: &Site, op: &Op) -> bool {
+    let list = |name| op.ints(name).unwrap_or_default();
+    let dims = op.input("Input").map(|x| site.dims(&x)).unwrap_or_default();
+    let is_empty = |(((axis, start), end), step): (((i64, i64), i64), i64)| {
+        let size = dims.get(axis as usize).copied().filter(|size| *size > 0);
+        let position = |bound: i64| size.filter(|_| bound < 0).map_or(bound, |size| (size + bound).max(0));
+        let (first, last) = (position(start), position(end));
+        match first.cmp(&last) {
+            // These releases step all the way back to an end of -1.
+            _ if step < 0 && end == -1 || (first < 0) != (last < 0) => false,
+            Ordering::Equal => site.release() < Release::V2_3 && (step > 0 || last > 0),
+            order => (order == Ordering::Greater) == (step > 0),
+        }
+    };
+    let is_fixed =
+        ["StartsTensorList", "EndsTensorList", "StepsTensorList"].iter().all(|slot| op.input(slot).is_none());
+    is_fixed && list("axes").into_iter().zip(list("starts")).zip(list("ends")).zip(list("steps")).any(is_empty)
 }

@@ -19,6 +19,7 @@ from harness.models import (
     model,
     of_dtype,
     real,
+    since,
     weight,
 )
 
@@ -117,7 +118,7 @@ for accumulate in (False, True):
 model("gather", call("gather", axis=1), real(-2, 5, 2), index(5, -3))
 model("gather_int32_index", call("gather"), ints(5, 2), index(5, 3, dtype="int32"))
 model("gather_column_index", call("gather"), real(5, 2), index(5, 3, 1))
-model("gather_last_axis", call("gather", axis=-1), real(2, 5), index(5, 3))
+model("gather_last_axis", since("3.0", call("gather", axis=-1)), real(2, 5), index(5, 3))
 model("gather_negative_index", call("gather"), real(5, 2), given([-1, 0, -5]))
 model("gather_0d_index", call("gather", axis=1), real(-2, 5, 2), index(5))
 model("gather_to_0d", call("gather"), real(5), index(5))
@@ -134,7 +135,7 @@ model("take", call("take"), real(2, 4), ints(3, low=-8, high=8))
 model("take_along_axis", call("take_along_axis", 1), real(3, 5), index(5, 3, 2))
 model("take_along_axis_dynamic", call("take_along_axis", -1), real(-3, 5), index(5, -3, 1))
 model("take_along_axis_broadcast", call("take_along_axis", 0), ints(3, 5), index(3, 2, 1, dtype="int32"))
-model("take_along_axis_negative", call("take_along_axis", 1), real(2, 5), given([[-1], [-4]]))
+model("take_along_axis_negative", since("3.0", call("take_along_axis", 1)), real(2, 5), given([[-1], [-4]]))
 for how in ("assign", "add", "mul", "mean", "amax"):
     model(f"put_along_axis_{how}", call("put_along_axis", 1, how), real(2, 4), given([[0, 3], [2, 2]]), real(2, 2))
 model("put_along_axis_without_self", call("put_along_axis", 1, "add", False), real(2, 4), index(4, 2, 2), real(2, 2))

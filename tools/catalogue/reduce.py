@@ -19,6 +19,7 @@ from harness.models import (
     model,
     of_dtype,
     real,
+    since,
     ties,
 )
 
@@ -38,7 +39,8 @@ for name in ("sum", "mean", "max", "min", "prod", "amax", "amin", "logsumexp", "
 for name in ("sum", "mean", "max", "min", "prod"):
     for dtype in ("int32", "int64", "float64"):
         model(f"{name}_{dtype}", call(name, axis=1), of_dtype(dtype, 3, 4))
-    model(f"{name}_non_finite", call(name, axis=1), among(NON_FINITE, 9, 2))
+    first_defined = "3.0" if name in ("max", "min") else "2.0"
+    model(f"{name}_non_finite", since(first_defined, call(name, axis=1)), among(NON_FINITE, 9, 2))
 for name in ("var", "std", "nansum", "nanmean", "median", "nanmedian", "count_nonzero"):
     model(f"{name}_all", call(name), real(3, 4))
     model(f"{name}_axis_keep", call(name, axis=1, keepdim=True), real(-2, 4, 3))

@@ -116,6 +116,17 @@ class call:
         return function(*inputs, *self.arguments, **self.options)
 
 
+def since(release: str, forward: Forward) -> Forward:
+    """For what earlier releases leave undefined: they read stray memory, or the result depends on the CPU."""
+
+    def defined(*inputs: Tensor) -> Any:
+        if paddle.__version__ < release:
+            raise NotImplementedError(f"the result is not defined before {release}")
+        return forward(*inputs)
+
+    return defined
+
+
 @dataclass(frozen=True)
 class Model:
     name: str

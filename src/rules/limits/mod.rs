@@ -41,6 +41,7 @@ const INTERPOLATIONS: &[&str] =
 const LIMITS: &[Limit] = &[
     limit(&["gather"], Release::V3_0, "a negative axis", shapes::gather_axis),
     limit(&["transpose2"], Release::V2_5, "a negative axis", shapes::transpose_axes),
+    limit(&["unsqueeze2"], Release::V3_0, "an empty list of axes", shapes::no_new_axes),
     limit(&["expand_as_v2"], Release::V2_5, "its shape from a tensor", shapes::expand_as),
     limit(&["masked_select"], Release::V2_6, "a mask of another shape", shapes::masked_select),
     limit(&["addmm"], Release::V2_4, "an input with one axis", shapes::addmm),

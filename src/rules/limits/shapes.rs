@@ -43,6 +43,14 @@ pub(super) fn transpose_axes(site: &mut Site, op: &Op) -> Rewritten {
     replace_with(site, op.clone().with_attr("axis", ints(&from_front)))
 }
 
+pub(super) fn no_new_axes(site: &mut Site, op: &Op) -> Rewritten {
+    let is_copy = op.reads().count() == 1 && op.ints("axes").is_some_and(|axes| axes.is_empty());
+    if is_copy {
+        site.finish(&input(op, "X")?, &output(op, "Out")?);
+    }
+    Ok(is_copy)
+}
+
 pub(super) fn expand_as(site: &mut Site, op: &Op) -> Rewritten {
     let Some(model) = op.input("Y") else { return Ok(false) };
     let is_static = op.ints("target_shape").is_some_and(|shape| shape.iter().all(|size| *size >= 0));
@@ -132,8 +140,8 @@ pub(super) fn volume(site: &mut Site, op: &Op) -> Rewritten {
 }
 
 pub(super) fn empty_result(site: &mut Site, op: &Op) -> Rewritten {
-    let dims = site.dims(&output(op, "Out")?);
-    if dims.contains(&0) { Err(format!("the result has shape {dims:?}").into()) } else { Ok(false) }
+    let out = output(op, "Out")?;
+    if site.is_empty(&out) { Err(format!("the result has shape {:?}", site.dims(&out)).into()) } else { Ok(false) }
 }
 
 pub(super) fn early_start(site: &mut Site, op: &Op) -> Rewritten {

@@ -1,9 +1,9 @@
 //! Ops that the target lacks and that others add up to exactly.
 
-use super::index_put::{fill_where, index_put};
+use super::{formulas, index_put::index_put};
 use crate::{
     finding::Rule,
-    program::{DType, Op},
+    program::Op,
     rules::{
         formula::Term,
         run::{Run, UNTOUCHED, repaired},
@@ -21,7 +21,8 @@ pub(in crate::rules) static RULE: Rule = Rule {
 };
 
 /// Ops whose successor, or predecessor, has the same slots and attributes and computes the same.
-const ALIASES: [(&str, &str); 5] = [
+const ALIASES: [(&str, &str); 6] = [
+    ("multiclass_nms2", "multiclass_nms3"),
     ("reduce_amax", "reduce_max"),
     ("reduce_amin", "reduce_min"),
     ("flatten", "flatten2"),
@@ -32,7 +33,18 @@ const ALIASES: [(&str, &str); 5] = [
 type Formula = fn(&mut Site, &Op) -> Term;
 
 /// Each gives the op's only result.
-const FORMULAS: [(&str, Formula); 3] = [("index_put", index_put), ("masked_fill", masked_fill), ("shape64", shape64)];
+const FORMULAS: [(&str, Formula); 10] = [
+    ("celu", formulas::celu),
+    ("channel_shuffle", formulas::channel_shuffle),
+    ("fill_zeros_like", |site, op| site.full_like(&input(op, "X")?, 0.0)),
+    ("index_put", index_put),
+    ("lerp", formulas::lerp),
+    ("masked_fill", formulas::masked_fill),
+    ("one_hot", formulas::one_hot),
+    ("pad2d", formulas::pad2d),
+    ("pixel_unshuffle", formulas::pixel_unshuffle),
+    ("take_along_axis", formulas::take_along_axis),
+];
 
 pub(in crate::rules) fn apply(run: &mut Run) {
     let release = run.release();
@@ -52,21 +64,4 @@ pub(in crate::rules) fn apply(run: &mut Run) {
             repaired(format!("Paddle {release} has no op `{kind}`"))
         },
     );
-}
-
-fn masked_fill(site: &mut Site, op: &Op) -> Term {
-    let [x, mask, value] = ["x", "mask", "value"].map(|slot| input(op, slot));
-    let (mut x, mask, value) = (x?, mask?, value?);
-    // The mask may be the larger of the two.
-    if site.dims(&x) != site.dims(&op.writes().next().map_or(x.clone(), Into::into)) || site.dims(&x).contains(&-1) {
-        let truths = site.cast(&x, DType::BOOL)?;
-        let both = site.binary("logical_or", &truths, &mask)?;
-        x = site.expand_as(&x, &both)?;
-    }
-    fill_where(site, &x, &mask, &value)
-}
-
-fn shape64(site: &mut Site, op: &Op) -> Term {
-    let sizes = site.shape_of(&op.reads().next().ok_or("`shape64` has no input")?.into());
-    site.cast(&sizes, DType::INT64)
 }

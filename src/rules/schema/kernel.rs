@@ -36,10 +36,10 @@ pub(in crate::rules) fn apply(run: &mut Run) {
         // Feeds and fetches copy any tensor, and the rules for constants answer for `assign_value`.
         !matches!(kind, "feed" | "fetch" | "assign_value") && release.table().schema(kind).is_some_and(is_listed)
     };
-    // The copies and casts that a repair adds need kernels too.
-    run.each_where(|kind| !matches!(kind, "assign" | "cast") && has_kernels(kind), &DTYPE, check);
-    run.each_of(&["assign"], &DTYPE, check);
-    run.each_of(&["cast"], &DTYPE, check);
+    // Each of these may be added, or given another dtype, by the repairs before it.
+    const LAST: [&str; 3] = ["scale", "assign", "cast"];
+    run.each_where(|kind| !LAST.contains(&kind) && has_kernels(kind), &DTYPE, check);
+    LAST.into_iter().for_each(|kind| run.each_of(&[kind], &DTYPE, check));
     // A CPU build declares some ops of the GPU build, and has no kernel for them.
     let is_bare = |kind: &str| {
         let has_gpu_kernel = Release::V2_5

@@ -131,6 +131,10 @@ pub(super) fn exactly(site: &mut Site, op: &Op, dtype: DType, schema: &Schema) -
         }
         widened = widened.with_outputs(slot, names);
     }
+    if let (Some(out), "reduce_all" | "reduce_any") = (op.output("Out"), kind) {
+        // The exporter declares it with the dtype of the operand.
+        site.redeclare(&out, DType::BOOL, &site.dims(&out));
+    }
     site.emit(widened);
     site.emitted.extend(casts);
     Ok(true)

@@ -1,0 +1,40 @@
+"""Ops that later releases dropped. No Python function of those releases makes them, so they are added by name."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import paddle
+
+from harness.models import Forward, Tensor, index, model, real
+
+
+def op(kind: str, dtype: str = "float32", **attributes: Any) -> Forward:
+    def forward(x: Tensor) -> Tensor:
+        out = x.block.create_var(name=paddle.utils.unique_name.generate(kind), dtype=dtype)
+        x.block.append_op(type=kind, inputs={"X": x}, outputs={"Out": out}, attrs=attributes)
+        return out
+
+    return forward
+
+
+def nms_with_index(boxes: Tensor, scores: Tensor) -> list[Tensor]:
+    kept, origin = (
+        boxes.block.create_var(name=name, dtype=dtype) for name, dtype in (("a", "float32"), ("b", "int32"))
+    )
+    options = {"background_label": -1, "keep_top_k": 4, "nms_top_k": 5, "score_threshold": 0.1, "nms_threshold": 0.4}
+    inputs = {"BBoxes": paddle.cumsum(boxes, axis=2), "Scores": scores}
+    boxes.block.append_op(type="multiclass_nms2", inputs=inputs, outputs={"Out": kept, "Index": origin}, attrs=options)
+    return [kept, origin]
+
+
+model("retired_flatten", op("flatten", axis=2), real(-2, 3, 4))
+model("retired_squeeze", op("squeeze", axes=[1]), real(-2, 1, 4))
+model("retired_unsqueeze", op("unsqueeze", axes=[0, 2]), real(-2, 4))
+model("retired_fill_zeros_like", op("fill_zeros_like"), real(-2, 4))
+model("retired_one_hot", op("one_hot", depth=5), index(5, -3, 2, 1))
+model("retired_multiclass_nms2", nms_with_index, real(2, 6, 4, low=0, high=0.4), real(2, 3, 6, low=0, high=1))
+for mode in ("constant", "reflect", "edge"):
+    for layout in ("NCHW", "NHWC"):
+        padded = op("pad2d", paddings=[1, 0, 2, 1], mode=mode, pad_value=0.5, data_format=layout)
+        model(f"retired_pad2d_{mode}_{layout}", padded, real(-2, 3, 4, 5))
