@@ -27,7 +27,6 @@ mod finding;
 mod migrate;
 mod model;
 mod pir;
-#[allow(dead_code, unused_imports)]
 mod program;
 mod rules;
 mod sniff;

@@ -287,10 +287,6 @@ impl Op {
         self.splice(INPUTS, |child| name_of(child) == slot.as_ref(), &[])
     }
 
-    pub fn without_output(self, slot: impl AsRef<[u8]>) -> Self {
-        self.splice(OUTPUTS, |child| name_of(child) == slot.as_ref(), &[])
-    }
-
     /// Swaps the variables for which `rename` has a new name, in slots and in attributes.
     pub fn renamed<'n>(mut self, rename: impl Fn(&[u8]) -> Option<&'n Name>) -> Self {
         let swap = |name: Name| rename(name.as_bytes()).cloned().unwrap_or(name);

@@ -147,7 +147,7 @@ mod tests {
             let table = release.table();
             for (op, (columns, _)) in &table.rows {
                 let words = columns.split('\t').nth(2).unwrap_or_default().split(' ');
-                let declared: Vec<_> = words.filter(|word| word.contains(':')).map(|word| word.contains('=')).collect();
+                let declared: Vec<_> = words.filter(|word| word.contains(':')).map(|word| word.contains('=') && !word.ends_with("=null")).collect();
                 let parsed: Vec<_> =
                     table.schema(op).unwrap().attrs.iter().map(|attr| attr.default.is_some()).collect();
                 assert_eq!(parsed, declared, "{op} of {release}");
