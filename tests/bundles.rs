@@ -4,7 +4,7 @@ mod evidence;
 
 use std::{collections::BTreeMap, fs, io::Write, path::Path};
 
-use evidence::{Ran, Scratch, progmig, read, snapshot};
+use evidence::{Ran, Scratch, progmig, read, snapshot, tree};
 use flate2::{Compression, write::GzEncoder};
 use progmig::Rule;
 use tar::{EntryType, Header};
@@ -73,12 +73,6 @@ fn gzip(bytes: &[u8]) -> Vec<u8> {
     let mut encoder = GzEncoder::new(Vec::new(), Compression::fast());
     encoder.write_all(bytes).unwrap();
     encoder.finish().unwrap()
-}
-
-fn tree(folder: &Path) -> BTreeMap<String, Vec<u8>> {
-    let files = walkdir::WalkDir::new(folder).into_iter().map(Result::unwrap).filter(|it| it.file_type().is_file());
-    let name = |path: &Path| path.strip_prefix(folder).unwrap().to_str().unwrap().replace('\\', "/");
-    files.map(|file| (name(file.path()), fs::read(file.path()).unwrap())).collect()
 }
 
 fn names(folder: &Path) -> Vec<String> {

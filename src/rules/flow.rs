@@ -9,6 +9,8 @@ pub(super) struct Flow<'a> {
     /// `None` for a variable that several ops write.
     writers: HashMap<&'a [u8], Option<&'a Op>>,
     read: HashSet<&'a [u8]>,
+    fetched: HashSet<&'a [u8]>,
+    branch_results: HashSet<&'a [u8]>,
     non_negative: HashSet<&'a [u8]>,
 }
 
@@ -19,9 +21,20 @@ pub(super) fn runs_a_block(kind: &str) -> bool {
 
 impl<'a> Flow<'a> {
     pub fn of(program: &'a Program) -> Self {
-        let mut flow = Self { writers: HashMap::default(), read: HashSet::default(), non_negative: HashSet::default() };
+        let mut flow = Self {
+            writers: HashMap::default(),
+            read: HashSet::default(),
+            fetched: HashSet::default(),
+            branch_results: HashSet::default(),
+            non_negative: HashSet::default(),
+        };
         for op in program.ops() {
             flow.read.extend(op.reads());
+            match op.kind() {
+                "fetch" => flow.fetched.extend(op.reads()),
+                "conditional_block" => flow.branch_results.extend(op.writes()),
+                _ => {}
+            }
             for name in op.writes().filter(|_| !runs_a_block(op.kind())) {
                 flow.writers.entry(name).and_modify(|writer| *writer = None).or_insert(Some(op));
             }
@@ -48,6 +61,18 @@ impl<'a> Flow<'a> {
 
     pub fn is_read(&self, name: &[u8]) -> bool {
         self.read.contains(name)
+    }
+
+    pub fn is_written(&self, name: &Name) -> bool {
+        self.writers.contains_key(name.as_bytes())
+    }
+
+    pub fn leaves_a_branch(&self, name: &Name) -> bool {
+        self.branch_results.contains(name.as_bytes())
+    }
+
+    pub fn is_fetched(&self, name: &Name) -> bool {
+        self.fetched.contains(name.as_bytes())
     }
 
     /// True for sizes and what is computed from them, for instance.

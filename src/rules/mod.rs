@@ -3,6 +3,7 @@
 mod complex_constant;
 mod constant_dtype;
 mod constant_form;
+mod devices;
 mod edge_values;
 mod empty_output;
 mod fill_text;
@@ -68,7 +69,13 @@ static REGISTRY: &[Pass] = &[
     (constant_form::apply, &[&constant_form::RULE]),
     (schema::kernel::apply, &[&schema::kernel::DTYPE, &schema::kernel::GPU_ONLY]),
     (schema::unknown_op::apply, &[&schema::unknown_op::RULE]),
+    (devices::equivalents::apply, &[&devices::equivalents::RULE]),
+    (devices::faults::apply, &[&devices::faults::RULE]),
+    (devices::dtypes::apply, &[&devices::dtypes::RULE]),
+    (devices::names::apply, &[]),
+    (devices::support::apply, &[&devices::support::ARM_ONLY, &devices::support::TRAINING]),
     (schema::unknown_attribute::apply, &[&schema::unknown_attribute::UNKNOWN, &schema::unknown_attribute::DEFAULT]),
+    (devices::attributes::apply, &[&devices::attributes::RULE]),
     (schema::attribute_type::apply, &[&schema::attribute_type::RULE]),
     (schema::slots::apply, &[&schema::slots::MISMATCH, &schema::slots::MISSING_OUTPUT]),
     (schema::variable_type::apply, &[&schema::variable_type::RULE]),

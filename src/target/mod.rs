@@ -3,6 +3,7 @@
 mod producer;
 mod release;
 mod table;
+mod tool;
 
 use std::{fmt, str::FromStr};
 
@@ -10,6 +11,7 @@ pub use self::producer::Producer;
 pub(crate) use self::{
     release::Release,
     table::{Schema, Table},
+    tool::Tool,
 };
 
 /// A runtime that a model is to run on.
@@ -18,34 +20,45 @@ pub(crate) use self::{
 /// use progmig::Target;
 ///
 /// assert_eq!("2.4.2".parse(), Ok(Target::LEGACY));
+/// assert!("lite-2.13".parse::<Target>().is_ok());
 /// assert!("1.8".parse::<Target>().is_err());
 /// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Target {
     release: Release,
+    tool: Option<Tool>,
 }
 
 impl Target {
     /// Paddle 2.4, the last release whose constants are typed arrays.
-    pub const LEGACY: Self = Self { release: Release::V2_4 };
+    pub const LEGACY: Self = Self::paddle(Release::V2_4);
     /// Paddle 2.6, whose `set_value` constants are one list of scalars.
-    pub const UNIFIED: Self = Self { release: Release::V2_6 };
+    pub const UNIFIED: Self = Self::paddle(Release::V2_6);
 
-    /// Every target, with the Paddle releases oldest first.
+    const fn paddle(release: Release) -> Self {
+        Self { release, tool: None }
+    }
+
+    /// Every target: the Paddle releases, oldest first, and then the deployment tools.
     pub fn all() -> impl Iterator<Item = Self> {
-        Release::all().filter(|release| *release >= Release::V2_2).map(|release| Self { release })
+        // Each tool gets more models right in the form of 2.4 than in a later one.
+        let tools = Tool::ALL.map(|tool| Self { tool: Some(tool), ..Self::LEGACY });
+        Release::all().filter(|release| *release >= Release::V2_2).map(Self::paddle).chain(tools)
     }
 
     /// What the target is, and which build of it was measured, such as `Paddle 2.4.2`.
     pub fn description(self) -> String {
         let stamp = self.release.stamp();
-        format!("Paddle {}.{}", self.release, stamp % 1_000)
+        self.tool.map_or_else(|| format!("Paddle {}.{}", self.release, stamp % 1_000), |tool| tool.description().into())
     }
 
     /// The types of the ops that the target has, in alphabetical order. Gradient ops are left out.
     pub fn ops(self) -> Vec<&'static str> {
         let table = self.release.table();
-        let mut ops: Vec<_> = table.ops().filter(|op| table.schema(op).is_some_and(|op| op.is_declared)).collect();
+        let mut ops: Vec<_> = match self.tool {
+            Some(tool) => tool.ops().collect(),
+            None => table.ops().filter(|op| table.schema(op).is_some_and(|op| op.is_declared)).collect(),
+        };
         ops.sort_unstable();
         ops
     }
@@ -55,6 +68,11 @@ impl Target {
         self.release >= Release::V3_0
     }
 
+    pub(crate) fn tool(self) -> Option<Tool> {
+        self.tool
+    }
+
+    /// The Paddle release whose programs the target reads.
     pub(crate) fn release(self) -> Release {
         self.release
     }
@@ -62,13 +80,16 @@ impl Target {
     /// The other Paddle releases that are targets, the nearest first.
     pub(crate) fn neighbours(self) -> impl Iterator<Item = Self> {
         let releases = self.release.by_distance().filter(|release| *release >= Release::V2_2);
-        releases.map(|release| Self { release }).filter(move |other| *other != self)
+        releases.map(Self::paddle).filter(move |other| *other != self)
     }
 }
 
 impl fmt::Display for Target {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.release.fmt(f)
+        match self.tool {
+            Some(tool) => f.pad(tool.id()),
+            None => self.release.fmt(f),
+        }
     }
 }
 
@@ -84,7 +105,10 @@ impl FromStr for Target {
     type Err = UnknownName;
 
     fn from_str(name: &str) -> Result<Self, UnknownName> {
-        let found = Self::all().find(|target| Release::named(name) == Some(target.release));
+        let found = Self::all().find(|target| match target.tool {
+            Some(tool) => tool.id() == name,
+            None => Release::named(name) == Some(target.release),
+        });
         found.ok_or_else(|| UnknownName { what: "target", known: Self::all().map(|known| known.to_string()).collect() })
     }
 }

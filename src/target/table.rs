@@ -92,6 +92,11 @@ impl Schema {
         self.attrs.iter().find(|attr| attr.name.as_bytes() == name.as_ref())
     }
 
+    /// The extra attributes that have a default.
+    pub fn extras(&self) -> impl Iterator<Item = (&'static str, &Value)> {
+        self.extras.iter().filter_map(|(name, default)| Some((*name, default.as_ref()?)))
+    }
+
     /// The default of an extra attribute.
     pub fn extra(&self, name: &[u8]) -> Option<&Value> {
         self.extras.iter().find(|(extra, _)| extra.as_bytes() == name)?.1.as_ref()
@@ -147,7 +152,10 @@ mod tests {
             let table = release.table();
             for (op, (columns, _)) in &table.rows {
                 let words = columns.split('\t').nth(2).unwrap_or_default().split(' ');
-                let declared: Vec<_> = words.filter(|word| word.contains(':')).map(|word| word.contains('=') && !word.ends_with("=null")).collect();
+                let declared: Vec<_> = words
+                    .filter(|word| word.contains(':'))
+                    .map(|word| word.contains('=') && !word.ends_with("=null"))
+                    .collect();
                 let parsed: Vec<_> =
                     table.schema(op).unwrap().attrs.iter().map(|attr| attr.default.is_some()).collect();
                 assert_eq!(parsed, declared, "{op} of {release}");

@@ -2,6 +2,7 @@
 #![allow(dead_code, reason = "each test file uses a part")]
 
 use std::{
+    collections::BTreeMap,
     ffi::OsStr,
     fs,
     path::{Path, PathBuf},
@@ -84,6 +85,10 @@ impl Scratch {
         outcome(Command::new(env!("CARGO_BIN_EXE_progmig")).args(line.split(' ')).current_dir(self.0.path()))
     }
 
+    pub fn tree(&self, folder: &str) -> BTreeMap<String, Vec<u8>> {
+        tree(&self.path(folder))
+    }
+
     /// Copies a fixture under its own file name.
     pub fn copy(&self, name: &str) -> PathBuf {
         self.write(name.rsplit('/').next().unwrap(), read(name))
@@ -100,6 +105,13 @@ impl Scratch {
         let header = header.to_string();
         self.write(file, [&(header.len() as u64).to_le_bytes(), header.as_bytes(), &data].concat())
     }
+}
+
+/// The contents of every file under a folder, by relative path.
+pub fn tree(folder: &Path) -> BTreeMap<String, Vec<u8>> {
+    let files = walkdir::WalkDir::new(folder).into_iter().map(Result::unwrap).filter(|it| it.file_type().is_file());
+    let name = |path: &Path| path.strip_prefix(folder).unwrap().to_str().unwrap().replace('\\', "/");
+    files.map(|file| (name(file.path()), fs::read(file.path()).unwrap())).collect()
 }
 
 pub fn f32s<'a>(name: &'a str, values: &[f32]) -> (&'a str, &'static str, usize, Vec<u8>) {

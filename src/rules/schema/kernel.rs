@@ -88,7 +88,7 @@ fn check(site: &mut Site, op: &Op) -> Step {
         |release: Release| release.table().schema(kind).is_some_and(|it| it.gpu_kernels.contains(&dtype));
     let may_run_on_gpu = has_gpu_kernel(release.min(Release::V2_5))
         || !release.lists_gpu_kernels() && matches!(dtype, DType::FLOAT16 | DType::BFLOAT16);
-    if widen::exactly(site, op, dtype, schema)? {
+    if widen::exactly(site, op, dtype, &schema.cpu_kernels)? {
         return repaired(format!("Paddle {release} has no CPU kernel of `{kind}` for {dtype}"));
     }
     if may_run_on_gpu {

@@ -8,7 +8,7 @@ pub(super) mod tensor_attribute;
 pub(super) mod unknown_attribute;
 pub(super) mod unknown_op;
 pub(super) mod variable_type;
-mod widen;
+pub(super) mod widen;
 
 use crate::target::{Producer, Release, Schema};
 

@@ -8,7 +8,7 @@ use crate::{
         run::{Run, Step, UNTOUCHED, blocked, repaired},
         site::Site,
     },
-    target::{Release, Schema},
+    target::{Release, Schema, Tool},
 };
 
 pub(in crate::rules) static MISMATCH: Rule = Rule {
@@ -83,7 +83,9 @@ fn complete(site: &mut Site, op: &Op) -> Step {
     let Some(schema) = declared(site, op) else { return UNTOUCHED };
     let (kind, release) = (op.kind(), site.release());
     // Stand-ins get every output, as an exporter would have given them.
-    let is_needed = |name: &str| op.is_stand_in || !copes_without(release, kind, name);
+    let is_lite = site.target.tool() == Some(Tool::Lite);
+    let lite_writes_all = is_lite && matches!(kind, "flatten_contiguous_range" | "instance_norm" | "squeeze2");
+    let is_needed = |name: &str| op.is_stand_in || lite_writes_all || !copes_without(release, kind, name);
     let required = schema.outputs.iter().filter(|slot| !slot.is_optional && is_needed(slot.name));
     let missing: Vec<_> = required.filter(|slot| op.output(slot.name).is_none()).map(|slot| slot.name).collect();
     // These list what their block writes, which may be nothing.

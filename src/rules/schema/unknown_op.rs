@@ -24,6 +24,10 @@ fn has(release: Release, kind: &str) -> bool {
 }
 
 pub(in crate::rules) fn apply(run: &mut Run) {
+    // A deployment tool has a list of its own.
+    if run.target.tool().is_some() {
+        return;
+    }
     let release = run.release();
     run.each_where(
         |kind| !has(release, kind),

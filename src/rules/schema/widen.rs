@@ -6,7 +6,6 @@ use crate::{
         run::Obstacle,
         site::{Site, input, output},
     },
-    target::Schema,
 };
 
 /// Ops whose results are copies of their operands' elements, or depend only on their order or number.
@@ -52,7 +51,7 @@ fn wider(dtype: DType) -> &'static [DType] {
 }
 
 /// Emits a replacement for `op`, which the target cannot run on `dtype`. False when none is exact.
-pub(super) fn exactly(site: &mut Site, op: &Op, dtype: DType, schema: &Schema) -> Result<bool, Obstacle> {
+pub(in crate::rules) fn exactly(site: &mut Site, op: &Op, dtype: DType, kernels: &[DType]) -> Result<bool, Obstacle> {
     let kind = op.kind();
     let is_identity = match kind {
         "scale" => op.reads().count() == 1 && (op.real("scale"), op.real("bias")) == (Some(1.0), Some(0.0)),
@@ -80,7 +79,7 @@ pub(super) fn exactly(site: &mut Site, op: &Op, dtype: DType, schema: &Schema) -
     if stand_in.is_none() && !is_arithmetic && !CHOOSERS.contains(&kind) && !matches!(kind, "fill_constant") {
         return Ok(false);
     }
-    let mut usable = stand_in.iter().chain(wider(dtype)).filter(|wide| schema.cpu_kernels.contains(wide));
+    let mut usable = stand_in.iter().chain(wider(dtype)).filter(|wide| kernels.contains(wide));
     let Some(&wide) = usable.find(|wide| !is_arithmetic || wide.is_integer()) else { return Ok(false) };
 
     let mut widened = if op.dtype("dtype") == Some(dtype) && kind.starts_with("fill_") {

@@ -1,0 +1,1 @@
+"""What the deployment tools accept, found by asking them or by trying."""
