@@ -1,0 +1,113 @@
+#!/usr/bin/env python3
+"""Measure the conversion of JSON programs: how fast it is, and how its output compares with a native export.
+
+    python3 tools/bench_json.py target/release/progmig [PROGRAM.json...]
+
+Fails when a conversion takes more CPU time than Python's `json.load`, when ten times the ops take more than twelve
+times as long, or when a converted network has 5% more ops or latency on Paddle 2.6 than that release's own export.
+"""
+
+from __future__ import annotations
+
+import argparse
+import json
+import os
+import re
+import statistics
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+import runtime
+
+RUNS = 21
+LOAD = "import json, sys; json.load(open(sys.argv[1]))"
+
+
+def cpu_seconds(*command: str | Path) -> float:
+    """The median over whole processes."""
+
+    def once() -> float:
+        child = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+        _, status, usage = os.wait4(child.pid, 0)
+        if status:
+            sys.exit(f"{command} failed")
+        return usage.ru_utime + usage.ru_stime
+
+    return statistics.median(once() for _ in range(RUNS))
+
+
+def repeated(program: Path, times: int, destination: Path) -> Path:
+    """The program so many times side by side, each copy with values and names of its own."""
+    document = json.loads(program.read_text())
+    block = document["program"]["regions"][0]["blocks"][0]
+    text, ops = json.dumps(block["ops"]), []
+    for copy in range(times):
+
+        def shifted(found: re.Match[str], by: int = copy * 1_000_000) -> str:
+            number = int(found[2])
+            return f"{found[1]}{number + by * ((number > 0) - (number < 0))}"
+
+        for op in json.loads(re.sub(r'("[%#]": )(-?\d+)', shifted, text)):
+            if op["#"] == "p":
+                op["A"][-1] += f".{copy}"
+            for name in (attribute["AT"] for attribute in op["A"] if op["#"] != "p" and attribute["N"] == "name"):
+                name["D"] += f".{copy}"
+            ops.append(op)
+    block["ops"] = ops
+    destination.write_text(json.dumps(document, separators=(",", ":")))
+    return destination
+
+
+def conversion_speed(binary: Path, programs: list[Path], scratch: Path) -> bool:
+    print("| Program | KB | `--to-legacy` ms | `json.load` ms | Ten times the ops, ms |\n|---|---|---|---|---|")
+    holds = True
+    for program in programs:
+        own, tenfold = (
+            cpu_seconds(binary, "--to-legacy", path, "-o", scratch / "out.pdmodel")
+            for path in (program, repeated(program, 10, scratch / "tenfold.json"))
+        )
+        python = cpu_seconds(sys.executable, "-c", LOAD, program)
+        figures = " | ".join(f"{seconds * 1e3:.1f}" for seconds in (own, python, tenfold))
+        print(f"| {program.parent.name} | {program.stat().st_size // 1000} | {figures} |", flush=True)
+        holds &= own < python and tenfold < 12 * own
+    return holds
+
+
+def inside(release: str, *arguments: str | Path) -> str:
+    paddle = runtime.find(release)
+    command, environment = paddle.command("-m", "harness.native", *arguments), paddle.environment(release >= "3")
+    return subprocess.run(command, env=environment, check=True, capture_output=True, text=True).stdout
+
+
+def output_quality(binary: Path, scratch: Path) -> bool:
+    inside("2.6", "export", scratch / "native")
+    inside("3.3", "export", scratch / "json")
+    print("\n| Network | Ops, converted | Ops, native | Latency ms, converted | Latency ms, native |\n|---|---|---|---|---|")
+    holds = True
+    for folder in sorted((scratch / "json").iterdir()):
+        converted, native = folder / "model.pdmodel", scratch / "native" / folder.name / "model.pdmodel"
+        subprocess.run([binary, "--to", "2.6", folder / "model.json", "-o", converted], check=True, capture_output=True)
+        race = inside("2.6", "race", converted, native, folder / "input.npy")
+        (ops, seconds), (native_ops, native_seconds) = json.loads(race.splitlines()[-1])
+        print(f"| {folder.name} | {ops} | {native_ops} | {seconds * 1e3:.2f} | {native_seconds * 1e3:.2f} |", flush=True)
+        holds &= ops <= 1.05 * native_ops and seconds <= 1.05 * native_seconds
+    return holds
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("binary", type=lambda path: Path(path).resolve())
+    parser.add_argument("programs", nargs="*", type=Path, help="to time; by default the networks that are compared")
+    options = parser.parse_args()
+    with tempfile.TemporaryDirectory() as folder:
+        scratch = Path(folder)
+        is_native = output_quality(options.binary, scratch)
+        print()
+        is_fast = conversion_speed(options.binary, options.programs or sorted(scratch.glob("json/*/*.json")), scratch)
+    return int(not (is_native and is_fast))
+
+
+if __name__ == "__main__":
+    sys.exit(main())
