@@ -29,14 +29,14 @@ FROZEN = ROOT / "tests/cases/json"
 TARGETS = ("2.2", "2.3", "2.4", "2.5", "2.6", "3.0", "3.1", "3.2", "3.3")
 # Models that hold no op of their own, but take a path of their own through the lowering.
 WANTED = re.compile(
-    r"""while_(rotates|nested|writes_rows)|if_(else|writes_element)|array_(shorter_on_second_run|last_item)
+    r"""while_(rotates|nested|writes_rows)|if_(else|writes_element)|array_(shorter_on_second_run|last_item|popped)
     |inplace_(keeps_copy|chain)|net_classifier|output_(is_input|is_weight|twice)|conv2d_bias|reshape_by_sizes
     |(get|set)item_(reversed|reversed_to_tensor|crossed|bool|int32|int64|float16|float64|inexact_float16)
     |batch_norm_large_epsilon|masked_fill_larger_mask|(full|full_like|assign_value)_(int64|float64|infinity)
     |scale_large_int64|pow_fraction_float64|promote_add_floats|(leaky_relu|softplus|logit)_options_float64|pad_float64
     |round_(ties_float64|decimals_1)|(not_)?equal_tiny|m..imum_non_finite|(hardshrink|angle|digamma)_edges
     |(heaviside|nextafter)_small_left|trace_falling_axes|grid_sample_ties_reflection_False|cast_edges_to_float16
-    |var_op_too_few""",
+    |var_op_too_few|call_counter|net_greedy_decoder|pyramid_pooling|windows""",
     re.VERBOSE,
 )
 

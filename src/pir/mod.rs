@@ -7,6 +7,8 @@ mod lower;
 mod read;
 mod retarget;
 mod signature;
+#[cfg(test)]
+mod tests;
 mod wire;
 mod write;
 

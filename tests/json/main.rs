@@ -1,0 +1,6 @@
+//! Paddle 3 JSON programs, through the library. tools/conformance.py runs the same cases on real releases.
+
+mod convert;
+mod reading;
+mod rules;
+mod support;
