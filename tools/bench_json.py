@@ -84,14 +84,17 @@ def inside(release: str, *arguments: str | Path) -> str:
 def output_quality(binary: Path, scratch: Path) -> bool:
     inside("2.6", "export", scratch / "native")
     inside("3.3", "export", scratch / "json")
-    print("\n| Network | Ops, converted | Ops, native | Latency ms, converted | Latency ms, native |\n|---|---|---|---|---|")
+    print("| Network | Ops, converted | Ops, native | Latency ms, converted | Latency ms, native |")
+    print("|---|---|---|---|---|")
     holds = True
     for folder in sorted((scratch / "json").iterdir()):
         converted, native = folder / "model.pdmodel", scratch / "native" / folder.name / "model.pdmodel"
         subprocess.run([binary, "--to", "2.6", folder / "model.json", "-o", converted], check=True, capture_output=True)
         race = inside("2.6", "race", converted, native, folder / "input.npy")
         (ops, seconds), (native_ops, native_seconds) = json.loads(race.splitlines()[-1])
-        print(f"| {folder.name} | {ops} | {native_ops} | {seconds * 1e3:.2f} | {native_seconds * 1e3:.2f} |", flush=True)
+        print(
+            f"| {folder.name} | {ops} | {native_ops} | {seconds * 1e3:.2f} | {native_seconds * 1e3:.2f} |", flush=True
+        )
         holds &= ops <= 1.05 * native_ops and seconds <= 1.05 * native_seconds
     return holds
 

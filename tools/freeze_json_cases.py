@@ -27,7 +27,7 @@ from pir_tables.signatures import bare
 ROOT = Path(__file__).resolve().parent.parent
 FROZEN = ROOT / "tests/cases/json"
 TARGETS = ("2.2", "2.3", "2.4", "2.5", "2.6", "3.0", "3.1", "3.2", "3.3")
-# Models that hold no op of their own, but take a path of their own through the lowering.
+# Models that take a path of their own through the lowering, or keep an attribute that others lose in it.
 WANTED = re.compile(
     r"""while_(rotates|nested|writes_rows)|if_(else|writes_element)|array_(shorter_on_second_run|last_item|popped)
     |inplace_(keeps_copy|chain)|net_classifier|output_(is_input|is_weight|twice)|conv2d_bias|reshape_by_sizes
@@ -36,7 +36,9 @@ WANTED = re.compile(
     |scale_large_int64|pow_fraction_float64|promote_add_floats|(leaky_relu|softplus|logit)_options_float64|pad_float64
     |round_(ties_float64|decimals_1)|(not_)?equal_tiny|m..imum_non_finite|(hardshrink|angle|digamma)_edges
     |(heaviside|nextafter)_small_left|trace_falling_axes|grid_sample_ties_reflection_False|cast_edges_to_float16
-    |var_op_too_few|call_counter|net_greedy_decoder|pyramid_pooling|windows""",
+    |var_op_too_few|call_counter|net_greedy_decoder|pyramid_pooling|windows|while_(asserts|overwrites)
+    |(leaky_relu|softplus|logit|selu)_options_float32|dropout_downscale_in_infer|increment_op|empty_int32|expand_as_shape
+    |(frame|overlap_add)_first_axis|mish_threshold|randperm_int32|repeat_columns|sigmoid_cross_entropy_ignoring""",
     re.VERBOSE,
 )
 
@@ -75,7 +77,7 @@ def settings(holder: Any, operands: dict[str, list[str]], constants: dict[int, A
 
 def choose(cases: list[Case]) -> list[Case]:
     """Greedily, by what each shows for its size: ops, and attributes away from their defaults."""
-    rows = (line.split("\t") for line in (ROOT / "tables/pir/signatures.tsv").read_text().splitlines()[1:])
+    rows = ([*line.split("\t"), ""] for line in (ROOT / "tables/pir/signatures.tsv").read_text().splitlines()[1:])
     operands, assumed = {row[0]: [bare(word) for word in row[2].split()] for row in rows}, defaults()
 
     def shown_by(case: Case) -> set[object]:
@@ -115,12 +117,20 @@ def main() -> int:
     for case in chosen:
         bundles[groups[case.name] + ("" if case in on_legacy else "_newer")].append(case.name)
     shutil.rmtree(FROZEN, ignore_errors=True)
-    ties = ["round_ties_float64", "equal_tiny", "maximum_non_finite", "hardshrink_edges", "nearest_by_fractions"]
+    ties = [
+        "round_ties_float64",
+        "equal_tiny",
+        "maximum_non_finite",
+        "hardshrink_edges",
+        "hardshrink_options_float32",
+        "nearest_by_fractions",
+    ]
     cases = save(newest, bundles) + save(
         Producer("3.0.0-json"), {"from_3_0": [*ties, "max_pool2d", "repeat_interleave"]}
     )
 
-    proven, wrong = defaultdict(list), 0
+    proven: dict[Case, list[str]] = defaultdict(list)
+    wrong = 0
     for target in TARGETS:
         verdicts = score_progmig(binary, cases, Trial(target))
         report(target, verdicts)

@@ -59,6 +59,8 @@ fn every_row_with_defaults_has_a_case_that_departs_from_them() {
         names.filter_map(|name| Some((name, schema.attr(name.as_bytes())?.default.as_ref()?))).collect()
     };
     let mut at_defaults: BTreeSet<_> = Row::all().filter(|op| !defaults(op).is_empty()).collect();
+    // Its one attribute has no other value on a CPU.
+    at_defaults.remove("lu");
     let plain = |value: &Value| match value.clone().into_numbers() {
         Some(numbers) => format!("{:?}", numbers.map(Scalar::to_f64).collect::<Vec<_>>()),
         None => value.to_string(),

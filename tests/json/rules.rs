@@ -37,8 +37,11 @@ fn resize(factor: f64) -> Value {
     Sketch::of("f32", &[1, 1, -1, -1]).op("1.nearest_interp", &[1, 0, 0, 0], attrs).saved_as(4)
 }
 
-/// The rule, then a program and a target for which it fires, then a pair for which it must not.
-fn trials() -> Vec<(&'static str, (Value, &'static str), (Value, &'static str))> {
+/// A program and a target.
+type Attempt = (Value, &'static str);
+
+/// Each rule, with an attempt for which it fires and one for which it must not.
+fn trials() -> Vec<(&'static str, Attempt, Attempt)> {
     let relu = || unary("1.relu").saved_as(4);
     let flip = |axis: i64| Sketch::of("f32", &[2]).op("1.flip", &[1], [("axis", list("i64", [axis]))]).saved_as(4);
     vec![

@@ -79,8 +79,22 @@ class CallCounter(nn.Layer):  # type: ignore[misc]
 
     def forward(self, x: Tensor) -> Any:
         before = self.total * 2
-        paddle.assign(self.total + x, self.total)
-        return before, self.total + x
+        return before, paddle._C_ops.add_(self.total, x).sum()
+
+
+def checked_in_loop(x: Tensor, n: Tensor) -> Any:
+    for _ in range(n):
+        paddle.static.nn.control_flow.Assert(x.sum() > 0, [x], 2)
+        x = x * 2
+    return x
+
+
+def overwritten_in_loop(x: Tensor, n: Tensor) -> Any:
+    total = x * 2
+    before = paddle.assign(total)
+    for _ in range(n):
+        x = paddle._C_ops.add_(total, x) * 0.5
+    return before, total + x
 
 
 def popped(x: Tensor, n: Tensor) -> Any:
@@ -103,7 +117,7 @@ def chosen_list(x: Tensor, n: Tensor) -> Any:
     rows = []
     for i in range(n):
         if i % 2 == 0:
-            rows.append(x * i.astype("float32"))
+            rows.append(x * paddle.cast(i, "float32"))
     return paddle.concat(rows)
 
 
@@ -126,3 +140,5 @@ traced("call_counter", CallCounter, real(2))
 traced("array_popped", lambda: popped, real(2), given(4, 2))
 traced("array_written_in_branch", lambda: chosen_list, real(2), given(5, 2))
 traced("array_popped_first", lambda: popped_first, real(2), given(4, 2))
+traced("while_asserts", lambda: checked_in_loop, unit(2), given(2, 3))
+traced("while_overwrites", lambda: overwritten_in_loop, real(2), given(2, 3))

@@ -50,7 +50,6 @@ model("empty_like_op", lambda x: paddle.shape(op("empty_like", x, paddle.int32, 
 model("shape32", call("_C_ops.shape"), real(-2, 3))
 model("memcpy", lambda x: op("memcpy", x * 2, 0), real(-2, 3))
 model("printed", lambda x: paddle.static.Print(x, message="x") * 2, real(2))
-model("assert_op", lambda x: [paddle.static.nn.control_flow.Assert(x.sum() > 0, [x], 2), x * 2][1], positive(3))
 model("ctc_align", lambda x, n: op("ctc_align", x, n, 1, False, 7), index(3, 2, 6), given([[6], [4]]))
 model("matrix_rank_tolerance", lambda x: paddle.linalg.matrix_rank(x, tol=1.5), real(2, 3, 3))
 model("matrix_rank_tolerance_tensor", call("linalg.matrix_rank"), real(2, 3, 3), positive(2))
@@ -74,6 +73,30 @@ for factor in (0.3, 1 / 3, 0.6, 1.1, 1.2, 2.4):
         resize = call("F.interpolate", scale_factor=factor, mode=mode)
         model(f"{mode}_by_{factor:.1f}_of_{factor * 30:.0f}", resize, real(1, 1, 30, 15))
         model(f"{mode}_by_{factor:.1f}_of_{factor * 30:.0f}_dynamic", resize, real(1, 1, -45, -5))
+
+model("empty_int32", lambda x: paddle.shape(paddle.empty([paddle.shape(x)[0], 2], "int32")), real(-2))
+model("expand_as_shape", call("_C_ops.expand_as", None, [2, 3]), real(3))
+model("frame_first_axis", call("signal.frame", 4, 2, 0), real(12, 2))
+model("overlap_add_first_axis", call("signal.overlap_add", 2, 0), real(3, 4, 2))
+model(
+    "lu_unpack_pivots", lambda x, p: op("lu_unpack", x, p, False, True)[0], real(3, 3), given([2, 3, 3], dtype="int32")
+)
+model("mish_threshold", call("_C_ops.mish", 1.5), real(2, 7))
+model("increment_op", lambda x: op("increment_", x * 2, 3.0), real(1))
+model("randperm_int32", lambda x: paddle.sort(paddle.randperm(5, "int32")) + x, ints(5, dtype="int32"))
+model("repeat_columns", lambda x, n: paddle.repeat_interleave(x, n, 1), real(2, 3), given([1, 3, 2]))
+model(
+    "sigmoid_cross_entropy_ignoring",
+    call("_C_ops.sigmoid_cross_entropy_with_logits", None, True, 2),
+    real(2, 6),
+    ties(2, 6),
+)
+model(
+    "distribute_without_offset",
+    lambda b, n: paddle.vision.ops.distribute_fpn_proposals(b, 2, 3, 3, 4, False, n),
+    given([[0, 0, 1, 1], [0, 0, 9, 9]], dtype="float32"),
+    given([2], dtype="int32"),
+)
 
 # Where Paddle 3 releases disagree among themselves.
 QUARTERS = [step / 4 for step in range(-9, 10)]

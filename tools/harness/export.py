@@ -128,4 +128,4 @@ if __name__ == "__main__":
     if sys.argv[1:] == ["--list"]:
         print(json.dumps({name: [fingerprint(model), model.group] for name, model in MODELS.items()}))
     else:
-        batch.serve(export, retry_failures=False)
+        batch.serve(export)

@@ -25,8 +25,8 @@ class Schema:
 def read_schemas(table: Path) -> dict[str, Schema]:
     schemas = {}
     for line in table.read_text().splitlines()[1:]:
-        op, *columns = [*line.split("\t"), "", "", ""]
-        schemas[op] = Schema(*({bare(word): word for word in column.split()} for column in columns[:3]))
+        columns = [*line.split("\t"), "", "", ""]
+        schemas[columns[0]] = Schema(*({bare(word): word for word in column.split()} for column in columns[1:4]))
     return schemas
 
 

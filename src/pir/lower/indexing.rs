@@ -84,17 +84,15 @@ fn forwards(graph: &mut Graph, call: &mut Call<'_>) -> Result<Vec<i32>, String> 
 }
 
 /// A slice that ends before it starts is empty in Paddle 3 and an error in Paddle 2. The ends follow the starts among
-/// the operands, and steps are positive by now.
+/// the operands, and steps are positive by now. Declared sizes are not relied on: Paddle infers some wrongly.
 fn uncross(graph: &mut Graph, call: &mut Call<'_>, starts_at: usize) -> Lowered {
     let known = |at: usize| call.operands[at].iter().map(|part| graph.ints_in(*part)).collect::<Option<Vec<_>>>();
     let (Some(starts), Some(ends)) = (known(starts_at), known(starts_at + 1)) else { return Ok(()) };
-    let (mut starts, mut ends, dims) = (starts.concat(), ends.concat(), &graph[call.operand(0)?].dims);
+    let (mut starts, mut ends) = (starts.concat(), ends.concat());
     let (removed, mut is_changed) = (["decrease_axis", "decrease_axes"].map(|name| call.op.ints(name)), false);
     for ((start, end), axis) in starts.iter_mut().zip(&mut ends).zip(call.op.ints("axes")?) {
-        let size = dims.get(axis.rem_euclid(dims.len().max(1) as i64) as usize).copied().unwrap_or(-1);
-        let position = |bound: i64| if bound < 0 { bound.saturating_add(size) } else { bound };
-        let is_known = size >= 0 || (*start < 0) == (*end < 0);
-        if is_known && position(*start) > position(*end) && !removed.iter().flatten().any(|axes| axes.contains(&axis)) {
+        let is_crossed = *start > *end && (*start < 0) == (*end < 0);
+        if is_crossed && !removed.iter().flatten().any(|axes| axes.contains(&axis)) {
             (*start, *end, is_changed) = (0, 0, true);
         }
     }

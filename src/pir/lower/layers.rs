@@ -9,6 +9,12 @@ const LARGEST_EPSILON: f32 = 1e-3;
 pub(super) fn special(op: &str) -> Option<Special> {
     Some(match op {
         "batch_norm" => batch_norm,
+        "conv2d_transpose" | "conv3d_transpose" | "depthwise_conv2d_transpose" => |graph, call| {
+            // Paddle 3 infers the result's sizes as if -1 were a size.
+            let (sizes, out) = (graph[call.operand(0)?].dims.clone(), call.result()?);
+            graph[out].dims.iter_mut().zip(sizes).filter(|(_, size)| *size < 0).for_each(|(size, _)| *size = -1);
+            graph.push_by_row(call)
+        },
         "dropout" => dropout,
         "deformable_conv" => |graph, call| {
             let mut node = graph.by_row(call)?;

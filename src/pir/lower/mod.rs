@@ -191,7 +191,10 @@ impl Lowering<'_> {
                 let declared = self.declare(op.result(0));
                 vec![vec![self.ends.weight(&mut self.graph, op, &declared)?]]
             }
-            COMBINE => vec![list(self)],
+            COMBINE => match self.operands(op) {
+                items if items.iter().any(|item| item.len() > 1) => return Err("a list holds a list".to_owned()),
+                items => vec![items.concat()],
+            },
             SPLIT => list(self).into_iter().map(|handle| vec![handle]).collect(),
             PICK => {
                 let index = usize::try_from(op.int("index")?).ok();
@@ -238,7 +241,7 @@ impl Lowering<'_> {
             uses_other_results: op.results.iter().skip(1).any(|id| *id != ABSENT && self.document.used.contains(id)),
         };
         match (op.base(), special(op.base())) {
-            ("data" | "feed", _) => self.ends.input(&mut self.graph, &mut call)?,
+            ("data", _) => self.ends.input(&mut self.graph, &mut call)?,
             ("fetch", _) => self.ends.output(&mut call)?,
             (_, Some(lower)) => lower(&mut self.graph, &mut call)?,
             (_, None) => self.graph.push_by_row(&call)?,

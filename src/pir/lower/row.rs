@@ -168,6 +168,7 @@ impl Graph {
         let is_list = to.of_type.ends_with('s');
         let parts = match given {
             [_] if !is_list => None,
+            [only] if self[*only].dims.is_empty() && to.list_slot.is_some() => Some(vec![*only]),
             [whole] if self[*whole].known.parts.is_none() && (to.whole_slot.is_some() || to.list_slot.is_none()) => {
                 None
             }

@@ -93,7 +93,7 @@ pub(super) fn apply(run: &mut Run) {
             Err("the `nms` of Paddle 2.3 pads its result to the number of boxes".into())
         });
     }
-    if crosses(Release::V3_3) {
+    if crosses(Release::V3_3) && !producer.is_lowered {
         run.each_of(INTERPOLATIONS, &RULE, numbers::scaled_size);
     }
     if producer.oldest != release || producer.newest != release {
