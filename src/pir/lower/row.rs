@@ -132,7 +132,7 @@ impl Graph {
     }
 
     /// An output that nothing reads, but that old kernels write without looking.
-    fn spare_output(&mut self, slot: &str, input: Option<Handle>) -> Handle {
+    pub fn spare_output(&mut self, slot: &str, input: Option<Handle>) -> Handle {
         match input {
             Some(x) if slot == "XShape" => self.tensor(self[x].dtype, [&[0], &self[x].dims[..]].concat()),
             _ => self.tensor(input.map_or(DType::FLOAT32, |x| self[x].dtype), vec![-1]),
@@ -178,6 +178,8 @@ impl Graph {
         };
         // The attribute is still read when shapes are inferred, with -1 for what is not known.
         let outline = match (&parts, &self[given[0]].dims[..]) {
+            // Old kernels look at the tensor only when these are empty.
+            _ if matches!(to.name, "axes" | "output_shape") => Vec::new(),
             (Some(parts), _) => {
                 parts.iter().map(|part| self.scalar_in(*part).map_or(Data::from(-1), Data::Number)).collect()
             }

@@ -33,7 +33,7 @@ impl Graph {
     pub fn reshape(&mut self, x: Handle, dims: Vec<i64>) -> Handle {
         let shape: Vec<i32> = dims.iter().map(|size| *size as i32).collect();
         let out = self.tensor(self[x].dtype, dims);
-        let old_shape = self.tensor(self[x].dtype, [&[0], &self[x].dims[..]].concat());
+        let old_shape = self.spare_output("XShape", Some(x));
         self.push(
             Node::new("reshape2").input("X", x).output("Out", out).output("XShape", old_shape).attr("shape", shape),
         );
