@@ -27,6 +27,9 @@ mod run;
 mod schema;
 mod site;
 mod slice_assignment;
+mod stale_array;
+#[cfg(test)]
+mod tests;
 pub(crate) mod weights;
 mod zero_dim;
 
@@ -63,6 +66,7 @@ static REGISTRY: &[Pass] = &[
     (replace::options::apply, &[&replace::options::RULE]),
     (full_reduction::apply, &[&full_reduction::RULE]),
     (result_shape::apply, &[&result_shape::RULE]),
+    (stale_array::apply, &[&stale_array::RULE]),
     (slice_assignment::apply, &[&slice_assignment::RULE]),
     (constant_dtype::apply, &[&constant_dtype::RULE]),
     (zero_dim::apply, &[&zero_dim::RULE]),

@@ -57,9 +57,10 @@ pub(super) fn apply(run: &mut Run) {
             return UNTOUCHED;
         }
         let declared: &[i64] = if release >= changed_in(op.kind()) { &[1] } else { &[] };
-        let results = op.writes().filter(|name| observed.contains(*name)).map(Name::from);
+        let is_affected = |name: &Name| observed.contains(name) && site.dims(name) == declared;
         // The exporter declares a determinant with the shape of its matrix.
-        let results = results.filter(|name| op.kind() == "determinant" || site.dims(name) == declared).collect();
+        let results =
+            op.writes().map(Name::from).filter(|name| op.kind() == "determinant" || is_affected(name)).collect();
         restore(site, op, results, &[1], &[])
     });
 }

@@ -10,7 +10,7 @@ use std::{fmt, str::FromStr};
 pub use self::producer::Producer;
 pub(crate) use self::{
     release::Release,
-    table::{Schema, Table},
+    table::{Schema, SlotSchema, Table},
     tool::Tool,
 };
 

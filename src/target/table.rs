@@ -80,6 +80,10 @@ impl Schema {
         }
     }
 
+    pub fn has_kernels(&self) -> bool {
+        !self.cpu_kernels.is_empty() || !self.gpu_kernels.is_empty()
+    }
+
     pub fn input(&self, name: &[u8]) -> Option<&SlotSchema> {
         self.inputs.iter().find(|slot| slot.name.as_bytes() == name)
     }

@@ -111,7 +111,10 @@ def write_case(model: Model, folder: Path) -> None:
     for input_set, suffix in enumerate(("", "_b")):
         inputs = {f"x{i}": spec.sample(random, input_set) for i, spec in enumerate(model.inputs)}
         np.savez(folder / f"inputs{suffix}.npz", **inputs)
-        np.savez(folder / f"expected{suffix}.npz", **{str(i): output for i, (_, output) in enumerate(run(inputs))})
+        expected = {str(i): output for i, (_, output) in enumerate(run(inputs))}
+        if any(output.dtype == object for output in expected.values()):
+            raise ValueError("this release gives None for an empty output")
+        np.savez(folder / f"expected{suffix}.npz", **expected)
     (folder / "case.json").write_text(json.dumps(facts, indent=1) + "\n")
 
 

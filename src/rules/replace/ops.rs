@@ -9,6 +9,7 @@ use crate::{
         run::{Run, UNTOUCHED, repaired},
         site::{Site, input},
     },
+    target::Schema,
 };
 
 pub(in crate::rules) static RULE: Rule = Rule {
@@ -48,20 +49,18 @@ const FORMULAS: [(&str, Formula); 10] = [
 
 pub(in crate::rules) fn apply(run: &mut Run) {
     let release = run.release();
-    run.each_where(
-        |kind| !release.table().has(kind),
-        &RULE,
-        |site, op| {
-            let kind = op.kind();
-            if let Some((_, alias)) = ALIASES.iter().find(|(lacking, _)| *lacking == kind) {
-                site.emit(op.clone().with_kind(alias));
-                return repaired(format!("Paddle {release} has `{alias}` in place of `{kind}`"));
-            }
-            let formula = FORMULAS.iter().find(|(lacking, _)| *lacking == kind);
-            let Some(((_, formula), out)) = formula.zip(op.writes().next()) else { return UNTOUCHED };
-            let result = formula(site, op)?;
-            site.finish(&result, &out.into());
-            repaired(format!("Paddle {release} has no op `{kind}`"))
-        },
-    );
+    // Paddle 2.6 still declares `pad2d`, without a kernel.
+    let is_lacking = |kind: &str| !release.table().schema(kind).is_some_and(Schema::has_kernels);
+    run.each_where(is_lacking, &RULE, |site, op| {
+        let kind = op.kind();
+        if let Some((_, alias)) = ALIASES.iter().find(|(lacking, _)| *lacking == kind) {
+            site.emit(op.clone().with_kind(alias));
+            return repaired(format!("Paddle {release} has `{alias}` in place of `{kind}`"));
+        }
+        let formula = FORMULAS.iter().find(|(lacking, _)| *lacking == kind);
+        let Some(((_, formula), out)) = formula.zip(op.writes().next()) else { return UNTOUCHED };
+        let result = formula(site, op)?;
+        site.finish(&result, &out.into());
+        repaired(format!("Paddle {release} has no op `{kind}`"))
+    });
 }

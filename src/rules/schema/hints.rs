@@ -37,6 +37,7 @@ pub(super) fn is_hint(kind: &str, attr: &[u8]) -> bool {
         ("gather", b"overwrite")
             | ("dropout" | "dropout_nd", b"seed" | b"fix_seed")
             | ("softmax" | "transpose2" | "transpose", b"data_format")
+            | ("unpool3d", b"unpooling_type")
             | ("repeat_interleave", b"output_size")
             | ("quantize_linear" | "dequantize_linear", b"moving_rate")
     );

@@ -32,21 +32,18 @@ pub(in crate::rules) static GPU_ONLY: Rule = Rule {
 pub(in crate::rules) fn apply(run: &mut Run) {
     let release = run.release();
     let has_kernels = |kind: &str| {
-        let is_listed = |it: &Schema| !it.cpu_kernels.is_empty() || !it.gpu_kernels.is_empty();
         // Feeds and fetches copy any tensor, and the rules for constants answer for `assign_value`.
-        !matches!(kind, "feed" | "fetch" | "assign_value") && release.table().schema(kind).is_some_and(is_listed)
+        !matches!(kind, "feed" | "fetch" | "assign_value")
+            && release.table().schema(kind).is_some_and(Schema::has_kernels)
     };
     // Each of these may be added, or given another dtype, by the repairs before it.
     const LAST: [&str; 3] = ["scale", "assign", "cast"];
     run.each_where(|kind| !LAST.contains(&kind) && has_kernels(kind), &DTYPE, check);
     LAST.into_iter().for_each(|kind| run.each_of(&[kind], &DTYPE, check));
-    // A CPU build declares some ops of the GPU build, and has no kernel for them.
+    // A CPU build declares ops that only other builds have kernels for. Those that need none show in a GPU build.
     let is_bare = |kind: &str| {
-        let has_gpu_kernel = Release::V2_5
-            .table()
-            .schema(kind)
-            .is_some_and(|it| it.cpu_kernels.is_empty() && !it.gpu_kernels.is_empty());
-        release.table().has(kind) && !has_kernels(kind) && has_gpu_kernel
+        let needs_none = |release: Release| release.table().schema(kind).is_some_and(|schema| !schema.has_kernels());
+        needs_none(release) && !needs_none(Release::V2_4) && !kind.ends_with("_grad")
     };
     if !release.lists_gpu_kernels() {
         run.each_where(is_bare, &GPU_ONLY, |_, op| {

@@ -8,7 +8,7 @@ use crate::{
         run::{Run, Step, UNTOUCHED, blocked, repaired},
         site::Site,
     },
-    target::{Release, Schema, Tool},
+    target::{Release, Schema, SlotSchema, Tool},
 };
 
 pub(in crate::rules) static MISMATCH: Rule = Rule {
@@ -79,6 +79,17 @@ fn copes_without(release: Release, kind: &str, output: &str) -> bool {
     }
 }
 
+/// The optional outputs that a release has been seen to crash without.
+fn writes_anyway(release: Release, op: &Op, output: &str) -> bool {
+    match (op.kind(), output) {
+        ("batch_norm", "ReserveSpace") => {
+            release >= Release::V2_5 && op.flag("is_test") == Some(false) && op.flag("use_global_stats") != Some(true)
+        }
+        ("multiclass_nms3", "NmsRoisNum") => release >= Release::V3_0,
+        _ => false,
+    }
+}
+
 fn complete(site: &mut Site, op: &Op) -> Step {
     let Some(schema) = declared(site, op) else { return UNTOUCHED };
     let (kind, release) = (op.kind(), site.release());
@@ -86,7 +97,10 @@ fn complete(site: &mut Site, op: &Op) -> Step {
     let is_lite = site.target.tool() == Some(Tool::Lite);
     let lite_writes_all = is_lite && matches!(kind, "flatten_contiguous_range" | "instance_norm" | "squeeze2");
     let is_needed = |name: &str| op.is_stand_in || lite_writes_all || !copes_without(release, kind, name);
-    let required = schema.outputs.iter().filter(|slot| !slot.is_optional && is_needed(slot.name));
+    let is_written = |slot: &&SlotSchema| {
+        if slot.is_optional { writes_anyway(release, op, slot.name) } else { is_needed(slot.name) }
+    };
+    let required = schema.outputs.iter().filter(is_written);
     let missing: Vec<_> = required.filter(|slot| op.output(slot.name).is_none()).map(|slot| slot.name).collect();
     // These list what their block writes, which may be nothing.
     if missing.is_empty() || op.attr("sub_block").is_some() {

@@ -23,7 +23,11 @@ pub(super) static RULE: Rule = Rule {
 };
 
 pub(super) fn apply(run: &mut Run) {
-    if run.release() >= Release::V2_5 || run.producer.newest < Release::V2_5 {
+    // Paddle 2.3 and 2.4 make no 0-D tensors of their own, but more of their ops take one that is fed.
+    let is_fed_one =
+        || run.program.feeds().iter().any(|name| run.program.var(0, name).is_some_and(|var| var.rank() == 0));
+    let is_affected = run.producer.newest >= Release::V2_5 || run.release() < run.producer.oldest && is_fed_one();
+    if run.release() >= Release::V2_5 || !is_affected {
         return;
     }
     let scalars = Scalars::of(run.program);
