@@ -10,13 +10,12 @@ time of `cmp`; when every value differs slightly, half of numpy's; 64 MiB throug
 from __future__ import annotations
 
 import argparse
-import os
-import statistics
 import subprocess
 import sys
 import tempfile
-from dataclasses import dataclass
 from pathlib import Path
+
+from harness.cost import measure
 
 MAX_MIB = 64
 
@@ -39,25 +38,6 @@ from safetensors.numpy import load_file
 a, b = map(load_file, sys.argv[1:])
 sys.exit(not all([np.allclose(a[name], b[name], rtol=1e-10, atol=0) for name in a]))
 """
-
-
-@dataclass(frozen=True)
-class Cost:
-    cpu_seconds: float
-    peak_mib: float
-
-
-def measure(command: list[str], expected_code: int, folder: Path, repeats: int) -> Cost:
-    """The median CPU time and the peak memory of the whole process."""
-    usages = []
-    for _ in range(repeats):
-        process = subprocess.Popen(command, cwd=folder, stdout=subprocess.DEVNULL)
-        _, status, usage = os.wait4(process.pid, 0)
-        if not os.WIFEXITED(status) or os.WEXITSTATUS(status) != expected_code:
-            sys.exit(f"{command} did not exit with {expected_code}")
-        usages.append(usage)
-    cpu_seconds = statistics.median(usage.ru_utime + usage.ru_stime for usage in usages)
-    return Cost(cpu_seconds, max(usage.ru_maxrss for usage in usages) / 1024)
 
 
 def main() -> int:
