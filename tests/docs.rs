@@ -48,7 +48,11 @@ fn the_support_table_is_the_op_tables() {
             let ops: Vec<_> = ops.copied().collect();
             if !ops.is_empty() {
                 let list = textwrap::fill(&ops.join(", "), 120);
-                page += &format!("\n<details><summary>{} {verb} {}</summary>\n\n{list}\n\n</details>\n", pair[1], ops.len());
+                page += &format!(
+                    "\n<details><summary>{} {verb} {}</summary>\n\n{list}\n\n</details>\n",
+                    pair[1],
+                    ops.len()
+                );
             }
         }
     }

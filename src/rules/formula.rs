@@ -1,7 +1,10 @@
 //! Writes a formula as ops. Each method emits one and returns the variable that holds its result.
 
 use super::{run::Obstacle, site::Site};
-use crate::program::{DType, Name, Op};
+use crate::{
+    program::{DType, Name, Op},
+    target::Release,
+};
 
 pub(super) type Term = Result<Name, Obstacle>;
 
@@ -62,7 +65,7 @@ impl Site<'_> {
 
     /// `binary` with a number on the right.
     pub fn with_number(&mut self, kind: &str, x: &Name, number: f64) -> Term {
-        let dims: &[i64] = if self.rank(x) == 0 { &[] } else { &[1] };
+        let dims: &[i64] = if self.rank(x) == 0 && self.release() >= Release::V2_5 { &[] } else { &[1] };
         let number = self.full(number, self.dtype(x)?, dims);
         self.binary(kind, x, &number)
     }

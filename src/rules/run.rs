@@ -106,7 +106,7 @@ impl<'a> Run<'a> {
                     Ok(Outcome::Replaced(severity, message)) => {
                         // The rule that added a stand-in has spoken for it.
                         if !op.is_stand_in {
-                            self.findings.push(Finding::new(rule, severity, message, Place::of(op)));
+                            self.findings.push(Finding::new(rule, severity, message, place(op)));
                         }
                         replaced.push((index, site.keep(op)));
                     }
@@ -114,7 +114,7 @@ impl<'a> Run<'a> {
                         site.discard();
                         let cause = if op.is_stand_in { ", and the repair of this op needs it" } else { "" };
                         let (rule, message) = (obstacle.rule.unwrap_or(rule), obstacle.message + cause);
-                        self.findings.push(Finding::new(rule, Severity::Blocking, message, Place::of(op)));
+                        self.findings.push(Finding::new(rule, Severity::Blocking, message, place(op)));
                     }
                 }
             }
@@ -159,4 +159,10 @@ impl<'a> Run<'a> {
 /// Loaders expect the feeds first and the fetches last.
 fn keep_ends_outermost(ops: &mut [Op]) {
     ops.sort_by_key(|op| (op.kind() != "feed", op.kind() == "fetch"));
+}
+
+/// A variable that an earlier rule added would mean nothing to the user.
+fn place(op: &Op) -> Option<Place> {
+    Place::of(op)
+        .map(|place| Place { writes: place.writes.filter(|name| !name.starts_with(FreshNames::PREFIX)), ..place })
 }

@@ -17,7 +17,7 @@ pub(super) struct FreshNames {
 }
 
 impl FreshNames {
-    const PREFIX: &str = "progmig_";
+    pub const PREFIX: &str = "progmig_";
 
     pub fn next(&mut self, program: &Program) -> Name {
         // An earlier migration may have left such names.

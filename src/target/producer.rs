@@ -2,6 +2,8 @@
 
 use std::{fmt, str::FromStr};
 
+use foldhash::HashSet;
+
 use super::{Release, UnknownName};
 use crate::program::{AttrType, Op, Program, constant::Constant};
 
@@ -40,6 +42,7 @@ impl Producer {
             None if version > Release::NEWEST.stamp() => {
                 return Self { future_stamp: Some(version), ..Self::exactly(Release::NEWEST) };
             }
+            Some(Release::V2_4) => Self::before_conversion(program).unwrap_or(Self::exactly(Release::V2_4)),
             Some(release) => Self::exactly(release),
             None => Self::by_op_versions(program),
         };
@@ -51,6 +54,28 @@ impl Producer {
             oldest if is_from_3 || program.op_versions().is_empty() => Self::between(oldest, Release::NEWEST),
             oldest => Self::between(oldest, oldest.max(Release::V2_6)),
         }
+    }
+
+    /// Paddle's converter appends the entries of the 2.4 op version map that the exporting release had dropped. In a map
+    /// that 2.4 wrote they lie anywhere.
+    fn before_conversion(program: &Program) -> Option<Self> {
+        // Entries that only some builds of a release have.
+        const UNSURE: usize = 4;
+        let is_sure = |op: &str| !op.starts_with("fus") && !op.starts_with("cudnn");
+        let appended = |release: Release| {
+            let kept: HashSet<_> = release.op_versions().map(|(op, _)| op).collect();
+            let dropped: Vec<_> =
+                Release::V2_4.op_versions().filter(|(op, _)| is_sure(op) && !kept.contains(op)).collect();
+            let map = program.op_versions();
+            let (own, tail) = map.split_at(map.len().saturating_sub(dropped.len() + UNSURE));
+            let is_dropped = |(entry, _): &(String, i32)| dropped.iter().any(|(op, _)| op == entry);
+            (tail.iter().any(is_dropped) && !own.iter().any(is_dropped) && own.len() > tail.len())
+                .then_some(dropped.len())
+        };
+        let fits: Vec<_> =
+            Release::all().filter(|it| *it > Release::V2_4).filter_map(|it| Some((appended(it)?, it))).collect();
+        let (most, newest) = *fits.iter().max()?;
+        Some(Self::between(fits.iter().find(|(count, _)| *count == most)?.1, newest))
     }
 
     /// The releases whose op version map differs least from the program's.

@@ -76,7 +76,7 @@ fn key(site: &Site, op: &Op, schema: &Schema) -> Option<DType> {
 fn check(site: &mut Site, op: &Op) -> Step {
     let (kind, release) = (op.kind(), site.release());
     let Some(schema) = site.schema(kind) else { return UNTOUCHED };
-    let result = op.dtype("out_dtype").filter(|_| kind == "cast");
+    let result = if kind == "cast" { op.dtype("out_dtype") } else { None };
     let Some(dtype) = key(site, op, schema).into_iter().chain(result).find(|it| !schema.cpu_kernels.contains(it))
     else {
         return UNTOUCHED;

@@ -150,3 +150,11 @@ fn the_stamp_of_paddles_converter_hides_no_0d_tensor() {
     let converted = stamped("downgrade/net_bert_262", 2_004_002, Release::V2_4);
     assert!(migrate(&converted, "2.4").0.findings.iter().any(|finding| finding.rule.id() == "zero-dim"));
 }
+
+#[test]
+fn a_file_from_paddles_converter_keeps_its_producer() {
+    let producer = |name| Model::from_bytes(case(name)).unwrap().summary().producer.to_string();
+    let converted = ["sweep/converted_floordiv_262", "sweep/converted_round_300", "sweep/converted_round_331"];
+    assert_eq!(converted.map(producer), ["2.6", "3.0", "3.1 to 3.3"]);
+    assert_eq!(producer("upgrade/net_greedy_242"), "2.4");
+}

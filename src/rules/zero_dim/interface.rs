@@ -27,14 +27,14 @@ pub(super) fn convert(run: &mut Run, scalars: &Scalars) {
         if !twins.contains_key(name) {
             let twin = run.names.next(run.program);
             // These releases would refuse a 0-D feed as having the wrong rank.
-            let var = if inputs.contains(name) { var.with_feed_check(false) } else { var };
+            let var = if var.is_persistable() { var } else { var.with_feed_check(false) };
             run.program.blocks[0].declare(var.with_tensor(dtype, &[]));
             run.program.blocks[0].declare(Var::tensor(twin.clone(), dtype, &[1]));
             twins.insert(name.clone(), twin);
         }
     }
 
-    let written = rename(run, &twins, &weights);
+    let written = rename(run, &twins);
     let ends = |kind: &str, variable: fn(&Op) -> Option<Name>| -> HashMap<_, _> {
         let ops = run.program.blocks[0].ops.iter().filter(|op| op.kind() == kind);
         ops.filter_map(|op| Some((variable(op)?, op.clone()))).collect()
@@ -62,7 +62,7 @@ pub(super) fn convert(run: &mut Run, scalars: &Scalars) {
 }
 
 /// Points every op but the feeds and fetches at the twins, and returns the variables that some op writes.
-fn rename(run: &mut Run, twins: &HashMap<Name, Name>, weights: &[Name]) -> HashSet<Name> {
+fn rename(run: &mut Run, twins: &HashMap<Name, Name>) -> HashSet<Name> {
     let mut written = HashSet::default();
     for block in 0..run.program.blocks.len() {
         let mut ops = std::mem::take(&mut run.program.blocks[block].ops);
@@ -72,7 +72,9 @@ fn rename(run: &mut Run, twins: &HashMap<Name, Name>, weights: &[Name]) -> HashS
             let twin = |name: &[u8]| twins.get(name).filter(|_| is_outermost(name));
             let writes: Vec<Name> = op.writes().filter(|name| twin(name).is_some()).map(Name::from).collect();
             *op = op.clone().renamed(twin);
-            if !runs_a_block(op.kind()) && writes.iter().any(|name| weights.contains(name)) {
+            if !runs_a_block(op.kind())
+                && writes.iter().any(|name| run.program.var(0, name).is_some_and(Var::is_persistable))
+            {
                 let message = "the op updates a 0-D weight, which would lose its value between runs".to_owned();
                 run.report(&RULE, Severity::Blocking, message, Place::of(op));
             }
