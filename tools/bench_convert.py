@@ -31,7 +31,7 @@ def main() -> int:
     parser.add_argument("binary", type=Path)
     parser.add_argument("--repeats", type=int, default=5)
     options = parser.parse_args()
-    paddle, is_met = runtime.find("2.6.2"), True
+    progmig, paddle, is_met = str(options.binary.resolve()), runtime.find("2.6.2"), True
     print("| Program | Size | progmig | Paddle | Times faster | Floor | progmig's memory | Paddle's |")
     print("| --- " * 8 + "|")
     with tempfile.TemporaryDirectory() as scratch:
@@ -39,7 +39,7 @@ def main() -> int:
         measure(paddle.command("-m", "harness.large_programs", *TIMES_FASTER), 0, folder, 1, paddle.environment())
         for name, floor in TIMES_FASTER.items():
             ours = measure(
-                [str(options.binary.resolve()), "--to-legacy", name, "-o", "out"], 0, folder, options.repeats
+                [progmig, "--to-legacy", name, "-o", "out"], 0, folder, options.repeats
             )
             convert = paddle.command("-c", PADDLE_CONVERTER, name, "out")
             theirs = measure(convert, 0, folder, options.repeats, paddle.environment())

@@ -92,11 +92,11 @@ impl<'a> Decoder<'a> {
     }
 
     fn op(&mut self, block: usize, index: usize, encoded: &'a [u8]) -> Result<Op, Fault<'a>> {
-        let kind = validate::op(encoded, |named| self.block_references.push((block, index, named)))
+        let (kind, layout) = validate::op(encoded, |named| self.block_references.push((block, index, named)))
             .map_err(|fault| Fault::new(fault.at, format!("block {block}, op {index}: {}", fault.cause)))?;
         let kind = self.kinds.entry(kind).or_insert_with(|| String::from_utf8_lossy(kind).into()).clone();
         let origin = Origin { block: block as u32, index: index as u32, kind: kind.clone() };
-        Ok(Op { encoded: self.file.slice_ref(encoded), kind, origin: Some(origin), is_stand_in: false })
+        Ok(Op { encoded: self.file.slice_ref(encoded), kind, origin: Some(origin), is_stand_in: false, layout })
     }
 }
 

@@ -32,6 +32,18 @@ pub(crate) struct Op {
     pub origin: Option<Origin>,
     /// Whether a rule added it to stand in for the op at `origin`.
     pub is_stand_in: bool,
+    pub(super) layout: Layout,
+}
+
+/// Offsets into an encoded op, which spare a walk over its slots the attributes, and the reverse.
+#[derive(Clone, Copy)]
+pub(super) struct Layout {
+    pub slots_end: u32,
+    pub attrs_start: u32,
+}
+
+impl Layout {
+    const ANYWHERE: Self = Self { slots_end: u32::MAX, attrs_start: 0 };
 }
 
 /// A named list of variables that an op reads or writes.
@@ -65,6 +77,12 @@ impl<'a> Attr<'a> {
     }
 
     pub fn attr_type(self) -> AttrType {
+        // Paddle writes the type straight after a short name.
+        if let [0x0a, length @ 0..0x80, rest @ ..] = self.encoded
+            && let Some([0x10, number @ 0..0x80, ..]) = rest.get(usize::from(*length)..)
+        {
+            return AttrType((*number).into());
+        }
         let field = wire::fields(self.encoded).find(|field| field.number == ATTR_TYPE);
         AttrType(field.and_then(wire::Field::int32).unwrap_or(-1))
     }
@@ -112,7 +130,8 @@ impl Op {
     }
 
     fn slots(&self, side: u32) -> impl Iterator<Item = Slot<'_>> {
-        wire::children(&self.encoded, side).map(|encoded| Slot { name: name_of(encoded), encoded })
+        let slots = self.encoded.get(..self.layout.slots_end as usize).unwrap_or(&self.encoded);
+        wire::children(slots, side).map(|encoded| Slot { name: name_of(encoded), encoded })
     }
 
     fn arguments(&self, side: u32, slot: &str) -> impl Iterator<Item = Name> {
@@ -155,7 +174,8 @@ impl Op {
     }
 
     pub fn attrs(&self) -> impl Iterator<Item = Attr<'_>> {
-        wire::children(&self.encoded, ATTRS).map(|encoded| Attr { name: name_of(encoded), encoded })
+        wire::children(&self.encoded[self.layout.attrs_start as usize..], ATTRS)
+            .map(|encoded| Attr { name: name_of(encoded), encoded })
     }
 
     /// Of two attributes with one name, Paddle keeps the later.
@@ -205,10 +225,14 @@ impl Op {
 
 /// Building and editing. Each setter replaces the slot or attribute of that name and copies everything else.
 impl Op {
+    pub(super) fn of(encoded: Bytes, kind: Arc<str>) -> Self {
+        Self { encoded, kind, origin: None, is_stand_in: false, layout: Layout::ANYWHERE }
+    }
+
     pub fn new(kind: &str) -> Self {
         let mut encoded = Vec::new();
         wire::put_child(&mut encoded, TYPE, kind.as_bytes());
-        Self { encoded: encoded.into(), kind: kind.into(), origin: None, is_stand_in: false }
+        Self::of(encoded.into(), kind.into())
     }
 
     /// A whole op at once, which is quicker than a setter for each part.
@@ -228,11 +252,11 @@ impl Op {
         for (name, value) in attrs {
             wire::put_child(&mut encoded, ATTRS, &value.into_message(name).encode_to_vec());
         }
-        Self { encoded: encoded.into(), kind: kind.into(), origin: None, is_stand_in: false }
+        Self::of(encoded.into(), kind.into())
     }
 
     fn splice(mut self, number: u32, drop: impl Fn(&[u8]) -> bool, new: &[&[u8]]) -> Self {
-        self.encoded = wire::splice(&self.encoded, number, drop, new).into();
+        (self.encoded, self.layout) = (wire::splice(&self.encoded, number, drop, new).into(), Layout::ANYWHERE);
         self
     }
 
@@ -311,7 +335,7 @@ impl Op {
                 _ => encoded.extend_from_slice(field.raw),
             }
         }
-        self.encoded = encoded.into();
+        (self.encoded, self.layout) = (encoded.into(), Layout::ANYWHERE);
         self
     }
 }

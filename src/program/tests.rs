@@ -74,7 +74,7 @@ proptest! {
 
     #[test]
     fn an_edit_keeps_every_other_field(encoded in op(), value in value()) {
-        let op = Op { encoded: encoded.clone().into(), kind: "relu".into(), origin: None, is_stand_in: false };
+        let op = Op::of(encoded.clone().into(), "relu".into());
         let edited = op.with_attr("added", value.clone());
         let stored = edited.value("added").unwrap().into_message("v").encode_to_vec();
         prop_assert_eq!(stored, value.into_message("v").encode_to_vec());

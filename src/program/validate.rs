@@ -7,7 +7,7 @@ use prost::Message;
 use super::{
     AttrType, MAX_DEPTH, Program, Scalar, Value,
     constant::Constant,
-    op::{ARGUMENTS, ATTR_TYPE, ATTRS, INPUTS, NAME, OUTPUTS, SCALARS, TYPE},
+    op::{ARGUMENTS, ATTR_TYPE, ATTRS, INPUTS, Layout, NAME, OUTPUTS, SCALARS, TYPE},
     proto,
     wire::{self, Fault, Payload},
 };
@@ -72,12 +72,19 @@ fn mistyped<'a>(field: wire::Field<'a>, of: &str) -> Fault<'a> {
     Fault::new(field.raw, format!("field {} of {of} is wrongly encoded", field.number))
 }
 
-/// Returns the op's type, and reports each block that its attributes name.
-pub(super) fn op<'a>(encoded: &'a [u8], mut names_block: impl FnMut(i32)) -> Result<&'a [u8], Fault<'a>> {
-    let mut kind = None;
+/// Returns the op's type and layout, and reports each block that its attributes name.
+pub(super) fn op<'a>(encoded: &'a [u8], mut names_block: impl FnMut(i32)) -> Result<(&'a [u8], Layout), Fault<'a>> {
+    let (mut kind, mut layout) = (None, Layout { slots_end: 0, attrs_start: encoded.len() as u32 });
+    let offset = |field: wire::Field| (field.raw.as_ptr().addr() - encoded.as_ptr().addr()) as u32;
     wire::check_fields(encoded, |field| match (field.number, field.payload) {
-        (INPUTS | OUTPUTS, Payload::Delimited(encoded)) => slot(encoded),
-        (ATTRS, Payload::Delimited(encoded)) => attr(encoded, &mut names_block),
+        (INPUTS | OUTPUTS, Payload::Delimited(encoded)) => {
+            layout.slots_end = offset(field) + field.raw.len() as u32;
+            slot(encoded)
+        }
+        (ATTRS, Payload::Delimited(encoded)) => {
+            layout.attrs_start = layout.attrs_start.min(offset(field));
+            attr(encoded, &mut names_block)
+        }
         (TYPE, Payload::Delimited(name)) => {
             kind = Some(name);
             Ok(())
@@ -85,7 +92,7 @@ pub(super) fn op<'a>(encoded: &'a [u8], mut names_block: impl FnMut(i32)) -> Res
         (INPUTS..=ATTRS, _) => Err(mistyped(field, "the op")),
         _ => Ok(()),
     })?;
-    kind.ok_or_else(|| Fault::new(encoded, "the op has no type"))
+    Ok((kind.ok_or_else(|| Fault::new(encoded, "the op has no type"))?, layout))
 }
 
 fn slot(encoded: &[u8]) -> Result<(), Fault<'_>> {

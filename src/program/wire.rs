@@ -120,8 +120,44 @@ pub(super) fn fields(mut message: &[u8]) -> impl Iterator<Item = Field<'_>> + Cl
 
 /// The payloads of one repeated string or message field.
 #[inline]
-pub(super) fn children(message: &[u8], number: u32) -> impl Iterator<Item = &[u8]> + Clone {
-    fields(message).filter(move |field| field.number == number).filter_map(Field::delimited)
+pub(super) fn children(message: &[u8], number: u32) -> Children<'_> {
+    Children { rest: message, number }
+}
+
+#[derive(Clone)]
+pub(super) struct Children<'a> {
+    rest: &'a [u8],
+    number: u32,
+}
+
+impl<'a> Iterator for Children<'a> {
+    type Item = &'a [u8];
+
+    #[inline(always)]
+    fn next(&mut self) -> Option<&'a [u8]> {
+        loop {
+            let (number, payload) = match *self.rest {
+                [] => return None,
+                // Nearly every field of an op has a key and a length of one byte each.
+                [key @ 8..0x80, length @ 0..0x80, ref after @ ..] if key & 7 == 2 => {
+                    let (payload, rest) = after.split_at_checked(length.into())?;
+                    self.rest = rest;
+                    (u32::from(key >> 3), Some(payload))
+                }
+                _ => self.take_any()?,
+            };
+            if number == self.number && payload.is_some() {
+                return payload;
+            }
+        }
+    }
+}
+
+impl<'a> Children<'a> {
+    #[inline(never)]
+    fn take_any(&mut self) -> Option<(u32, Option<&'a [u8]>)> {
+        take_field(&mut self.rest).map(|field| (field.number, field.delimited()))
+    }
 }
 
 fn put_varint(out: &mut Vec<u8>, mut value: usize) {

@@ -64,7 +64,11 @@ def save_static(model: Model, prefix: str) -> None:
         inputs = [static.data(f"x{i}", spec.declared_shape, spec.dtype) for i, spec in enumerate(model.inputs)]
         outputs = flatten(model.build(*inputs))
         runner.run(startup)
-        static.save_inference_model(prefix, inputs, outputs, runner, program=main)
+        if paddle.__version__ < "2.4" and not any(var.persistable for var in main.list_vars()):
+            # These releases cannot save a model without weights.
+            Path(prefix + ".pdmodel").write_bytes(static.serialize_program(inputs, outputs, program=main))
+        else:
+            static.save_inference_model(prefix, inputs, outputs, runner, program=main)
 
 
 def save_traced(model: Model, prefix: str) -> None:

@@ -50,6 +50,8 @@ const LIMITS: &[Limit] = &[
     limit(&["grid_sampler"], Release::V2_4, "a volume", shapes::volume),
     limit(&["nearest_interp_v2"], Release::V2_3, "a volume", shapes::volume),
     limit(&["slice"], Release::V2_3, "an empty range", shapes::empty_result),
+    limit(&["slice"], Release::V3_0, "a start past its end", shapes::crossed_bounds),
+    limit(&["einsum"], Release::V3_0, "an axis of size 1 under the label of a longer one", shapes::einsum_broadcast),
     limit(&["strided_slice"], Release::V3_0, "an empty range", shapes::empty_result),
     limit(&["strided_slice"], Release::V2_3, "a start before the axis", shapes::early_start),
     limit(

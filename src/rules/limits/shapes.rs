@@ -106,6 +106,31 @@ pub(super) fn einsum_diagonal(_: &mut Site, op: &Op) -> Rewritten {
     if terms.any(repeats) { Err(format!("the equation is `{equation}`").into()) } else { Ok(false) }
 }
 
+/// An axis of size 1 that broadcasts can go, along with its label.
+pub(super) fn einsum_broadcast(site: &mut Site, op: &Op) -> Rewritten {
+    let equation = op.text("equation").unwrap_or_default();
+    let Some((terms, result)) = equation.split_once("->").filter(|_| !equation.contains('.')) else { return Ok(false) };
+    let mut operands: Vec<_> =
+        terms.split(',').map(|term| Vec::from_iter(term.chars())).zip(op.inputs("Operands")).collect();
+    let sizes = operands.iter().flat_map(|(labels, x)| labels.iter().copied().zip(site.dims(x)));
+    let longer: Vec<char> = sizes.filter(|(_, size)| *size != 1).map(|(label, _)| label).collect();
+    for (labels, x) in &mut operands {
+        for (axis, size) in site.dims(x).into_iter().enumerate().take(labels.len()).rev() {
+            if size == 1 && labels.len() > 1 && longer.contains(&labels[axis]) {
+                labels.remove(axis);
+                *x = site.squeeze(x, axis)?;
+            }
+        }
+    }
+    let (terms_left, names): (Vec<String>, Vec<_>) =
+        operands.into_iter().map(|(labels, x)| (String::from_iter(labels), x)).unzip();
+    if terms_left.join(",") == terms {
+        return Ok(false);
+    }
+    let equation = format!("{}->{result}", terms_left.join(","));
+    replace_with(site, op.clone().with_inputs("Operands", names).with_attr("equation", equation.as_str()))
+}
+
 /// Releases disagree on `...`, and some crash on it. Letters mean the same everywhere.
 pub(super) fn einsum_ellipsis(site: &mut Site, op: &Op) -> Step {
     let equation = op.text("equation").unwrap_or_default().replace(' ', "");
@@ -142,6 +167,10 @@ pub(super) fn volume(site: &mut Site, op: &Op) -> Rewritten {
 pub(super) fn empty_result(site: &mut Site, op: &Op) -> Rewritten {
     let out = output(op, "Out")?;
     if site.is_empty(&out) { Err(format!("the result has shape {:?}", site.dims(&out)).into()) } else { Ok(false) }
+}
+
+pub(super) fn crossed_bounds(site: &mut Site, op: &Op) -> Rewritten {
+    if op.ints("starts") == op.ints("ends") { Ok(false) } else { empty_result(site, op) }
 }
 
 pub(super) fn early_start(site: &mut Site, op: &Op) -> Rewritten {

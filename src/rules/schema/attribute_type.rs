@@ -1,6 +1,6 @@
 //! Attributes stored in a type that the target does not expect, or cannot parse.
 
-use super::{attributes_of, hints::is_hint};
+use super::{attributes_of, hints::is_hint, tensor_attribute::may_have_one};
 use crate::{
     finding::Rule,
     program::{Attr, AttrType, DType, Op, Value, constant},
@@ -55,7 +55,7 @@ fn retype(site: &mut Site, op: &Op) -> Step {
         let is_variable = matches!(stored, AttrType::VAR | AttrType::VARS);
         if is_readable && wanted.is_none_or(|wanted| wanted == stored || is_converted(stored, wanted))
             // Other rules answer for these.
-            || is_variable && wanted.is_some()
+            || is_variable && wanted.is_some() && may_have_one(site.producer.newest, kind)
             || attr.name == constant::UNIFIED.as_bytes() && constant::OPS.contains(&kind)
         {
             continue;

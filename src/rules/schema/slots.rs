@@ -83,7 +83,9 @@ fn copes_without(release: Release, kind: &str, output: &str) -> bool {
 fn writes_anyway(release: Release, op: &Op, output: &str) -> bool {
     match (op.kind(), output) {
         ("batch_norm", "ReserveSpace") => {
-            release >= Release::V2_5 && op.flag("is_test") == Some(false) && op.flag("use_global_stats") != Some(true)
+            release >= Release::V2_5
+                && (op.flag("is_test") != Some(true) || op.flag("trainable_statistics") == Some(true))
+                && op.flag("use_global_stats") != Some(true)
         }
         ("multiclass_nms3", "NmsRoisNum") => release >= Release::V3_0,
         _ => false,

@@ -8,6 +8,7 @@ use crate::{
         run::{Run, Step, UNTOUCHED, blocked, repaired},
         site::Site,
     },
+    target::Release,
 };
 
 pub(in crate::rules) static RULE: Rule = Rule {
@@ -22,16 +23,15 @@ pub(in crate::rules) static RULE: Rule = Rule {
 /// Input slots that came later than the attribute that they override.
 const OVERRIDES: [(&str, &str); 3] = [("AxisTensor", "dim"), ("AxisTensorList", "dim"), ("BiasTensor", "bias")];
 
+/// Whether the producer lets a variable stand in for some attribute of the op.
+pub(super) fn may_have_one(producer: Release, kind: &str) -> bool {
+    let takes_tensor = attributes_of(producer, kind).is_some_and(|it| it.attrs.iter().any(|attr| attr.takes_tensor));
+    takes_tensor || kind.starts_with("reduce_") || kind == "scale"
+}
+
 pub(in crate::rules) fn apply(run: &mut Run) {
     let (producer, release) = (run.producer.newest, run.release());
-    let may_have_one = |kind: &str| {
-        let takes_tensor =
-            |release| attributes_of(release, kind).is_some_and(|it| it.attrs.iter().any(|attr| attr.takes_tensor));
-        kind.starts_with("reduce_")
-            || kind == "scale"
-            || [producer, crate::target::Release::NEWEST].into_iter().any(takes_tensor)
-    };
-    run.each_where(|kind| release.table().has(kind) && may_have_one(kind), &RULE, fold);
+    run.each_where(|kind| release.table().has(kind) && may_have_one(producer, kind), &RULE, fold);
 }
 
 fn fold(site: &mut Site, op: &Op) -> Step {
