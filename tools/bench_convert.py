@@ -38,9 +38,7 @@ def main() -> int:
         folder = Path(scratch)
         measure(paddle.command("-m", "harness.large_programs", *TIMES_FASTER), 0, folder, 1, paddle.environment())
         for name, floor in TIMES_FASTER.items():
-            ours = measure(
-                [progmig, "--to-legacy", name, "-o", "out"], 0, folder, options.repeats
-            )
+            ours = measure([progmig, "--to-legacy", name, "-o", "out"], 0, folder, options.repeats)
             convert = paddle.command("-c", PADDLE_CONVERTER, name, "out")
             theirs = measure(convert, 0, folder, options.repeats, paddle.environment())
             size, ratio = (folder / name).stat().st_size / MIB, theirs.cpu_seconds / ours.cpu_seconds

@@ -11,31 +11,21 @@ from __future__ import annotations
 
 import argparse
 import json
-import os
 import re
-import statistics
 import subprocess
 import sys
 import tempfile
 from pathlib import Path
 
 import runtime
+from harness import cost
 
 RUNS = 21
 LOAD = "import json, sys; json.load(open(sys.argv[1]))"
 
 
 def cpu_seconds(*command: str | Path) -> float:
-    """The median over whole processes."""
-
-    def once() -> float:
-        child = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
-        _, status, usage = os.wait4(child.pid, 0)
-        if status:
-            sys.exit(f"{command} failed")
-        return usage.ru_utime + usage.ru_stime
-
-    return statistics.median(once() for _ in range(RUNS))
+    return cost.measure([str(word) for word in command], 0, Path.cwd(), RUNS).cpu_seconds
 
 
 def repeated(program: Path, times: int, destination: Path) -> Path:

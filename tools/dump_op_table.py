@@ -65,11 +65,15 @@ def attributes_text(proto: Any, defaults: dict[str, Any], type_names: dict[int, 
 
 
 def kernel_dtypes(kernels: list[str], place: str) -> str:
-    """oneDNN kernels are left out: they run only when the user turns oneDNN on."""
+    """Leaves out oneDNN kernels, which the user must turn on, and strided ones, which only dynamic mode runs."""
     found = set()
     for kernel in kernels:
         fields = dict(re.findall(r"(data_type|place|library_type)\[([^\]]*)\]", kernel))
-        if re.search(place, fields["place"], re.IGNORECASE) and fields["library_type"] != "MKLDNN":
+        if (
+            re.search(place, fields["place"], re.IGNORECASE)
+            and fields["library_type"] != "MKLDNN"
+            and "STRIDED" not in kernel
+        ):
             found.add(DTYPES.get(fields["data_type"].split("::")[-1].split("(")[0]))
     return " ".join(sorted(dtype for dtype in found if dtype))
 

@@ -36,7 +36,7 @@ WANTED = re.compile(
     |scale_large_int64|pow_fraction_float64|promote_add_floats|(leaky_relu|softplus|logit)_options_float64|pad_float64
     |round_(ties_float64|decimals_1)|(not_)?equal_tiny|m..imum_non_finite|(hardshrink|angle|digamma)_edges
     |(heaviside|nextafter)_small_left|trace_falling_axes|grid_sample_ties_reflection_False|cast_edges_to_float16
-    |var_op_too_few|einsum_ellipses|call_counter|net_greedy_decoder|pyramid_pooling|windows|while_(asserts|overwrites)
+    |var_op_too_few|call_counter|net_greedy_decoder|pyramid_pooling|windows|while_(asserts|overwrites)
     |(leaky_relu|softplus|logit|selu)_options_float32|dropout_downscale_in_infer|increment_op|empty_int32|expand_as_shape
     |(frame|overlap_add)_first_axis|mish_threshold|randperm_int32|repeat_columns|sigmoid_cross_entropy_ignoring""",
     re.VERBOSE,

@@ -1,10 +1,8 @@
 //! Arithmetic, comparisons and reductions.
 
-use foldhash::HashSet;
-
 use super::{
     Call, Lowered, Special,
-    graph::{Graph, Handle, Node},
+    graph::{Graph, Handle},
 };
 use crate::{
     pir::expand::survives_float32,
@@ -18,7 +16,6 @@ pub(super) fn special(op: &str) -> Option<Special> {
         | "greater_equal" => elementwise,
         "scale" => scale,
         "pow" => power,
-        "einsum" => einsum,
         "sum" | "mean" | "max" | "min" | "prod" | "amax" | "amin" | "all" | "any" | "frobenius_norm" | "logsumexp" => {
             reduction
         }
@@ -100,33 +97,6 @@ fn power(graph: &mut Graph, call: &mut Call<'_>) -> Lowered {
     }
     let exponent = graph.filled(exponent, graph[x].dtype, Vec::new());
     call.give(graph.binary("elementwise_pow", x, exponent))
-}
-
-/// Paddle 3 broadcasts an axis of size 1 against a longer one with the same label. Without that axis, none is needed.
-fn einsum(graph: &mut Graph, call: &mut Call<'_>) -> Lowered {
-    let equation = call.op.text("equation")?;
-    let Some((terms, result)) = equation.split_once("->").filter(|_| !equation.contains('.')) else {
-        return graph.push_by_row(call);
-    };
-    let axes = terms.split(',').zip(&call.operands[0]).flat_map(|(term, x)| term.chars().zip(&graph[*x].dims));
-    let longer: HashSet<char> = axes.filter(|(_, size)| **size != 1).map(|(label, _)| label).collect();
-    let mut kept_terms = Vec::new();
-    for (term, x) in terms.split(',').zip(&mut call.operands[0]) {
-        let axes = (0..).zip(term.chars().zip(graph[*x].dims.clone()));
-        let (dropped, kept): (Vec<_>, Vec<_>) =
-            axes.partition(|(_, (label, size))| *size == 1 && longer.contains(label));
-        if !dropped.is_empty() {
-            let out = graph.tensor(graph[*x].dtype, kept.iter().map(|(_, (_, size))| *size).collect());
-            let node = Node::new("squeeze2").input("X", *x).output("Out", out);
-            let node = node.output("XShape", graph.spare_output("XShape", Some(*x)));
-            graph.push(node.attr("axes", dropped.iter().map(|(axis, _)| *axis).collect::<Vec<i32>>()));
-            *x = out;
-        }
-        kept_terms.push(kept.iter().map(|(_, (label, _))| label).collect::<String>());
-    }
-    let node = graph.by_row(call)?;
-    graph.push(node.attr("equation", format!("{}->{result}", kept_terms.join(",")).as_str()));
-    Ok(())
 }
 
 /// No axes mean all of them, which old releases do only when told by `reduce_all`.

@@ -47,6 +47,12 @@ const LIMITS: &[Limit] = &[
     limit(&["addmm"], Release::V2_4, "an input with one axis", shapes::addmm),
     limit(&["set_value"], Release::V3_0, "a 0-D tensor", shapes::set_scalar),
     limit(&["einsum"], Release::V2_5, "a label twice in one operand", shapes::einsum_diagonal),
+    limit(
+        &["multiclass_nms3", "matrix_nms", "generate_proposals_v2"],
+        Release::V2_4,
+        "results without LoD, which numpy cannot hold",
+        shapes::without_lod,
+    ),
     limit(&["grid_sampler"], Release::V2_4, "a volume", shapes::volume),
     limit(&["nearest_interp_v2"], Release::V2_3, "a volume", shapes::volume),
     limit(&["slice"], Release::V2_3, "an empty range", shapes::empty_result),

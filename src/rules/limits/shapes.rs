@@ -16,6 +16,23 @@ fn replace_with(site: &mut Site, op: Op) -> Rewritten {
     Ok(true)
 }
 
+/// LoD follows a tensor through most ops, up to a fetch that then fails. `transpose2` does not pass it on.
+pub(super) fn without_lod(site: &mut Site, op: &Op) -> Rewritten {
+    let (mut moved, mut copies) = (op.clone(), Vec::new());
+    for slot in ["Out", "Index", "RpnRois", "RpnRoiProbs"] {
+        let Some(result) = op.output(slot).filter(|name| site.flow().is_read(name.as_bytes())) else { continue };
+        let raw = site.temp_like(&result)?;
+        moved = moved.with_output(slot, &raw);
+        let copy = Op::new("transpose2").with_input("X", &raw).with_output("Out", &result);
+        copies.push(copy.with_attr("axis", vec![0, 1]));
+    }
+    if copies.is_empty() {
+        return Ok(false);
+    }
+    [moved].into_iter().chain(copies).for_each(|op| site.emit(op));
+    Ok(true)
+}
+
 pub(super) fn gather_axis(site: &mut Site, op: &Op) -> Rewritten {
     let x = input(op, "X")?;
     let given = match op.input("Axis") {
