@@ -1,6 +1,6 @@
 //! Moves constants between typed arrays and the list of scalars.
 
-use super::run::{Obstacle, Run, Step, UNTOUCHED, repaired, repaired_unless};
+use super::run::{Obstacle, Run, Step, UNTOUCHED, repaired_unless};
 use super::site::Site;
 use crate::{
     finding::Rule,
@@ -8,7 +8,7 @@ use crate::{
         DType, Op, Scalar, Value,
         constant::{self, ARRAYS, Constant, UNIFIED},
     },
-    target::Release,
+    target::{Release, Tool},
 };
 
 pub(super) static RULE: Rule = Rule {
@@ -73,11 +73,28 @@ fn to_legacy(site: &mut Site, op: &Op, constant: Constant) -> Step {
     match holder.filter(|_| !constant.has_unified_form()).zip(own) {
         // From 2.3 the kernel of `set_value` takes whichever array is filled.
         Some((holder, own)) => repaired_unless(
-            kind != "assign_value" && release >= Release::V2_3 && schema.attr(holder).is_some(),
+            kind != "assign_value"
+                && release >= Release::V2_3
+                && site.target.tool().is_none()
+                && schema.attr(holder).is_some(),
             format!("`{kind}` keeps its {dtype} constant in `{holder}`, and it belongs in `{own}`"),
         ),
-        None => repaired(format!("`{kind}` keeps its constant as scalars, and Paddle {release} reads typed arrays")),
+        None => repaired_unless(
+            site.target.tool().is_some_and(|tool| tool_reads_scalars(tool, kind, constant)),
+            format!("`{kind}` keeps its constant as scalars, and Paddle {release} reads typed arrays"),
+        ),
     }
+}
+
+/// The tools pass over an attribute that they cannot parse, and two of them read some scalars.
+fn tool_reads_scalars(tool: Tool, kind: &str, constant: Constant) -> bool {
+    let is_of_its_dtype = |value: Scalar| match constant.dtype() {
+        DType::FLOAT32 => matches!(value, Scalar::Real(_)),
+        DType::INT32 | DType::INT64 => matches!(value, Scalar::Int(_)),
+        _ => false,
+    };
+    let reads_them = tool == Tool::OpenVino || tool == Tool::Paddle2Onnx && kind == "assign_value";
+    constant.holder().is_none() || reads_them && constant.values().all(is_of_its_dtype)
 }
 
 fn to_unified(site: &mut Site, op: &Op, constant: Constant) -> Step {

@@ -34,7 +34,7 @@ pub(super) fn apply(run: &mut Run) {
                 _ => return UNTOUCHED,
             };
             site.emit(op.clone().with_attr(attr, Vec::from_iter(0..rank.max(1) as i32)).with_attr("reduce_all", true));
-            repaired_unless(copes, format!("`{kind}` means every axis by {way}"))
+            repaired_unless(copes && site.target.tool().is_none(), format!("`{kind}` means every axis by {way}"))
         },
     );
 }

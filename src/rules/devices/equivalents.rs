@@ -51,7 +51,7 @@ const FORMULAS: &[(&str, Formula)] = &[
     ("log2", |site, op| is_float(site, op).then(|| logarithm(site, op, std::f32::consts::LOG2_E))),
     ("log_softmax", |site, op| Some(log_softmax(site, op))),
     ("mean", |site, op| Some(data(op).and_then(|x| site.reduced("reduce_mean", &x, &[], false)))),
-    ("mish", |site, op| Some(mish(site, op))),
+    ("mish", |site, op| (number(op, "threshold", 20.0) == 20.0).then(|| mish(site, op))),
     ("mul", mul),
     ("prelu", |site, op| Some(prelu(site, op))),
     ("reciprocal", |site, op| Some(reciprocal(site, op))),

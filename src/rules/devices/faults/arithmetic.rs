@@ -2,7 +2,7 @@
 
 use super::{
     Done, EVERY_TOOL, Fault, LITE, LITE_AND_ONNX, LITE_AND_OPENVINO, ONNX, OPENVINO, OPENVINO_AND_ONNX, dims, has_any,
-    is_set, list, says,
+    is_set, keep_apart, list, says,
 };
 use crate::{
     program::{DType, Name, Op, Scalar, constant::Constant},
@@ -58,10 +58,12 @@ pub(super) const FAULTS: &[Fault] = &[
         detour: Some(norm),
     },
     Fault {
-        tools: ONNX,
+        tools: OPENVINO_AND_ONNX,
         ops: &["p_norm"],
-        symptom: "takes no order of 0 or infinity",
-        strikes: |_, op| op.real("porder").is_some_and(|order| order == 0.0 || order.is_infinite()),
+        symptom: "takes only one axis, and a finite order other than 0",
+        strikes: |_, op| {
+            is_set(op, "asvector") || op.real("porder").is_some_and(|order| order == 0.0 || order.is_infinite())
+        },
         detour: Some(norm),
     },
     Fault {
@@ -168,11 +170,7 @@ pub(super) const FAULTS: &[Fault] = &[
             let writer = op.input("X").and_then(|x| site.flow().writer(&x));
             writer.is_some_and(|it| matches!(it.kind(), "elementwise_add" | "elementwise_sub" | "elementwise_mul"))
         },
-        detour: Some(|site, op| {
-            let apart = site.unary("assign", &data(op)?)?;
-            site.emit(op.clone().with_input("X", &apart));
-            Ok(())
-        }),
+        detour: Some(keep_apart),
     },
     Fault {
         tools: LITE,
@@ -194,6 +192,16 @@ pub(super) const FAULTS: &[Fault] = &[
         symptom: "fails on a vector or on an input of the model",
         strikes: |site, op| is_set(op, "is_test") && (is_fed(site, op) || dims(site, op, "X").len() < 2),
         detour: Some(dropout_by_scale),
+    },
+    Fault {
+        tools: ONNX,
+        ops: &["elementwise_floordiv"],
+        symptom: "floors, where that of Paddle 2.4 truncates",
+        strikes: |site, op| op.reads().any(|name| !site.flow().is_non_negative(&name.into())),
+        detour: Some(|site, op| {
+            site.emit(op.clone().with_kind("elementwise_div"));
+            Ok(())
+        }),
     },
 ];
 

@@ -2,7 +2,7 @@
 
 use super::{
     Done, EVERY_TOOL, Fault, LITE, LITE_AND_OPENVINO, ONNX, OPENVINO, OPENVINO_AND_ONNX, assignment::slice_between,
-    dims, has_any, is_read, is_set, list, says,
+    dims, has_any, is_read, is_set, keep_apart, list, says,
 };
 use crate::{
     program::{DType, Op, Scalar},
@@ -11,6 +11,7 @@ use crate::{
         formula::ints,
         site::Site,
     },
+    target::Tool,
 };
 
 pub(super) const RESIZES: &[&str] = &[
@@ -137,10 +138,19 @@ pub(super) const FAULTS: &[Fault] = &[
     },
     Fault {
         tools: LITE,
-        ops: &["group_norm", "instance_norm", "layer_norm"],
+        ops: &["group_norm", "layer_norm"],
         symptom: "needs a scale and a bias",
         strikes: |_, op| !has_any(op, &["Scale"]) || !has_any(op, &["Bias"]),
         detour: Some(with_neutral_affine),
+    },
+    Fault {
+        tools: LITE,
+        ops: &["pad3d"],
+        symptom: "is fused with the ops around it into a wrong `pad2d`",
+        strikes: |site, op| {
+            op.input("X").and_then(|x| site.flow().writer(&x)).is_some_and(|it| it.kind() == "unsqueeze2")
+        },
+        detour: Some(keep_apart),
     },
 ];
 
@@ -157,7 +167,9 @@ fn layout_attr(op: &Op) -> Option<&'static str> {
 fn channels_first(site: &mut Site, op: &Op) -> Done {
     let (x, out, attr) = (data(op)?, result(op)?, layout_attr(op).ok_or("it has no layout")?);
     let rank = site.rank(&x);
-    if rank < 2 || says(op, "mode", "element") {
+    // ONNX Runtime would move the transposes back into a cubic resize, and then refuse it.
+    let is_undone = site.target.tool() == Some(Tool::Paddle2Onnx) && op.kind() == "bicubic_interp_v2";
+    if rank < 2 || is_undone || says(op, "mode", "element") {
         return Err("its operands cannot be transposed".into());
     }
     let layout = if op.kind().contains("3d") { "NCDHW" } else { "NCHW" };

@@ -154,13 +154,9 @@ pub(super) const FAULTS: &[Fault] = &[
     Fault {
         tools: LITE,
         ops: &["unbind"],
-        symptom: "mixes up the int64 elements of a last axis",
-        strikes: |site, op| {
-            let rank = dims(site, op, "X").len();
-            let is_int64 = data(op).and_then(|x| site.dtype(&x)).is_ok_and(|dtype| dtype == DType::INT64);
-            is_int64 && rank > 1 && axis_of(op.int("axis").unwrap_or(0), rank).is_ok_and(|axis| axis == rank - 1)
-        },
-        detour: None,
+        symptom: "writes past its results",
+        strikes: |_, _| true,
+        detour: Some(unstack_by_slices),
     },
     Fault {
         tools: ONNX,
@@ -256,8 +252,9 @@ pub(super) const FAULTS: &[Fault] = &[
         ops: &["squeeze2"],
         symptom: "crashes on a 0-D result that is used further",
         strikes: |site, op| {
-            let is_inner = |out: &Name| site.rank(out) == 0 && site.flow().is_read(out.as_bytes());
-            op.output("Out").is_some_and(|out| is_inner(&out) && op.is_stand_in && !site.flow().is_fetched(&out))
+            let is_inner = |out: Name| site.rank(&out) == 0 && !site.flow().is_fetched(&out);
+            let sizes = dims(site, op, "X");
+            !sizes.is_empty() && sizes.iter().all(|size| *size == 1) && op.output("Out").is_some_and(is_inner)
         },
         detour: Some(|site, op| {
             let (vector, out) = (site.reshape(&data(op)?, &[1])?, result(op)?);
@@ -284,8 +281,8 @@ pub(super) const FAULTS: &[Fault] = &[
     Fault {
         tools: LITE,
         ops: &["scatter_nd_add"],
-        symptom: "takes no index of one axis",
-        strikes: |site, op| dims(site, op, "Index").len() == 1,
+        symptom: "takes no vector",
+        strikes: |site, op| dims(site, op, "X").len() == 1,
         detour: None,
     },
     Fault {
@@ -311,9 +308,19 @@ pub(super) const FAULTS: &[Fault] = &[
     Fault {
         tools: OPENVINO,
         ops: &["tril_triu"],
-        symptom: "takes only a static shape",
-        strikes: |site, op| dims(site, op, "X").iter().any(|size| *size < 0),
+        symptom: "takes only a shape that it can infer itself",
+        strikes: |site, op| {
+            let is_input = op.input("X").and_then(|x| site.flow().writer(&x)).is_some_and(|it| it.kind() == "feed");
+            !is_input || dims(site, op, "X").iter().any(|size| *size < 0)
+        },
         detour: Some(triangle_by_mask),
+    },
+    Fault {
+        tools: ONNX,
+        ops: &["unbind"],
+        symptom: "renames the outputs of the model",
+        strikes: |site, op| op.outputs("Out").iter().any(|out| site.flow().is_fetched(out)),
+        detour: Some(unstack_by_slices),
     },
 ];
 
@@ -392,7 +399,7 @@ fn triangle_by_mask(site: &mut Site, op: &Op) -> Done {
 fn unstack_by_slices(site: &mut Site, op: &Op) -> Done {
     let x = data(op)?;
     let axis = axis_of(op.int("axis").unwrap_or(0), site.rank(&x))?;
-    for (index, out) in (0..).zip(op.outputs("Y")) {
+    for (index, out) in (0..).zip(op.outputs(result_slot(op))) {
         let slice = Op::new("slice").with_input("Input", &x).with_attr("axes", vec![axis as i32]);
         let slice = slice.with_attr("starts", vec![index]).with_attr("ends", vec![index + 1]);
         site.emit(slice.with_attr("decrease_axis", vec![axis as i32]).with_output("Out", &out));

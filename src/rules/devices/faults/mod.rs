@@ -72,6 +72,13 @@ pub(in crate::rules) fn apply(run: &mut Run) {
     }
 }
 
+/// A copy in between stops Lite from fusing an op with the one before it.
+fn keep_apart(site: &mut Site, op: &Op) -> Done {
+    let apart = site.unary("assign", &super::data(op)?)?;
+    site.emit(op.clone().with_input("X", &apart));
+    Ok(())
+}
+
 /// The declared shape of an input, which is empty if there is none.
 fn dims(site: &Site, op: &Op, slot: &str) -> Vec<i64> {
     op.input(slot).map(|name| site.dims(&name)).unwrap_or_default()

@@ -44,7 +44,7 @@ pub(super) const FAULTS: &[Fault] = &[
         detour: Some(|site, op| fold(site, op, &[("StridesTensor", "strides"), ("StridesTensorList", "strides")])),
     },
     Fault {
-        tools: OPENVINO,
+        tools: EVERY_TOOL,
         ops: &["unsqueeze2"],
         symptom: ONLY_NUMBERS,
         strikes: |_, op| has_any(op, &["AxesTensor", "AxesTensorList"]),

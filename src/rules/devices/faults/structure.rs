@@ -1,4 +1,4 @@
-//! Recurrent layers, detection ops and control flow, whose faults have no detour.
+//! The faults that have no detour: mostly of recurrent layers, detection ops and control flow.
 
 use foldhash::HashSet;
 
@@ -6,7 +6,7 @@ use super::{
     EVERY_TOOL, Fault, LITE, LITE_AND_ONNX, ONNX, OPENVINO, OPENVINO_AND_ONNX, dims, has_any, is_read, is_set, says,
 };
 use crate::{
-    program::{Name, Op, Value, Var, VarKind},
+    program::{DType, Name, Op, Value, Var, VarKind},
     rules::{devices::axis_of, site::Site},
     target::Tool,
 };
@@ -35,9 +35,17 @@ pub(super) const FAULTS: &[Fault] = &[
     fatal(OPENVINO, &["prior_box"], "takes only one step for both axes", |_, op| {
         op.real("step_w") != op.real("step_h")
     }),
-    fatal(OPENVINO, &["roi_align"], "takes only a static shape", |site, op| {
-        dims(site, op, "X").iter().chain(&dims(site, op, "ROIs")).any(|size| *size < 0)
+    fatal(OPENVINO, &["roi_align"], "takes only one image", |site, op| dims(site, op, "X").first() != Some(&1)),
+    fatal(LITE, &["instance_norm"], "takes only images and volumes", |site, op| dims(site, op, "X").len() < 4),
+    fatal(ONNX, &["linspace"], "takes its count only as a constant", |site, op| {
+        op.input("Num").is_some_and(|count| site.flow().constant(&count).is_none())
     }),
+    fatal(
+        EVERY_TOOL,
+        &["reduce_all", "reduce_any"],
+        "goes by a declared dtype that the exporter got wrong",
+        |site, op| op.output("Out").is_some_and(|out| site.dtype(&out).is_ok_and(|dtype| dtype != DType::BOOL)),
+    ),
     fatal(ONNX, &["roi_align"], "takes only one image, and a positive `sampling_ratio`", |site, op| {
         dims(site, op, "X").first() != Some(&1) || op.int("sampling_ratio").is_none_or(|ratio| ratio < 0)
     }),
@@ -71,6 +79,15 @@ pub(super) const FAULTS: &[Fault] = &[
     fatal(ONNX, &["select_input"], "takes only a constant or what a branch has computed", |site, op| {
         let is_constant = |name: &Name| site.flow().writer(name).is_some_and(|writer| writer.kind() == "fill_constant");
         !op.inputs("X").iter().all(|name| site.flow().leaves_a_branch(name) || is_constant(name))
+    }),
+    fatal(EVERY_TOOL, &["batch_norm"], "never uses the statistics of the batch", |_, op| {
+        !is_set(op, "use_global_stats") && (op.flag("is_test") == Some(false) || is_set(op, "trainable_statistics"))
+    }),
+    fatal(LITE_AND_ONNX, &["mish"], "takes `threshold` only at its default", |_, op| {
+        op.real("threshold").is_some_and(|it| it != 20.0)
+    }),
+    fatal(ONNX, &["cumsum"], "ignores `reverse` and `exclusive`", |_, op| {
+        is_set(op, "reverse") || is_set(op, "exclusive")
     }),
 ];
 
