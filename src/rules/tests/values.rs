@@ -129,6 +129,15 @@ fn the_array_that_paddles_converter_picks_is_corrected() {
 }
 
 #[test]
+fn digits_that_paddles_converter_has_lost_are_not_passed_off() {
+    let cut = with_op("downgrade/av_float64_300", "assign_value", |op| {
+        let singles: Vec<_> = Constant::of(&op).unwrap().values().map(Scalar::to_f32).collect();
+        op.without_attrs(&[UNIFIED]).with_attr("fp32_values", singles)
+    });
+    assert!(["2.4", "2.6", "3.3"].iter().all(|to| migrate(&cut, to).0.verdict() == Verdict::Blocked));
+}
+
+#[test]
 fn an_edited_op_keeps_what_it_does_not_know() {
     let bytes = with_op("values/sv_int32_262", "set_value", |op| op.with_attr("op_namescope", "/kept/"));
     let program = decode(&migrated(&bytes, "2.4"));
