@@ -1,6 +1,11 @@
 //! A program that has been read, and what can be done with it.
 
-use std::{fs::File, io::Read, path::Path, sync::Arc};
+use std::{
+    fs::File,
+    io::{self, BufWriter, Read, Write},
+    path::Path,
+    sync::{Arc, OnceLock},
+};
 
 use bytes::Bytes;
 
@@ -143,12 +148,14 @@ impl Model {
         let report = options.report(findings, producer, target);
         let output = match (report.verdict(), program, text) {
             (Verdict::Blocked, ..) => None,
-            (_, Some(program), _) if report.findings.iter().any(migrate::is_repair) => Some(program.encode().into()),
-            (.., Some(text)) => Some(text.into()),
-            _ => Some(self.bytes),
+            (_, Some(program), _) if report.findings.iter().any(migrate::is_repair) => {
+                Some(Output::Program(program, OnceLock::new()))
+            }
+            (.., Some(text)) => Some(Output::Bytes(text.into())),
+            _ => Some(Output::Bytes(self.bytes)),
         };
         match output {
-            Some(bytes) if bytes.len() as u64 > MAX_BYTES => Err(Error::TooLarge),
+            Some(output) if output.size() as u64 > MAX_BYTES => Err(Error::TooLarge),
             output => Ok(Migration { report, output }),
         }
     }
@@ -161,10 +168,47 @@ impl std::fmt::Debug for Model {
 }
 
 /// The result of [`Model::migrate`].
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub struct Migration {
     report: Report,
-    output: Option<Bytes>,
+    output: Option<Output>,
+}
+
+#[derive(Clone)]
+enum Output {
+    Bytes(Bytes),
+    /// Encoded only when it is asked for. A check never does, and a write goes straight to the file.
+    Program(Program, OnceLock<Vec<u8>>),
+}
+
+impl Output {
+    fn size(&self) -> usize {
+        match self {
+            Self::Bytes(bytes) => bytes.len(),
+            Self::Program(program, _) => program.size(),
+        }
+    }
+
+    fn write_to(&self, file: &mut File) -> io::Result<()> {
+        match self {
+            Self::Bytes(bytes) => file.write_all(bytes),
+            Self::Program(program, _) => {
+                let (mut writer, mut result) = (BufWriter::with_capacity(1 << 17, file), Ok(()));
+                program.stream(|piece| {
+                    if result.is_ok() {
+                        result = writer.write_all(piece);
+                    }
+                });
+                result.and_then(|()| writer.flush())
+            }
+        }
+    }
+}
+
+impl std::fmt::Debug for Migration {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Migration").field("report", &self.report).finish_non_exhaustive()
+    }
 }
 
 impl Migration {
@@ -180,12 +224,16 @@ impl Migration {
 
     /// The program file for the target, or `None` when the model is blocked. With nothing to do, it is the input.
     pub fn output(&self) -> Option<&[u8]> {
-        self.output.as_deref()
+        self.output.as_ref().map(|output| match output {
+            Output::Bytes(bytes) => &bytes[..],
+            Output::Program(program, encoded) => encoded.get_or_init(|| program.encode()),
+        })
     }
 
     /// Saves the output. A failure, or a kill on the way, leaves any file at `path` as it was.
     pub fn write(&self, path: impl AsRef<Path>) -> Result<(), Error> {
-        let (path, output) = (path.as_ref(), self.output().ok_or(Error::Blocked)?);
-        disk::write_file(path, output).map_err(|cause| Error::Write { path: path.to_owned(), cause })
+        let (path, output) = (path.as_ref(), self.output.as_ref().ok_or(Error::Blocked)?);
+        disk::fill_file(path, |file| output.write_to(file))
+            .map_err(|cause| Error::Write { path: path.to_owned(), cause })
     }
 }

@@ -9,7 +9,7 @@ use std::{
 
 use super::{Bundle, Member, weights};
 use crate::{
-    Error, Format, Migration, Options, Target,
+    Error, Format, Migration, Options, Target, Verdict,
     disk::{StagedFolder, layout},
 };
 
@@ -62,8 +62,10 @@ impl BundleMigration<'_> {
         if self.programs.is_empty() {
             self.bundle.only()?;
         }
-        let done =
-            self.programs.iter().map(|it| Some((it, it.result.as_ref().ok().filter(|it| it.output().is_some())?)));
+        let done = self
+            .programs
+            .iter()
+            .map(|it| Some((it, it.result.as_ref().ok().filter(|it| it.report().verdict() != Verdict::Blocked)?)));
         done.collect::<Option<_>>().ok_or(Error::Blocked)
     }
 

@@ -158,7 +158,7 @@ impl Args {
         let mut outcome = Outcome { status: Status::Done, models: Vec::new() };
         for (member, result) in migration.programs() {
             outcome.status = outcome.status.max(match result {
-                Ok(migration) if migration.output().is_some() => Status::Done,
+                Ok(migration) if migration.report().verdict() != Verdict::Blocked => Status::Done,
                 Ok(_) => Status::Refused,
                 Err(_) => Status::Failed,
             });

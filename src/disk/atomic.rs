@@ -16,11 +16,16 @@ const PREFIX: &str = ".progmig-";
 /// Replaces `path` by renaming a finished file over it, so that a kill or a full disk leaves the old one intact.
 /// The new file keeps the old one's permissions, and a symbolic link keeps pointing at it.
 pub(crate) fn write_file(path: &Path, bytes: &[u8]) -> io::Result<()> {
+    fill_file(path, |file| file.write_all(bytes))
+}
+
+/// `write_file` for contents that `fill` writes.
+pub(crate) fn fill_file(path: &Path, fill: impl FnOnce(&mut File) -> io::Result<()>) -> io::Result<()> {
     let mut builder = tempfile::Builder::new();
     builder.prefix(PREFIX);
     // Opening proves that the file may be written, which a rename alone would not ask.
     let (path, permissions) = match File::options().write(true).open(path) {
-        Ok(mut device) if !device.metadata()?.is_file() => return device.write_all(bytes),
+        Ok(mut device) if !device.metadata()?.is_file() => return fill(&mut device),
         Ok(existing) => (fs::canonicalize(path)?, Some(existing.metadata()?.permissions())),
         Err(error) if error.kind() == io::ErrorKind::NotFound => {
             // A temporary file is private. A new output should be as open as the umask allows.
@@ -35,7 +40,7 @@ pub(crate) fn write_file(path: &Path, bytes: &[u8]) -> io::Result<()> {
         io::ErrorKind::NotFound => io::Error::new(error.kind(), "its folder does not exist"),
         kind => kind.into(),
     })?;
-    file.as_file_mut().write_all(bytes)?;
+    fill(file.as_file_mut())?;
     if let Some(permissions) = permissions {
         file.as_file().set_permissions(permissions)?;
     }

@@ -6,7 +6,7 @@ pub(crate) mod layout;
 mod source;
 
 pub(crate) use self::{
-    atomic::{StagedFolder, write_file},
+    atomic::{StagedFolder, fill_file, write_file},
     source::Source,
 };
 

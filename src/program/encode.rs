@@ -100,26 +100,52 @@ impl Program {
         self.layout.push(Run::Raw(VERSION, stamp.encode_to_vec().into()));
     }
 
-    pub fn encode(&self) -> Vec<u8> {
-        let sizes: Vec<_> = self.blocks.iter().map(Block::size).collect();
+    /// The length of what `encode` gives.
+    pub fn size(&self) -> usize {
         let mut size = 0;
-        let count_of = |_| self.blocks.len();
-        walk(&self.layout, count_of, |piece| match piece {
-            Piece::Raw(raw) => size += raw.len(),
-            Piece::Child(_, index) => size += wire::child_size(sizes[index]),
-        });
-        let mut out = Vec::with_capacity(size);
-        walk(&self.layout, count_of, |piece| match piece {
-            Piece::Raw(raw) => out.extend_from_slice(raw),
-            Piece::Child(_, index) => {
-                let block = &self.blocks[index];
-                wire::put_header(&mut out, BLOCKS, sizes[index]);
-                block.walk(|piece| match piece {
-                    Piece::Raw(raw) => out.extend_from_slice(raw),
-                    Piece::Child(number, index) => wire::put_child(&mut out, number, block.child(number, index)),
-                });
-            }
-        });
+        walk(
+            &self.layout,
+            |_| self.blocks.len(),
+            |piece| match piece {
+                Piece::Raw(raw) => size += raw.len(),
+                Piece::Child(_, index) => size += wire::child_size(self.blocks[index].size()),
+            },
+        );
+        size
+    }
+
+    pub fn encode(&self) -> Vec<u8> {
+        let mut out = Vec::with_capacity(self.size());
+        self.stream(|bytes| out.extend_from_slice(bytes));
         out
+    }
+
+    /// Hands over the encoded program in small pieces, so that saving it needs no second copy in memory.
+    pub fn stream(&self, mut put: impl FnMut(&[u8])) {
+        let mut header = Vec::new();
+        let mut put_field = |number: Option<u32>, length: usize, payload: &[u8]| {
+            header.clear();
+            number.into_iter().for_each(|number| wire::put_header(&mut header, number, length));
+            put(&header);
+            put(payload);
+        };
+        walk(
+            &self.layout,
+            |_| self.blocks.len(),
+            |piece| match piece {
+                Piece::Raw(raw) => put_field(None, 0, raw),
+                Piece::Child(_, index) => {
+                    let block = &self.blocks[index];
+                    put_field(Some(BLOCKS), block.size(), &[]);
+                    block.walk(|piece| match piece {
+                        Piece::Raw(raw) => put_field(None, 0, raw),
+                        Piece::Child(number, index) => {
+                            let child = block.child(number, index);
+                            put_field(Some(number), child.len(), child);
+                        }
+                    });
+                }
+            },
+        );
     }
 }

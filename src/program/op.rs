@@ -39,11 +39,11 @@ pub(crate) struct Op {
 #[derive(Clone, Copy)]
 pub(super) struct Layout {
     pub slots_end: u32,
-    pub attrs_start: u32,
+    pub form_start: u32,
 }
 
 impl Layout {
-    const ANYWHERE: Self = Self { slots_end: u32::MAX, attrs_start: 0 };
+    const ANYWHERE: Self = Self { slots_end: u32::MAX, form_start: 0 };
 }
 
 /// A named list of variables that an op reads or writes.
@@ -174,8 +174,12 @@ impl Op {
     }
 
     pub fn attrs(&self) -> impl Iterator<Item = Attr<'_>> {
-        wire::children(&self.encoded[self.layout.attrs_start as usize..], ATTRS)
-            .map(|encoded| Attr { name: name_of(encoded), encoded })
+        wire::children(self.form(), ATTRS).map(|encoded| Attr { name: name_of(encoded), encoded })
+    }
+
+    /// Bytes that hold the type and all the attributes. Ops for which they are equal differ only in their variables.
+    pub fn form(&self) -> &[u8] {
+        &self.encoded[self.layout.form_start as usize..]
     }
 
     /// Of two attributes with one name, Paddle keeps the later.

@@ -74,7 +74,7 @@ fn mistyped<'a>(field: wire::Field<'a>, of: &str) -> Fault<'a> {
 
 /// Returns the op's type and layout, and reports each block that its attributes name.
 pub(super) fn op<'a>(encoded: &'a [u8], mut names_block: impl FnMut(i32)) -> Result<(&'a [u8], Layout), Fault<'a>> {
-    let (mut kind, mut layout) = (None, Layout { slots_end: 0, attrs_start: encoded.len() as u32 });
+    let (mut kind, mut layout) = (None, Layout { slots_end: 0, form_start: encoded.len() as u32 });
     let offset = |field: wire::Field| (field.raw.as_ptr().addr() - encoded.as_ptr().addr()) as u32;
     wire::check_fields(encoded, |field| match (field.number, field.payload) {
         (INPUTS | OUTPUTS, Payload::Delimited(encoded)) => {
@@ -82,10 +82,11 @@ pub(super) fn op<'a>(encoded: &'a [u8], mut names_block: impl FnMut(i32)) -> Res
             slot(encoded)
         }
         (ATTRS, Payload::Delimited(encoded)) => {
-            layout.attrs_start = layout.attrs_start.min(offset(field));
+            layout.form_start = layout.form_start.min(offset(field));
             attr(encoded, &mut names_block)
         }
         (TYPE, Payload::Delimited(name)) => {
+            layout.form_start = layout.form_start.min(offset(field));
             kind = Some(name);
             Ok(())
         }

@@ -81,7 +81,9 @@ fn holds(release: Release, dtype: DType) -> bool {
 fn assign_value(site: &mut Site, op: &Op, constant: Constant) -> Step {
     let (dtype, release) = (constant.dtype(), site.release());
     if dtype == DType::FLOAT64 && constant.holder() == Some("fp32_values") {
-        return blocked("Paddle's own converter has cut this float64 constant to float32; migrate the file that it was given");
+        return blocked(
+            "Paddle's own converter has cut this float64 constant to float32; migrate the file that it was given",
+        );
     }
     let has_array = release >= Release::V3_0 || constant::ARRAYS[..5].iter().any(|(of, _)| *of == dtype);
     if holds(release, dtype) && has_array {

@@ -65,7 +65,8 @@ impl Site<'_> {
 
     /// `binary` with a number on the right.
     pub fn with_number(&mut self, kind: &str, x: &Name, number: f64) -> Term {
-        let dims: &[i64] = if self.rank(x) == 0 && self.release() >= Release::V2_5 { &[] } else { &[1] };
+        let dims: &[i64] =
+            if self.rank(x) == 0 && self.release().max(self.producer.newest) >= Release::V2_5 { &[] } else { &[1] };
         let number = self.full(number, self.dtype(x)?, dims);
         self.binary(kind, x, &number)
     }

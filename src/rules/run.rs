@@ -93,6 +93,25 @@ impl<'a> Run<'a> {
         }
     }
 
+    /// `each` for a step that leaves an op alone or not by its type and attributes only. A network repeats a few such
+    /// forms many times, and each is looked at once.
+    pub fn each_form(&mut self, rule: &'static Rule, mut step: impl FnMut(&mut Site, &Op) -> Step) {
+        // An attribute as long as this holds a constant or a call stack, and is unlikely to come again.
+        const LONGEST: usize = 1024;
+        let mut untouched = HashSet::<Box<[u8]>>::default();
+        self.each(rule, |site, op| {
+            let is_repeatable = op.form().len() <= LONGEST && !op.is_stand_in;
+            if is_repeatable && untouched.contains(op.form()) {
+                return UNTOUCHED;
+            }
+            let outcome = step(site, op)?;
+            if is_repeatable && matches!(outcome, Outcome::Untouched) {
+                untouched.insert(op.form().into());
+            }
+            Ok(outcome)
+        });
+    }
+
     /// Calls `step` on each op of each block. All calls see the program as it was before the first.
     pub fn each(&mut self, rule: &'static Rule, mut step: impl FnMut(&mut Site, &Op) -> Step) {
         let flow = OnceCell::new();
@@ -144,6 +163,9 @@ impl<'a> Run<'a> {
             }
         }
         let ops = &mut self.program.blocks[block].ops;
+        if replaced.iter().all(|(_, replacement)| replacement.len() == 1) {
+            return replaced.into_iter().for_each(|(index, mut replacement)| ops[index] = replacement.remove(0));
+        }
         let mut spliced = Vec::with_capacity(ops.len() + replaced.iter().map(|(_, ops)| ops.len()).sum::<usize>());
         let mut replaced = replaced.into_iter().peekable();
         for (index, op) in ops.drain(..).enumerate() {

@@ -24,7 +24,7 @@ pub(in crate::rules) fn apply(run: &mut Run) {
     let tools = run.target.tool().map_or(Tool::ALL.to_vec(), |tool| vec![tool]);
     if run.release() <= Release::V2_4 {
         let may_need = |kind: &str| tools.iter().any(|tool| tool.support(kind).is_some_and(|it| !it.needs_nothing()));
-        run.each_where(may_need, &RULE, |site, op| restore(site, op, &tools));
+        run.each_form(&RULE, |site, op| if may_need(op.kind()) { restore(site, op, &tools) } else { UNTOUCHED });
     }
 }
 

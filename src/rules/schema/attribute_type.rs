@@ -41,7 +41,7 @@ fn is_converted(from: AttrType, to: AttrType) -> bool {
 }
 
 pub(in crate::rules) fn apply(run: &mut Run) {
-    run.each(&RULE, retype);
+    run.each_form(&RULE, retype);
 }
 
 fn retype(site: &mut Site, op: &Op) -> Step {

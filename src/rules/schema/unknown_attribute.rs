@@ -31,7 +31,7 @@ pub(in crate::rules) static DEFAULT: Rule = Rule {
 };
 
 pub(in crate::rules) fn apply(run: &mut Run) {
-    run.each(&UNKNOWN, unknown);
+    run.each_form(&UNKNOWN, unknown);
     let (producer, release) = (run.producer.newest, run.release());
     run.each_where(
         |kind| changed_defaults(producer, release, kind).next().is_some(),
