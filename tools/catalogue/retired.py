@@ -28,6 +28,14 @@ def nms_with_index(boxes: Tensor, scores: Tensor) -> list[Tensor]:
     return [kept, origin]
 
 
+def cos_sim(x: Tensor, y: Tensor) -> Tensor:
+    outputs = {slot: x.block.create_var(name=slot, dtype="float32") for slot in ("Out", "XNorm", "YNorm")}
+    x.block.append_op(type="cos_sim", inputs={"X": x, "Y": y}, outputs=outputs)
+    return outputs["Out"]
+
+
+model("retired_cos_sim", cos_sim, real(-3, 2, 4), real(-3, 2, 4))
+model("retired_cos_sim_one_row", cos_sim, real(-3, 5), real(1, 5))
 model("retired_flatten", op("flatten", axis=2), real(-2, 3, 4))
 model("retired_squeeze", op("squeeze", axes=[1]), real(-2, 1, 4))
 model("retired_unsqueeze", op("unsqueeze", axes=[0, 2]), real(-2, 4))

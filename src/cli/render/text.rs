@@ -15,7 +15,7 @@ const BLUE: Style = AnsiColor::Blue.on_default().bold();
 /// Which places are shown. The others are counted.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Detail {
-    /// Every obstacle, and no repair.
+    /// That of every obstacle, and of no repair.
     Obstacles,
     Few,
     Every,
@@ -63,8 +63,6 @@ fn findings(label: &str, report: &Report, detail: Detail, is_migrated: bool) -> 
             Severity::Blocking => (RED, "error"),
             Severity::Allowed => (YELLOW, "allowed"),
             Severity::Info => (BLUE, "info"),
-            // Repairs are beside the point while the model is blocked.
-            _ if detail == Detail::Obstacles && report.verdict() == Verdict::Blocked => continue,
             _ if is_migrated => (GREEN, "repaired"),
             Severity::Repaired => (YELLOW, "repairable"),
             _ => (BLUE, "note"),

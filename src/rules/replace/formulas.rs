@@ -1,4 +1,4 @@
-//! Ops that are a few others in a row. Each function gives the op's only result.
+//! Ops that are a few others in a row. Each function gives the op's main result.
 
 use super::index_put::fill_where;
 use crate::{
@@ -56,6 +56,24 @@ pub(super) fn channel_shuffle(site: &mut Site, op: &Op) -> Term {
     let mixed = transpose(site, &grouped, &[0, 1, 2, 4, 3])?;
     let merged = site.flatten(&mixed, 3, 4)?;
     if is_channels_last(op) { Ok(merged) } else { transpose(site, &merged, &[0, 3, 1, 2]) }
+}
+
+/// Compares rows, each of all axes but the first. `Y` may have one row for all.
+pub(super) fn cos_sim(site: &mut Site, op: &Op) -> Term {
+    let mut rows = |slot| {
+        let tensor = input(op, slot)?;
+        site.flatten(&tensor, 1, site.rank(&tensor).max(2) - 1)
+    };
+    let (x, y) = (rows("X")?, rows("Y")?);
+    let mut dot = |a: &Name, b: &Name| {
+        let products = site.binary("elementwise_mul", a, b)?;
+        let sum = Op::new("reduce_sum").with_attr("dim", vec![1]).with_attr("keep_dim", true);
+        site.shaped(sum, &products, &[site.dims(&products).first().copied().unwrap_or(-1), 1])
+    };
+    let (xy, xx, yy) = (dot(&x, &y)?, dot(&x, &x)?, dot(&y, &y)?);
+    let (x_norm, y_norm) = (site.unary("sqrt", &xx)?, site.unary("sqrt", &yy)?);
+    let norms = site.binary("elementwise_mul", &x_norm, &y_norm)?;
+    site.binary("elementwise_div", &xy, &norms)
 }
 
 /// Splits one axis at a time, and always the last, so that no size has to be known.

@@ -3,10 +3,10 @@
 use super::{formulas, index_put::index_put};
 use crate::{
     finding::Rule,
-    program::Op,
+    program::{Name, Op},
     rules::{
         formula::Term,
-        run::{Run, UNTOUCHED, repaired},
+        run::{Run, UNTOUCHED, blocked, repaired},
         site::{Site, input},
     },
     target::Schema,
@@ -33,10 +33,11 @@ const ALIASES: [(&str, &str); 6] = [
 
 type Formula = fn(&mut Site, &Op) -> Term;
 
-/// Each gives the op's only result.
-const FORMULAS: [(&str, Formula); 10] = [
+/// Each gives the op's main result.
+const FORMULAS: [(&str, Formula); 11] = [
     ("celu", formulas::celu),
     ("channel_shuffle", formulas::channel_shuffle),
+    ("cos_sim", formulas::cos_sim),
     ("fill_zeros_like", |site, op| site.full_like(&input(op, "X")?, 0.0)),
     ("index_put", index_put),
     ("lerp", formulas::lerp),
@@ -58,9 +59,17 @@ pub(in crate::rules) fn apply(run: &mut Run) {
             return repaired(format!("Paddle {release} has `{alias}` in place of `{kind}`"));
         }
         let formula = FORMULAS.iter().find(|(lacking, _)| *lacking == kind);
-        let Some(((_, formula), out)) = formula.zip(op.writes().next()) else { return UNTOUCHED };
+        let Some(((_, formula), out)) = formula.zip(op.output("Out").or_else(|| op.writes().next().map(Name::from)))
+        else {
+            return UNTOUCHED;
+        };
+        if op.writes().any(|name| name != out.as_bytes() && site.flow().is_read(name)) {
+            return blocked(format!(
+                "Paddle {release} has no op `{kind}`, and its stand-in gives only the main result"
+            ));
+        }
         let result = formula(site, op)?;
-        site.finish(&result, &out.into());
+        site.finish(&result, &out);
         repaired(format!("Paddle {release} has no op `{kind}`"))
     });
 }

@@ -64,7 +64,12 @@ fn check_folder(folder: &str) {
             let (label, (report, output)) = (format!("{name} on {release}"), migrate(&input, release));
             assert_eq!(report.verdict() == Verdict::Blocked, output.is_none(), "{label}");
             match output {
-                None => assert!(!is_listed(&facts, "proven", release), "{label}: {}", findings_text(&report)),
+                None => {
+                    let said = findings_text(&report);
+                    assert!(!is_listed(&facts, "proven", release), "{label}: {said}");
+                    let mut words = facts["refusal_names"][release].as_array().into_iter().flatten();
+                    assert!(words.all(|word| said.contains(word.as_str().unwrap())), "{label}: {said}");
+                }
                 Some(_) if is_listed(&facts, "must_refuse", release) => panic!("{label} must be refused"),
                 Some(output) if report.findings.is_empty() => assert!(output == input, "{label}"),
                 Some(output) => assert_is_sound(&input, &output, release, &label),
