@@ -1,5 +1,7 @@
 //! What a check or a migration found, as values.
 
+pub(crate) mod shared;
+
 use std::fmt;
 
 use crate::{

@@ -33,21 +33,13 @@ pub(super) static TRAINING: Rule = Rule {
     allowable: false,
 };
 
-pub(super) static UNKNOWN_OP: Rule = Rule {
+pub(super) static UNPROVEN_OP: Rule = Rule {
     id: "json-op",
     summary: "A JSON op has no proven counterpart in the target",
     explanation: "An op is converted only after a real runtime has given the same outputs for it. Some ops that the \
         target lacks, such as `masked_fill`, are rebuilt from older ones.",
     advice: "write that step of the model with other ops and export it again",
     allowable: false,
-};
-
-pub(super) static CUSTOM_OP: Rule = Rule {
-    id: "json-custom-op",
-    summary: "A JSON program that stays JSON uses an op that no release of Paddle has",
-    explanation: "A custom op works only where its library is loaded, and progmig cannot tell what it computes.",
-    advice: "if the target loads the op's library, pass `--allow json-custom-op`",
-    allowable: true,
 };
 
 pub(super) static FORM: Rule = Rule {
@@ -87,8 +79,7 @@ pub(super) static NAN: Rule = Rule {
     allowable: false,
 };
 
-pub(crate) static RULES: [&Rule; 9] =
-    [&FORMAT, &VERSION, &TRAINING, &UNKNOWN_OP, &CUSTOM_OP, &FORM, &PRECISION, &BEHAVIOUR, &NAN];
+pub(crate) static RULES: [&Rule; 8] = [&FORMAT, &VERSION, &TRAINING, &UNPROVEN_OP, &FORM, &PRECISION, &BEHAVIOUR, &NAN];
 
 #[derive(Default)]
 pub(super) struct Findings(pub Vec<Finding>);

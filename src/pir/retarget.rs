@@ -5,12 +5,12 @@ use std::ops::Range;
 use super::{
     document::{Block, Data, Document, Op, RELEASES, Type},
     expand::{self, Builder, Difference},
-    findings::{CUSTOM_OP, FORM, Findings, NAN, UNKNOWN_OP, VERSION},
+    findings::{FORM, Findings, NAN, UNPROVEN_OP, VERSION},
     signature::{self, Signature},
     write,
 };
 use crate::{
-    finding::{Finding, Severity},
+    finding::{Finding, Severity, shared::UNKNOWN_OP},
     program::DType,
     target::Release,
 };
@@ -54,7 +54,7 @@ impl Edit<'_> {
         for op in &block.ops {
             op.blocks.iter().for_each(|inner| self.block(inner));
             if !signature::is_structural(&op.kind)
-                && self.findings.admit(op, self.document, &CUSTOM_OP).is_some()
+                && self.findings.admit(op, self.document, &UNKNOWN_OP).is_some()
                 && let Err(message) = self.op(op)
             {
                 self.findings.block(&FORM, op, message);
@@ -70,7 +70,7 @@ impl Edit<'_> {
         };
         let mut steps = self.builder.rebuild(op, recipe)?;
         // `rint` becomes a `round`, which the target may do otherwise.
-        if let (true, [only]) = (rule == &UNKNOWN_OP, &steps[..])
+        if let (true, [only]) = (rule == &UNPROVEN_OP, &steps[..])
             && let Some(Difference { recipe: Some(recipe), .. }) = self.difference(only)
         {
             steps = self.builder.rebuild(only, recipe)?;
@@ -108,7 +108,7 @@ impl Edit<'_> {
         let same_operands = |form: &Signature| form.operands().count() == op.operands.len();
         if Signature::of(kind, target).filter(same_operands).is_none() {
             let message = format!("Paddle {target} does not have the op `{kind}`");
-            return Some(Difference { rule: &UNKNOWN_OP, message, recipe: expand::for_missing_op(op) });
+            return Some(Difference { rule: &UNPROVEN_OP, message, recipe: expand::for_missing_op(op) });
         }
         self.missing_kernel(op).or_else(|| self.builder.difference(op, target))
     }

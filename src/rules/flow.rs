@@ -2,7 +2,7 @@
 
 use foldhash::{HashMap, HashSet};
 
-use crate::program::{Name, Op, Program, Scalar, constant::Constant};
+use crate::program::{DType, Name, Op, Program, Scalar, constant::Constant};
 
 /// Names are taken as global. Two variables that share one look like a variable written twice, of which less is known.
 pub(super) struct Flow<'a> {
@@ -11,7 +11,8 @@ pub(super) struct Flow<'a> {
     read: HashSet<&'a [u8]>,
     fetched: HashSet<&'a [u8]>,
     branch_results: HashSet<&'a [u8]>,
-    non_negative: HashSet<&'a [u8]>,
+    /// Variables without negative elements, each with the factor by which constants have made it larger than a size.
+    non_negative: HashMap<&'a [u8], f64>,
 }
 
 /// Ops that list what their block reads and writes, without touching it themselves.
@@ -26,7 +27,7 @@ impl<'a> Flow<'a> {
             read: HashSet::default(),
             fetched: HashSet::default(),
             branch_results: HashSet::default(),
-            non_negative: HashSet::default(),
+            non_negative: HashMap::default(),
         };
         for op in program.ops() {
             flow.read.extend(op.reads());
@@ -43,12 +44,11 @@ impl<'a> Flow<'a> {
         let weights = program.blocks.iter().flat_map(|block| block.vars()).filter(|var| var.is_persistable());
         flow.writers.extend(weights.map(|var| (var.name().as_bytes(), None)));
         for op in program.ops() {
-            let is_whole_op = flow.gives_no_negatives(op);
-            let slots = op.output_slots().filter(|slot| is_whole_op || slot.name == b"Indices");
-            for name in slots.flat_map(|slot| slot.arguments()) {
-                if matches!(flow.writers.get(name), Some(Some(_))) {
-                    flow.non_negative.insert(name);
-                }
+            let of_op = flow.magnitude_of_results(op);
+            for slot in op.output_slots() {
+                let Some(magnitude) = (slot.name == b"Indices").then_some(1.0).or(of_op) else { continue };
+                let written_once = slot.arguments().filter(|name| matches!(flow.writers.get(name), Some(Some(_))));
+                flow.non_negative.extend(written_once.map(|name| (name, magnitude)));
             }
         }
         flow
@@ -77,21 +77,33 @@ impl<'a> Flow<'a> {
 
     /// True for sizes and what is computed from them, for instance.
     pub fn is_non_negative(&self, name: &Name) -> bool {
-        self.non_negative.contains(name.as_bytes())
+        self.non_negative.contains_key(name.as_bytes())
     }
 
-    fn gives_no_negatives(&self, op: &Op) -> bool {
-        let all_of = |slot| op.inputs(slot).iter().all(|name| self.is_non_negative(name));
-        let number = |name| op.real(name).is_some_and(|number| number >= 0.0);
+    /// `None` when the results may be negative, if only because an integer overflows, as that of a hash does.
+    fn magnitude_of_results(&self, op: &Op) -> Option<f64> {
+        const SAFE: f64 = 65536.0;
+        let of = |slot| {
+            let mut magnitudes =
+                op.inputs(slot).into_iter().map(|name| self.non_negative.get(name.as_bytes()).copied());
+            magnitudes.try_fold(0.0, |largest: f64, magnitude| Some(largest.max(magnitude?)))
+        };
+        let number = |name| op.real(name).filter(|number| *number >= 0.0);
+        let unless_wrapped = |magnitude: f64| (magnitude <= SAFE).then_some(magnitude);
         match op.kind() {
-            "shape" | "shape64" | "size" | "arg_max" | "arg_min" | "where_index" | "nms" | "abs" | "randperm" => true,
-            "fill_constant" => op.input("ValueTensor").is_none() && number("value"),
+            "shape" | "shape64" | "size" | "arg_max" | "arg_min" | "where_index" | "nms" | "randperm" => Some(1.0),
+            "abs" => Some(f64::INFINITY),
+            "fill_constant" if op.input("ValueTensor").is_none() => number("value"),
             "assign_value" if op.reads().next().is_none() => {
-                Constant::of(op).is_some_and(|it| it.values().all(|number| number.to_f64() >= 0.0))
+                let mut numbers = Constant::of(op)?.values().map(Scalar::to_f64);
+                numbers.try_fold(0.0, |largest: f64, number| (number >= 0.0).then(|| largest.max(number)))
             }
-            "slice" | "strided_slice" => all_of("Input"),
-            "cast"
-            | "assign"
+            "slice" | "strided_slice" => of("Input"),
+            "cast" => match op.dtype("out_dtype")? {
+                DType::INT32 => unless_wrapped(of("X")?),
+                dtype => of("X").filter(|_| dtype == DType::INT64 || dtype.is_float()),
+            },
+            "assign"
             | "reshape2"
             | "squeeze2"
             | "unsqueeze2"
@@ -103,12 +115,16 @@ impl<'a> Flow<'a> {
             | "expand_v2"
             | "tile"
             | "transpose2"
-            | "flatten_contiguous_range" => all_of("X"),
-            "scale" => op.reads().count() == 1 && all_of("X") && number("scale") && number("bias"),
-            "elementwise_add" | "elementwise_mul" | "elementwise_floordiv" => all_of("X") && all_of("Y"),
-            "elementwise_mod" => all_of("Y"),
-            "range" => all_of("Start") && all_of("End"),
-            _ => false,
+            | "flatten_contiguous_range" => of("X"),
+            "scale" if op.reads().count() == 1 => {
+                unless_wrapped((of("X")? + number("bias")?) * number("scale")?.max(1.0))
+            }
+            "elementwise_add" => unless_wrapped(of("X")? + of("Y")?),
+            "elementwise_mul" => unless_wrapped(of("X")? * of("Y")?),
+            "elementwise_floordiv" => of("Y").and(of("X")),
+            "elementwise_mod" => of("Y"),
+            "range" => Some(of("Start")?.max(of("End")?)),
+            _ => None,
         }
     }
 

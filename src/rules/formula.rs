@@ -2,7 +2,7 @@
 
 use super::{run::Obstacle, site::Site};
 use crate::{
-    program::{DType, Name, Op},
+    program::{DType, Name, Op, Var},
     target::Release,
 };
 
@@ -147,9 +147,11 @@ impl Site<'_> {
 
     /// The size of one axis of `x`, as a tensor of shape `[1]`.
     pub fn size_of(&mut self, x: &Name, axis: usize, dtype: DType) -> Term {
-        // Beside an unknown size, a declared one may have been computed from a -1.
+        // Beside an unknown size, a declared one may have been computed from a -1. And Paddle's predictor takes inputs
+        // of other sizes than the declared ones, whereas the tools do best with constants.
         let dims = self.dims(x);
-        if let Some(size) = dims.get(axis).filter(|_| dims.iter().all(|size| *size > 0)) {
+        let is_fixed = self.target.tool().is_some() || self.var(x).is_some_and(Var::is_persistable);
+        if let Some(size) = dims.get(axis).filter(|_| is_fixed && dims.iter().all(|size| *size > 0)) {
             return Ok(self.full(*size as f64, dtype, &[1]));
         }
         let sizes = self.shape_of(x);

@@ -4,6 +4,7 @@ mod complex_constant;
 mod constant_dtype;
 mod constant_form;
 mod devices;
+mod drift;
 mod edge_values;
 mod empty_output;
 mod fill_text;
@@ -35,7 +36,7 @@ mod zero_dim;
 
 use self::run::Run;
 use crate::{
-    finding::{Finding, Rule},
+    finding::{Finding, Rule, shared},
     pir,
     program::Program,
     target::{Producer, Target},
@@ -72,7 +73,7 @@ static REGISTRY: &[Pass] = &[
     (zero_dim::apply, &[&zero_dim::RULE]),
     (constant_form::apply, &[&constant_form::RULE]),
     (schema::kernel::apply, &[&schema::kernel::DTYPE, &schema::kernel::GPU_ONLY]),
-    (schema::unknown_op::apply, &[&schema::unknown_op::RULE]),
+    (schema::unknown_op::apply, &[&shared::UNKNOWN_OP]),
     (devices::equivalents::apply, &[&devices::equivalents::RULE]),
     (devices::faults::apply, &[&devices::faults::RULE]),
     (devices::dtypes::apply, &[&devices::dtypes::RULE]),

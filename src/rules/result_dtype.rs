@@ -67,7 +67,7 @@ pub(super) fn apply(run: &mut Run) {
             let result = if is_new { change.as_new } else { change.as_old }(site, op, dtype)?;
             let out = output(op, "Out")?;
             // The exporter's declaration may not be what its own kernel gave.
-            site.redeclare(&out, site.dtype(&result)?, &site.dims(&out));
+            site.retype(&out, site.dtype(&result)?);
             site.finish(&result, &out);
             repaired(format!("the dtype of what `{kind}` gives for {dtype} changed in Paddle {}", change.since))
         });

@@ -57,7 +57,7 @@ pub(super) fn apply(run: &mut Run) {
             return UNTOUCHED;
         }
         let declared: &[i64] = if release >= changed_in(op.kind()) { &[1] } else { &[] };
-        let is_affected = |name: &Name| observed.contains(name) && site.dims(name) == declared;
+        let is_affected = |name: &Name| observed.contains(name) && site.declared_dims(name) == declared;
         // The exporter declares a determinant with the shape of its matrix.
         let results =
             op.writes().map(Name::from).filter(|name| op.kind() == "determinant" || is_affected(name)).collect();

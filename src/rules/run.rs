@@ -4,10 +4,13 @@ use std::cell::OnceCell;
 
 use foldhash::HashSet;
 
-use super::site::{FreshNames, Site};
+use super::{
+    drift,
+    site::{FreshNames, Site},
+};
 use crate::{
     finding::{Finding, Place, Rule, Severity},
-    program::{Op, Program},
+    program::{Name, Op, Program},
     target::{Producer, Release, Target},
 };
 
@@ -58,12 +61,14 @@ pub(super) struct Run<'a> {
     pub names: FreshNames,
     /// The op types in the program, so that a rule for others costs nothing.
     kinds: HashSet<String>,
+    drifting: HashSet<Name>,
 }
 
 impl<'a> Run<'a> {
     pub fn new(program: &'a mut Program, producer: Producer, target: Target) -> Self {
         let kinds = program.ops().map(Op::kind).collect::<HashSet<_>>().into_iter().map(str::to_owned).collect();
-        Self { program, producer, target, findings: Vec::new(), names: FreshNames::default(), kinds }
+        let drifting = drift::drifting(program);
+        Self { program, producer, target, findings: Vec::new(), names: FreshNames::default(), kinds, drifting }
     }
 
     /// The Paddle release whose programs the target reads.
@@ -115,7 +120,7 @@ impl<'a> Run<'a> {
     /// Calls `step` on each op of each block. All calls see the program as it was before the first.
     pub fn each(&mut self, rule: &'static Rule, mut step: impl FnMut(&mut Site, &Op) -> Step) {
         let flow = OnceCell::new();
-        let mut site = Site::new(self.program, self.producer, self.target, &flow, &mut self.names);
+        let mut site = Site::new(self.program, self.producer, self.target, &flow, &self.drifting, &mut self.names);
         let mut replacements = vec![Vec::new(); self.program.blocks.len()];
         for (block, replaced) in replacements.iter_mut().enumerate() {
             site.block = block;

@@ -2,7 +2,7 @@
 
 use std::cell::OnceCell;
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 
 use super::{flow::Flow, producer::UNKNOWN_PRODUCER, run::Obstacle};
 use crate::{
@@ -37,6 +37,7 @@ pub(super) struct Site<'a> {
     pub target: Target,
     pub block: usize,
     flow: &'a OnceCell<Flow<'a>>,
+    drifting: &'a HashSet<Name>,
     names: &'a mut FreshNames,
     /// The ops that are to replace the current one.
     pub emitted: Vec<Op>,
@@ -51,10 +52,11 @@ impl<'a> Site<'a> {
         producer: Producer,
         target: Target,
         flow: &'a OnceCell<Flow<'a>>,
+        drifting: &'a HashSet<Name>,
         names: &'a mut FreshNames,
     ) -> Self {
         let (emitted, declared, kept) = Default::default();
-        Self { program, producer, target, block: 0, flow, names, emitted, declared, kept }
+        Self { program, producer, target, block: 0, flow, drifting, names, emitted, declared, kept }
     }
 
     /// The Paddle release whose programs the target reads.
@@ -92,8 +94,13 @@ impl<'a> Site<'a> {
         self.var(name).and_then(Var::dtype).ok_or_else(|| format!("the dtype of `{name}` is not declared").into())
     }
 
-    pub fn dims(&self, name: &Name) -> Vec<i64> {
+    pub fn declared_dims(&self, name: &Name) -> Vec<i64> {
         self.var(name).map(Var::dims).unwrap_or_default()
+    }
+
+    /// The sizes, with -1 for each that may differ from run to run, or from one round of a loop to the next.
+    pub fn dims(&self, name: &Name) -> Vec<i64> {
+        if self.drifting.contains(name) { vec![-1; self.rank(name)] } else { self.declared_dims(name) }
     }
 
     pub fn rank(&self, name: &Name) -> usize {
@@ -139,6 +146,10 @@ impl<'a> Site<'a> {
         if let Some((block, var)) = self.program.resolve(self.block, name.as_bytes()) {
             self.declared.insert(name.clone(), (block, var.clone().with_tensor(dtype, dims)));
         }
+    }
+
+    pub fn retype(&mut self, name: &Name, dtype: DType) {
+        self.redeclare(name, dtype, &self.declared_dims(name));
     }
 
     pub fn emit(&mut self, op: Op) {

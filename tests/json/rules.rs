@@ -47,7 +47,7 @@ fn trials() -> Vec<(&'static str, Attempt, Attempt)> {
     vec![
         ("json-behaviour", (rounding(4), "3.0"), (rounding(4), "3.1")),
         ("json-behaviour", (rounding(1), "3.3"), (rounding(1), "3.0")),
-        ("json-custom-op", (unary("3.my_op").saved_as(4), "3.3"), (relu(), "3.3")),
+        ("unknown-op", (unary("3.my_op").saved_as(4), "3.3"), (relu(), "3.3")),
         ("json-format", (relu(), "2.6"), (relu(), "3.0")),
         ("json-nan", (constant("NaN"), "3.3"), (constant("NAN"), "3.3")),
         ("json-op", (unary("1.svdvals").saved_as(4), "2.6"), (unary("1.svdvals").saved_as(4), "3.0")),

@@ -193,6 +193,43 @@ def inplace_keeps_copy(x: Tensor) -> Any:
     return y, copy
 
 
+def grown(x: Tensor, n: Tensor) -> Any:
+    """Is declared with the size that it has in the first round."""
+    i, sequence = paddle.zeros([1], "int64"), x * 1
+    while i < n:
+        sequence = paddle.concat([sequence, sequence[-1:] + 1])
+        i = i + 1
+    return sequence
+
+
+def grown_and_read(x: Tensor, n: Tensor) -> Any:
+    i, total, sequence = paddle.zeros([1], "int64"), paddle.zeros([1]), x * 1
+    while i < n:
+        total = total * 10 + paddle.gather(sequence, i)
+        sequence = paddle.concat([sequence, sequence[-1:] + 1])
+        i = i + 1
+    return total
+
+
+def grown_and_written(x: Tensor, n: Tensor) -> Any:
+    return paddle.index_put(grown(x, n), (n,), paddle.full([1], 99.0))
+
+
+def grown_and_masked(x: Tensor, n: Tensor) -> Any:
+    sequence = grown(x, n)
+    return paddle.index_put(sequence, (sequence > x + 1.5,), paddle.full([1], 99.0))
+
+
+def grown_and_reversed(x: Tensor, n: Tensor) -> Any:
+    return grown(x, n)[-1:-3:-1]
+
+
+def grown_and_assigned(x: Tensor, n: Tensor) -> Any:
+    sequence = grown(x, n) * 2
+    sequence[2:-1] = 7.0
+    return sequence
+
+
 def assign_into(x: Tensor) -> Any:
     y = paddle.zeros([3])
     before = y + x
@@ -219,6 +256,8 @@ script(while_nested, real(2), TRIPS)
 script(while_with_branch, real(3), TRIPS)
 script(while_with_break, positive(3), TRIPS)
 script(while_grows, real(1, 2), TRIPS)
+for use in (grown_and_read, grown_and_written, grown_and_masked, grown_and_reversed, grown_and_assigned):
+    script(use, real(1), given([4], [3]))
 script(while_writes_rows, real(-3, 2))
 script(array_stacked, real(-3, 2))
 script(array_shorter_on_second_run, real(2), given(5, 2))

@@ -107,6 +107,7 @@ for padding in ("zeros", "border", "reflection"):
 model("grid_sample_ties_3d", call("F.grid_sample", "nearest"), real(1, 1, 3, 5, 1), among(QUARTERS, 1, 4, 4, 4, 3))
 FLOAT16_EDGES = (1.0007, 2049, 2051, -4102, 65519, 65520, 1e9, 1e-7, 4.5e-8, 6.1e-5, 0.99999, 2.0, *NON_FINITE)
 model("cast_edges_to_float16", call("cast", "float16"), among(FLOAT16_EDGES, 18))
+model("cast_zeros_to_float16", lambda x: 1 / x.astype("float16").astype("float32"), among((-1e-10, -0.0, 0.0, 2.0), 4))
 model("cast_large_int_to_float16", call("cast", "float16"), ints(20, low=2000, high=60000))
 model("full_inexact_float16", lambda x: [paddle.full([2], 1.0007, "float16"), x * 2], real(1))
 model("full_like_inexact_float16", call("full_like", 1.0007, "float16"), real(2))

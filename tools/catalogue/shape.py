@@ -35,6 +35,7 @@ model("reshape_by_concat", lambda x: x.reshape(paddle.concat([paddle.shape(x)[1:
 model("shape", call("shape"), real(-2, 3, -1))
 model("shape_of_0d", call("shape"), real())
 model("shape_element", lambda x: size(x, 0), real(-2, 3))
+model("shape_hashed", lambda x: paddle.arange(size(x, 0), dtype="int32") * 1103515245 // 7, real(-4))
 model("shape_arithmetic", lambda x: (size(x, 0) * 3 + 1) // 2 - size(x, 1) % 4, real(-2, -3))
 model("shape_as_float", lambda x: x / size(x, 1).astype("float32") ** 0.5, real(2, -3))
 model("numel", call("numel"), real(-2, 3))

@@ -91,7 +91,12 @@ pub fn affecting(b: &Builder<'_>, op: &Op) -> Option<Change> {
 
 fn is_against_large_constant(b: &Builder<'_>, op: &Op) -> bool {
     let is_single = b.shaped(op.operand(0)).is_ok_and(|x| x.dtype == DType::FLOAT32);
-    is_single && op.operands.iter().filter_map(|id| b.constant(*id)).any(|number| number.abs() >= 0.25)
+    is_single
+        && op
+            .operands
+            .iter()
+            .filter_map(|id| b.constant(*id))
+            .any(|number| (1.0..f64::INFINITY).contains(&number.abs()))
 }
 
 fn exactly_equal(b: &mut Builder<'_>, op: &Op) -> Built {
@@ -284,5 +289,8 @@ fn rounded_cast(b: &mut Builder<'_>, x: Id) -> Built {
     let carrier = b.with_number("multiply", leading_bit, 1.5 * FLOAT32_STEPS / 1024.0)?;
     let carried = b.binary("add", x, carrier)?;
     let rounded = b.binary("subtract", carried, carrier)?;
+    // That has lost the sign of what rounds to zero.
+    let (is_nonzero, signed_zero) = (b.cast(rounded, DType::BOOL)?, b.with_number("multiply", x, 0.0)?);
+    let rounded = b.choose(is_nonzero, rounded, signed_zero)?;
     b.cast(rounded, DType::FLOAT16)
 }

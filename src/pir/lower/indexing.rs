@@ -16,7 +16,6 @@ pub(super) fn special(op: &str) -> Option<Special> {
         },
         "strided_slice" => |graph, call| {
             forwards(graph, call)?;
-            uncross(graph, call, 1)?;
             let node = graph.by_row(call)?;
             graph.push(with_infer_flags(node, call.op.ints("axes")?.len()));
             Ok(())
@@ -66,7 +65,7 @@ fn forwards(graph: &mut Graph, call: &mut Call<'_>) -> Result<Vec<i32>, String> 
     let backward = call.op.ints("axes")?.into_iter().zip(&steps).filter(|(_, step)| **step < 0);
     let axes: Vec<i32> = backward.map(|(axis, _)| axis as i32).collect();
     if axes.is_empty() {
-        return Ok(axes);
+        return uncross(graph, call, first).map(|()| axes);
     }
     for position in [first, first + 1] {
         let bounds = elements(graph, &call.operands[position]).ok_or_else(unknown)?;
@@ -80,11 +79,11 @@ fn forwards(graph: &mut Graph, call: &mut Call<'_>) -> Result<Vec<i32>, String> 
     let lengths = steps.iter().map(|step| Scalar::Int(step.saturating_abs())).collect();
     call.operands[first + 2] = vec![graph.constant(lengths, DType::INT64, vec![steps.len() as i64])];
     call.operands[0] = vec![flip(graph, call.operand(0)?, axes.clone())];
-    Ok(axes)
+    uncross(graph, call, first).map(|()| axes)
 }
 
 /// A slice that ends before it starts is empty in Paddle 3 and an error in Paddle 2. The ends follow the starts among
-/// the operands, and steps are positive by now. Declared sizes are not relied on: Paddle infers some wrongly.
+/// the operands, and the steps must be known to be positive. Declared sizes are not relied on: Paddle infers some wrongly.
 fn uncross(graph: &mut Graph, call: &mut Call<'_>, starts_at: usize) -> Lowered {
     let known = |at: usize| call.operands[at].iter().map(|part| graph.ints_in(*part)).collect::<Option<Vec<_>>>();
     let (Some(starts), Some(ends)) = (known(starts_at), known(starts_at + 1)) else { return Ok(()) };
@@ -105,7 +104,6 @@ fn uncross(graph: &mut Graph, call: &mut Call<'_>, starts_at: usize) -> Lowered 
 
 fn set_value(graph: &mut Graph, call: &mut Call<'_>) -> Lowered {
     let (out, flipped) = (call.result()?, forwards(graph, call)?);
-    uncross(graph, call, call.operands.len() - 3)?;
     let dtype = graph[out].dtype;
     let numbers = match call.op.base() {
         "set_value" => call.op.numbers("values")?,

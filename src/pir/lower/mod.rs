@@ -24,7 +24,7 @@ use self::{
 use super::{
     document::{ABSENT, Block, COMBINE, Document, Id, Op, PARAMETER, PICK, SPLIT, Type, YIELD},
     expand::{self, Builder},
-    findings::{FORM, FORMAT, Findings, UNKNOWN_OP},
+    findings::{FORM, FORMAT, Findings, UNPROVEN_OP},
     signature::{self, Signature},
 };
 use crate::{
@@ -185,7 +185,6 @@ impl Lowering<'_> {
     }
 
     fn structural(&mut self, op: &Op) -> Lowered {
-        let list = |lowering: &mut Self| lowering.operands(op).concat();
         let results = match &*op.kind {
             PARAMETER => {
                 let declared = self.declare(op.result(0));
@@ -195,10 +194,10 @@ impl Lowering<'_> {
                 items if items.iter().any(|item| item.len() > 1) => return Err("a list holds a list".to_owned()),
                 items => vec![items.concat()],
             },
-            SPLIT => list(self).into_iter().map(|handle| vec![handle]).collect(),
+            SPLIT => self.operands(op).concat().into_iter().map(|handle| vec![handle]).collect(),
             PICK => {
-                let index = usize::try_from(op.int("index")?).ok();
-                vec![index.and_then(|index| list(self).get(index).copied()).into_iter().collect()]
+                let (index, list) = (usize::try_from(op.int("index")?).ok(), self.storage.owner(op.operand(0)));
+                vec![index.and_then(|index| self.bound.get(&list)?.get(index).copied()).into_iter().collect()]
             }
             "if" => self.branch(op)?,
             _ => self.repeat(op)?,
@@ -211,9 +210,9 @@ impl Lowering<'_> {
     }
 
     fn computation(&mut self, op: &Op) -> Lowered {
-        let Some(signature) = self.findings.admit(op, self.document, &UNKNOWN_OP) else { return Ok(()) };
+        let Some(signature) = self.findings.admit(op, self.document, &UNPROVEN_OP) else { return Ok(()) };
         let Some(row) = Row::of(op.base()) else {
-            self.findings.block(&UNKNOWN_OP, op, format!("`{}` has no proven ProgramDesc counterpart", op.kind));
+            self.findings.block(&UNPROVEN_OP, op, format!("`{}` has no proven ProgramDesc counterpart", op.kind));
             return Ok(());
         };
         let mut recipe = expand::for_missing_op(op);

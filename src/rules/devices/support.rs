@@ -1,12 +1,9 @@
 //! Ops that a deployment tool does not have, and programs that are not meant for deployment.
 
 use crate::{
-    finding::{Place, Rule, Severity},
+    finding::{Place, Rule, Severity, shared::UNKNOWN_OP},
     program::Op,
-    rules::{
-        run::{Obstacle, Run, blocked},
-        schema::unknown_op,
-    },
+    rules::run::{Obstacle, Run, blocked},
 };
 
 pub(in crate::rules) static ARM_ONLY: Rule = Rule {
@@ -48,7 +45,7 @@ pub(in crate::rules) fn apply(run: &mut Run) {
     }
     run.each_where(
         |kind| !tool.runs(kind),
-        &unknown_op::RULE,
+        &UNKNOWN_OP,
         |_, op| match tool.support(op.kind()) {
             Some(_) => Err(Obstacle {
                 rule: Some(&ARM_ONLY),

@@ -2,18 +2,9 @@
 
 use super::kernel::GPU_ONLY;
 use crate::{
-    finding::Rule,
+    finding::shared::UNKNOWN_OP,
     rules::run::{Obstacle, Run, blocked},
     target::Release,
-};
-
-pub(in crate::rules) static RULE: Rule = Rule {
-    id: "unknown-op",
-    summary: "The target has no op of this type",
-    explanation: "Each release adds ops and drops some. An op that no release has is a custom op, which works only where \
-        its library is loaded.",
-    advice: "export the model without this op, or pass `--allow unknown-op` if you load it on the target as a custom op",
-    allowable: true,
 };
 
 fn has(release: Release, kind: &str) -> bool {
@@ -31,7 +22,7 @@ pub(in crate::rules) fn apply(run: &mut Run) {
     let release = run.release();
     run.each_where(
         |kind| !has(release, kind),
-        &RULE,
+        &UNKNOWN_OP,
         |_, op| {
             let kind = op.kind();
             let last_gpu_build = Release::V2_5.table().schema(kind);

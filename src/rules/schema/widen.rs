@@ -132,7 +132,7 @@ pub(in crate::rules) fn exactly(site: &mut Site, op: &Op, dtype: DType, kernels:
     }
     if let (Some(out), "reduce_all" | "reduce_any") = (op.output("Out"), kind) {
         // The exporter declares it with the dtype of the operand.
-        site.redeclare(&out, DType::BOOL, &site.dims(&out));
+        site.retype(&out, DType::BOOL);
     }
     site.emit(widened);
     site.emitted.extend(casts);
@@ -142,7 +142,7 @@ pub(in crate::rules) fn exactly(site: &mut Site, op: &Op, dtype: DType, kernels:
 /// The exporter declares the result as an integer, though the kernel gives float32.
 fn on_reals(site: &mut Site, op: &Op) -> Result<(), Obstacle> {
     let (x, out) = (site.cast(&input(op, "X")?, DType::FLOAT32)?, output(op, "Out")?);
-    site.redeclare(&out, DType::FLOAT32, &site.dims(&out));
+    site.retype(&out, DType::FLOAT32);
     site.emit(op.clone().with_input("X", &x));
     Ok(())
 }

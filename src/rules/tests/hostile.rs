@@ -47,7 +47,7 @@ proptest! {
         }
         if let Ok(model) = Model::from_bytes(program.encode()) {
             let migration = model.migrate(target(release), &Options::default()).unwrap();
-            prop_assert!(migration.output().is_some() || !migration.report().findings.is_empty());
+            prop_assert!(migration.output().is_none_or(|output| Model::from_bytes(output).is_ok()));
         }
     }
 }

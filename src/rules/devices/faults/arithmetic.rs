@@ -83,7 +83,7 @@ pub(super) const FAULTS: &[Fault] = &[
         symptom: "goes by a declared dtype that the exporter got wrong",
         strikes: |site, op| dtypes(site, op).is_some_and(|(from, to)| from != to),
         detour: Some(|site, op| {
-            site.redeclare(&result(op)?, site.dtype(&data(op)?)?, &site.dims(&result(op)?));
+            site.retype(&result(op)?, site.dtype(&data(op)?)?);
             site.emit(op.clone());
             Ok(())
         }),
