@@ -13,6 +13,7 @@ pub enum Error {
     Read(io::Error),
     /// The output could not be written. What stood at its path is unchanged.
     #[error("cannot write {}: {cause}", path.display())]
+    #[non_exhaustive]
     Write {
         /// Where the output was to go.
         path: PathBuf,

@@ -35,7 +35,7 @@ impl Options {
         self
     }
 
-    /// Says which release exported the model, for a file that does not tell or tells wrongly.
+    /// Says which release exported the model, for a file that leaves it in doubt. One that does not keeps its own.
     #[must_use]
     pub fn producer(mut self, producer: Producer) -> Self {
         self.producer = Some(producer);

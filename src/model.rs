@@ -10,12 +10,13 @@ use std::{
 use bytes::Bytes;
 
 use crate::{
-    Error, disk,
+    Error,
+    disk::{self, layout},
     finding::{Finding, Report, Verdict},
     migrate::{self, Options},
     pir::{self, Document, ReadError},
     program::{MAX_BYTES, Program},
-    sniff,
+    rules, sniff,
     summary::{Format, Summary},
     target::{Producer, Target},
 };
@@ -62,7 +63,7 @@ impl Model {
         Self::decode(bytes.into().into())
     }
 
-    fn decode(bytes: Bytes) -> Result<Self, Error> {
+    pub(crate) fn decode(bytes: Bytes) -> Result<Self, Error> {
         if bytes.len() as u64 > MAX_BYTES {
             return Err(Error::TooLarge);
         }
@@ -94,6 +95,10 @@ impl Model {
 
     pub(crate) fn with_findings(self, standing_findings: Vec<Finding>) -> Self {
         Self { standing_findings, ..self }
+    }
+
+    pub(crate) fn is_json(&self) -> bool {
+        matches!(self.body, Body::Json(_))
     }
 
     /// How the program is stored.
@@ -131,8 +136,12 @@ impl Model {
     }
 
     fn attempt(self, target: Target, options: &Options) -> Result<Migration, Error> {
-        // A JSON file always tells its release.
-        let producer = options.producer.filter(|_| self.format() == Format::ProgramDesc).unwrap_or(self.producer);
+        let is_producer_told = match &self.body {
+            Body::ProgramDesc(program) => self.producer.is_stamped_on(program),
+            Body::Json(_) => true,
+        };
+        let producer = options.producer.filter(|_| !is_producer_told).unwrap_or(self.producer);
+        let is_json = self.is_json() && target.reads_json();
         let (mut findings, program, text) = match self.body {
             Body::ProgramDesc(mut program) => (migrate::rewrite(&mut program, producer, target), Some(program), None),
             Body::Json(document) if target.reads_json() => {
@@ -145,6 +154,8 @@ impl Model {
             }
         };
         findings.extend(self.standing_findings);
+        let overruled = options.producer.filter(|named| *named != producer);
+        findings.extend(overruled.map(|named| rules::producer::overruled(named, producer)));
         let report = options.report(findings, producer, target);
         let output = match (report.verdict(), program, text) {
             (Verdict::Blocked, ..) => None,
@@ -156,7 +167,7 @@ impl Model {
         };
         match output {
             Some(output) if output.size() as u64 > MAX_BYTES => Err(Error::TooLarge),
-            output => Ok(Migration { report, output }),
+            output => Ok(Migration { report, output, is_json }),
         }
     }
 }
@@ -172,6 +183,7 @@ impl std::fmt::Debug for Model {
 pub struct Migration {
     report: Report,
     output: Option<Output>,
+    pub(crate) is_json: bool,
 }
 
 #[derive(Clone)]
@@ -231,9 +243,12 @@ impl Migration {
     }
 
     /// Saves the output. A failure, or a kill on the way, leaves any file at `path` as it was.
+    ///
+    /// A name that stands for something else, such as `.pdiparams`, or `.json` for a ProgramDesc, is an error.
     pub fn write(&self, path: impl AsRef<Path>) -> Result<(), Error> {
         let (path, output) = (path.as_ref(), self.output.as_ref().ok_or(Error::Blocked)?);
-        disk::fill_file(path, |file| output.write_to(file))
+        layout::require_program_name(path, self.is_json)
+            .and_then(|()| disk::fill_file(path, |file| output.write_to(file)))
             .map_err(|cause| Error::Write { path: path.to_owned(), cause })
     }
 }

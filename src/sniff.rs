@@ -27,6 +27,10 @@ pub(crate) fn identify(bytes: &[u8]) -> Option<&'static str> {
             "this is an ONNX model; migrate the Paddle model that it was made from"
         }
         [0x1f, 0x8b, ..] => "this is a gzip archive; unpack it first, or name a whole .tar.gz by its path",
+        [b'B', b'Z', b'h', ..] | [0xfd, b'7', b'z', b'X', b'Z', ..] | [0x28, 0xb5, 0x2f, 0xfd, ..] => {
+            "this is compressed with bzip2, xz or zstd; unpack it first"
+        }
+        [_, _, _, _, 0, 0, 0, 0, b'{', ..] => "this is a safetensors file, which holds weights and no program",
         [b'P', b'K', 3, 4, ..] => "this is a zip archive; unpack it first",
         _ if bytes.get(257..262) == Some(b"ustar") => "this is a tar archive; unpack it first, or name it by its path",
         [0xff, 0xfe, b'{', 0, ..] | [0xfe, 0xff, 0, b'{', ..] => "this is JSON saved as UTF-16; save it as UTF-8",

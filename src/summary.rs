@@ -15,6 +15,7 @@ pub enum Format {
     /// The protobuf of a `.pdmodel` or `__model__` file.
     ProgramDesc,
     /// The JSON that Paddle 3 exports.
+    #[non_exhaustive]
     Json {
         /// Paddle 3.0 to 3.3 write versions 1 to 4.
         version: u64,

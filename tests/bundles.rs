@@ -1,10 +1,10 @@
 //! Whole models: every layout that people have, as a prefix, a folder or an archive.
 
-mod evidence;
+mod common;
 
 use std::{collections::BTreeMap, fs, io::Write, path::Path};
 
-use evidence::{Ran, Scratch, progmig, read, snapshot, tree};
+use common::{Ran, Scratch, progmig, read, snapshot, tree};
 use flate2::{Compression, write::GzEncoder};
 use progmig::Rule;
 use tar::{EntryType, Header};
@@ -123,10 +123,12 @@ fn an_archive_or_folder_becomes_a_folder_that_is_ready_to_deploy() {
 fn every_command_takes_a_prefix_a_folder_and_an_archive() {
     let scratch = scratch_with(&download("m"));
     scratch.write("m.tar.gz", gzip(&tar(&download("m"), b"")));
+    scratch.write("m/sample.npz", read("npz/stored.npz"));
+    scratch.run("diff m m.tar.gz").assert(0, "only the weights are compared");
     let tensors = scratch.run("tensors m/inference.pdiparams --format json").json();
     for input in ["m/inference", "m", "m.tar.gz", "m.tar.gz/m/inference"] {
         scratch.run(&format!("inspect {input}")).assert(0, "inference.json\nformat    JSON version 4");
-        scratch.run(&format!("check {input} --target 3.3")).assert(0, "works as it is");
+        scratch.run(&format!("check --target 3.3 {input}")).assert(0, "works as it is");
         assert_eq!(scratch.run(&format!("tensors {input} --format json")).json(), tensors);
         assert_eq!(scratch.run(&format!("diff {input} m/inference.pdiparams")).code, 0);
         // The model is opened and its inputs are made before the interpreter is looked for.
@@ -148,7 +150,7 @@ fn the_command_that_check_suggests_gives_a_whole_model() {
 fn old_layouts_keep_their_names_and_their_weights() {
     let scratch = Scratch::new();
     for layout in ["paddle_folder/1.8.5", "paddle_combined/1.8.5"] {
-        let (input, out) = (evidence::fixture(layout), scratch.path(&layout.replace('/', "-")));
+        let (input, out) = (common::fixture(layout), scratch.path(&layout.replace('/', "-")));
         progmig(&[&"--to", &"2.4", &input, &"-o", &out]).assert(0, "wrote");
         assert_eq!(names(&out), names(&input));
         assert_eq!(progmig(&[&"diff", &input, &out]).code, 0);
@@ -205,10 +207,67 @@ fn an_output_folder_is_replaced_only_when_nothing_is_lost() {
     fails_cleanly(&scratch, "--to 2.6 m -o .", 2, "the output folder holds the input");
     fails_cleanly(&scratch, "--to 2.6 m/inference -o m/", 2, "the output folder holds the input");
     fails_cleanly(&scratch, "--to 3.0 m/inference -o m/inference.json", 2, "the output is the input");
-    for _ in 0..2 {
-        scratch.run("--to 2.6 m -o m/inside").assert(0, "wrote");
-        assert_eq!(names(&scratch.path("m/inside")).len(), 4);
+    fails_cleanly(&scratch, "--to 2.6 m -o m.tar", 2, "not as an archive");
+    scratch.run("--to 3.0 m -o m/inside").assert(0, "wrote");
+    assert_eq!(names(&scratch.path("m/inside")).len(), 4);
+    fails_cleanly(&scratch, "--to 3.0 m -o m/inside", 2, "holds m/inside/inference.json, which is part of the input");
+}
+
+#[test]
+fn a_program_never_takes_the_name_of_something_else() {
+    let scratch = scratch_with(&download("m"));
+    for (arguments, cause) in [
+        ("2.6 -o m/inference.pdiparams", "stands for weights"),
+        ("2.6 -o m/inference.yml", "stands for a configuration"),
+        ("3.0 -o m/config.json", "stands for a configuration"),
+        ("paddle2onnx-1.3 -o model.onnx", "which that tool makes from the .pdmodel"),
+        ("2.6 -o new.json", "must end in .pdmodel"),
+        ("3.0 -o new.pdmodel", "must end in .json"),
+    ] {
+        fails_cleanly(&scratch, &format!("m/inference.json --to {arguments}"), 2, cause);
     }
+}
+
+#[test]
+fn a_renamed_program_gets_its_name_back() {
+    let scratch = scratch_with(&[("m/model.pdmodel", json()), ("m/model.pdiparams", json_weights())]);
+    let ran = scratch.run("check m --target 3.3");
+    ran.assert(1, "[file-name]");
+    snapshot("rule_file-name", &ran.stdout);
+    scratch.run("--to 3.3 m -o out").assert(0, "1 repair");
+    assert_eq!(names(&scratch.path("out")), ["model.json", "model.pdiparams"]);
+    assert_eq!(scratch.run("check out --target 3.3").stdout, "out/model.json on 3.3: works as it is\n");
+}
+
+#[test]
+fn side_files_follow_their_program() {
+    let configuration = "Deploy:\r\n  model: model.json\r\n  params: model.pdiparams\r\n  note: my model.json\r\n";
+    let parts = [("model_1.pdiparams", vec![1]), ("model_2.pdiparams", vec![2])];
+    let scratch =
+        scratch_with(&[&[("model.json", json()), ("deploy.yaml", configuration.into())], &parts[..]].concat());
+    fs::create_dir(scratch.path("out")).unwrap();
+    scratch.run("--to 2.6 model.json -o out").assert(0, "wrote");
+    assert_eq!(names(&scratch.path("out")), ["deploy.yaml", "model.pdmodel", parts[0].0, parts[1].0]);
+    let expected = configuration.replace(": model.json", ": model.pdmodel");
+    assert_eq!(fs::read_to_string(scratch.path("out/deploy.yaml")).unwrap(), expected);
+}
+
+#[test]
+fn no_model_is_left_unmigrated_in_an_archive_of_the_folder() {
+    let scratch = scratch_with(&download("m"));
+    scratch.write("m/pictures.tar", tar(&[("cat.jpg".into(), vec![1])], b""));
+    scratch.run("--to 2.6 m -o out").assert(0, "wrote");
+    scratch.write("m/other.tar", tar(&download("other"), b""));
+    fails_cleanly(&scratch, "--to 2.6 m -o out", 2, "m/other.tar holds a model");
+}
+
+#[test]
+fn a_failed_download_in_a_tree_is_not_passed_over() {
+    let scratch = scratch_with(&download("all/good"));
+    scratch.write("all/other/model.json", "{}");
+    scratch.run("check all --target 3.3").assert(0, "works as it is");
+    scratch.write("all/bad/inference.json", POINTER);
+    scratch.run("check all --target 3.3").assert(2, "all/bad/inference.json: not a Paddle program: this is a Git LFS");
 }
 
 #[test]
@@ -242,7 +301,11 @@ fn no_member_of_an_archive_reaches_outside() {
         scratch.write("m.tar", tar(&download("m"), &member));
         fails_cleanly(&scratch, "--to-legacy m.tar -o out", 2, cause);
     }
-    scratch.write("m.tar", tar(&download("m"), &header("m/alias.yml", EntryType::Symlink, 0, "inference.yml")));
+    let harmless = [
+        header("m/alias.yml", EntryType::Symlink, 0, "inference.yml"),
+        header("/tmp/GlobalHead.1", EntryType::XGlobalHeader, 0, ""),
+    ];
+    scratch.write("m.tar", tar(&download("m"), &harmless.concat()));
     scratch.run("--to-legacy m.tar -o out").assert(0, "wrote");
     assert_eq!(tree(&scratch.path("out"))["alias.yml"], b"Global: {}\n");
 }
@@ -308,8 +371,9 @@ fn weights_are_held_against_the_program() {
     scratch.run("check pointer --target 2.4 --allow weights-pointer").assert(0, "allowed[weights-pointer]");
     scratch.run("inspect cut").assert(0, "weights   m.pdiparams: weight");
     fails_cleanly(&scratch, "--to 2.6 cut -o out", 1, "error[weights-mismatch]");
-    // A program file alone is written without its weights, so their state is no obstacle.
-    scratch.run("--to 2.6 cut/m.pdmodel -o alone.pdmodel").assert(0, "wrote");
+    fails_cleanly(&scratch, "--to 2.6 cut/m.pdmodel -o alone.pdmodel", 1, "error[weights-mismatch]");
+    fails_cleanly(&scratch, "--to 2.6 pointer -o out", 1, "error[weights-pointer]");
+    scratch.run("--to 2.6 pointer/m.pdmodel -o alone.pdmodel").assert(0, "allowed[weights-pointer]");
 }
 
 #[test]

@@ -1,6 +1,6 @@
 //! The command line, on single program files.
 
-mod evidence;
+mod common;
 
 use std::{
     fs,
@@ -8,7 +8,7 @@ use std::{
     process::{Command, Stdio},
 };
 
-use evidence::{Scratch, replaced, snapshot};
+use common::{Scratch, replaced, snapshot};
 use serde_json::json;
 
 fn case(name: &str) -> Vec<u8> {
@@ -88,6 +88,9 @@ fn in_place_keeps_permissions_and_links() {
     assert_eq!(fs::metadata(scratch.path("model.pdmodel")).unwrap().permissions().mode() & 0o777, 0o640);
     scratch.run("check model.pdmodel --target 2.4").assert(0, "works as it is");
     assert_eq!(files(&scratch), ["link.pdmodel", "model.pdmodel"]);
+    symlink("new.pdmodel", scratch.path("dangling.pdmodel")).unwrap();
+    scratch.run("--to-unified model.pdmodel -o dangling.pdmodel").assert(0, "wrote");
+    assert!(scratch.path("dangling.pdmodel").is_symlink() && scratch.path("new.pdmodel").is_file());
 }
 
 #[test]
@@ -114,6 +117,8 @@ fn bad_usage_says_what_to_do() {
         ("--to-legacy model.pdmodel -o ./model.pdmodel", "--in-place"),
         ("--to-legacy model.pdmodel -o nowhere/out.pdmodel", "folder does not exist"),
         ("--to-legacy missing.pdmodel -o out", "missing.pdmodel"),
+        ("--to-legacy - -o out/", "name a file"),
+        ("chek model.pdmodel --target 2.4", "'check'"),
         ("check model.pdmodel", "--target"),
         ("check model.pdmodel --target 2.4 --allow no-such-rule", "progmig explain"),
     ] {
@@ -164,6 +169,18 @@ fn the_command_that_check_suggests_works() {
     let line = advice.rsplit('`').nth(1).unwrap().strip_prefix("progmig ").unwrap();
     scratch.run(line).assert(0, "wrote");
     scratch.run(&format!("check {} --target 2.3", line.rsplit(' ').next().unwrap())).assert(0, "works as it is");
+}
+
+#[test]
+fn a_named_producer_never_overrules_a_sound_stamp() {
+    let scratch = holding("downgrade/floordiv_neg_262");
+    scratch.run("check model.pdmodel --target 2.4 --from 2.4").assert(1, "so it is not taken to be from 2.4");
+}
+
+#[test]
+fn completions_offer_targets_and_rules() {
+    let script = Scratch::new().run("completions bash").stdout;
+    assert!(script.contains("lite-2.13 ") && script.contains(" unknown-op "));
 }
 
 #[test]

@@ -1,10 +1,10 @@
 //! The rules for the deployment tools. `tools/conformance.py` runs the same cases on the tools themselves.
 
-mod evidence;
+mod common;
 
 use std::fmt::Write;
 
-use evidence::{fixture, snapshot};
+use common::{fixture, snapshot};
 use progmig::{Model, Options, Report, Rule, Severity, Target, Verdict};
 
 const TOOLS: [&str; 3] = ["lite-2.13", "openvino-2026.4", "paddle2onnx-1.3"];

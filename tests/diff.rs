@@ -1,8 +1,8 @@
 //! `progmig diff` on weights and on programs.
 
-mod evidence;
+mod common;
 
-use evidence::{Scratch, f32s, f64s, fixture, i64s, progmig, read, read_json, replaced, run, snapshot};
+use common::{Scratch, f32s, f64s, fixture, i64s, progmig, read, read_json, replaced, run, snapshot};
 use progmig::{
     compare::{self, Tolerance, ValueDiff},
     weights::{Value, Weights},
@@ -194,4 +194,5 @@ fn two_programs_bring_their_weights() {
     let scratch = Scratch::new();
     progmig(&[&"diff", &"pairs/equal/a.pdmodel", &scratch.copy("pairs/equal/a.pdmodel")])
         .assert(0, "weights not compared");
+    progmig(&[&"tensors", &scratch.path("a.pdmodel")]).assert(0, "no weights lie beside");
 }

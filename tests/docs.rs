@@ -1,10 +1,10 @@
 //! The manual says what the program does: its examples are run, and its lists are generated.
 
-mod evidence;
+mod common;
 
 use std::{collections::BTreeSet, env, fs, path::Path, process::Command};
 
-use evidence::{Scratch, outcome};
+use common::{Scratch, outcome};
 use progmig::{Rule, Target};
 
 const MARK: &str = "<!-- The rest of this page is generated: UPDATE_DOCS=1 cargo test --test docs -->\n";

@@ -1,12 +1,12 @@
 //! `progmig numerics`
 
-mod evidence;
+mod common;
 
-use evidence::{Scratch, f32s, f64s, i64s, progmig, read_json, run, snapshot};
+use common::{Scratch, f32s, f64s, i64s, progmig, read_json, run, snapshot};
 
 const ONNX: [&str; 4] = ["onnx/a_start.onnx", "onnx/a_end.onnx", "onnx/b_start.onnx", "onnx/b_end.onnx"];
 
-fn four_way(files: [&str; 4], options: &str) -> evidence::Ran {
+fn four_way(files: [&str; 4], options: &str) -> common::Ran {
     run(format!("numerics {} {options}", files.map(|file| format!("pairs/four_way/{file}")).join(" ")).trim_end())
 }
 

@@ -1,8 +1,8 @@
 //! Every report format tells the same findings, and keeps hostile names as text.
 
-mod evidence;
+mod common;
 
-use evidence::{Scratch, read, replaced, snapshot};
+use common::{Scratch, read, replaced, snapshot};
 use serde_json::Value;
 
 const VARIABLE: &[u8; 30] = b"save_infer_model/scale_0.tmp_0";

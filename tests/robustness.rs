@@ -1,7 +1,7 @@
 //! A write that is killed or refused leaves the input and any old output as they were.
 #![cfg(unix)]
 
-mod evidence;
+mod common;
 
 use std::{
     fs::{self, Permissions},
@@ -12,7 +12,7 @@ use std::{
     process::{Command, Output, Stdio},
 };
 
-use evidence::{Scratch, outcome, read};
+use common::{Scratch, outcome, read};
 
 const BINARY: &str = env!("CARGO_BIN_EXE_progmig");
 /// Each writes a program of some kilobytes over something that exists.

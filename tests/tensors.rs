@@ -1,10 +1,10 @@
 //! `progmig tensors` on files that the real libraries wrote.
 
-mod evidence;
+mod common;
 
 use std::{io::Read, path::Path};
 
-use evidence::{Scratch, f32s, fixture, progmig, read, read_json, recorded_files, run, snapshot};
+use common::{Scratch, f32s, fixture, progmig, read, read_json, recorded_files, run, snapshot};
 use progmig::weights::{Value, Weights};
 use serde_json::json;
 

@@ -1,10 +1,10 @@
 //! Tensor files that are cut short, inconsistent or not what they seem.
 
-mod evidence;
+mod common;
 
 use std::{fs, path::Path};
 
-use evidence::{Scratch, progmig, read, read_json, replaced, run};
+use common::{Scratch, progmig, read, read_json, replaced, run};
 use progmig::weights::{Error, Weights};
 
 const LFS_POINTER: &str = "version https://git-lfs.github.com/spec/v1\noid sha256:0\nsize 1\n";

@@ -3,13 +3,13 @@
 //! These cover progmig's side. `tools/conformance_verify.py` covers the driver, on real releases.
 #![cfg(unix)]
 
-mod evidence;
+mod common;
 
 use std::{fs, os::unix::fs::PermissionsExt, path::PathBuf, sync::Mutex};
 
-use evidence::{Ran, Scratch, f32s, fixture, i64s, read, snapshot};
+use common::{Ran, Scratch, f32s, fixture, i64s, read, snapshot};
 use progmig::{
-    verify::{Model, RandomInputs},
+    verify::{RandomInputs, Runnable},
     weights::{Value, Weights},
 };
 
@@ -23,7 +23,7 @@ static SCRIPTS: Mutex<()> = Mutex::new(());
 
 fn progmig(arguments: &[&dyn AsRef<std::ffi::OsStr>]) -> Ran {
     let _guard = SCRIPTS.lock();
-    evidence::progmig(arguments)
+    common::progmig(arguments)
 }
 
 /// A "Python" that runs `script` in the job's folder, with `$HERE` as the scratch folder.
@@ -135,7 +135,7 @@ fn a_migrated_program_borrows_the_originals_weights() {
 
 #[test]
 fn random_inputs_follow_the_program_and_the_seed() {
-    let model = Model::open(fixture(FLOORDIV)).unwrap();
+    let model = Runnable::open(fixture(FLOORDIV)).unwrap();
     let draw = |recipe: RandomInputs| recipe.generate(&model)?.tensor("x0")?.values(0..4);
     let wide = |seed| RandomInputs::new(seed).range("x0", -1000.0, -1.0);
     assert_eq!(draw(wide(1)).unwrap(), draw(wide(1)).unwrap());

@@ -7,9 +7,9 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use super::{Bundle, Member, weights};
+use super::{Bundle, Member, configuration, weights};
 use crate::{
-    Error, Format, Migration, Options, Target, Verdict,
+    Error, Migration, Options, Target, Verdict,
     disk::{StagedFolder, layout},
 };
 
@@ -24,28 +24,36 @@ pub struct BundleMigration<'a> {
 struct Migrated<'a> {
     member: Member<'a>,
     result: Result<Migration, Error>,
-    becomes_pdmodel: bool,
     weights: Vec<PathBuf>,
 }
 
 enum Contents<'a> {
     Program { from: Member<'a>, bytes: &'a [u8] },
     CopyOf(PathBuf),
+    Edited { from: PathBuf, text: String },
+}
+
+impl Contents<'_> {
+    fn source(&self) -> &Path {
+        match self {
+            Self::Program { from, .. } => from.file,
+            Self::CopyOf(from) | Self::Edited { from, .. } => from,
+        }
+    }
 }
 
 impl Bundle {
     /// Rewrites every program for `target`, in memory. One that is blocked or unreadable does not stop the others.
     pub fn migrate(&self, target: Target, options: &Options) -> BundleMigration<'_> {
         let migrate = |member| {
-            let (mut becomes_pdmodel, mut weights) = (false, Vec::new());
+            let mut weights = Vec::new();
             let result = Member::read(&member).and_then(|model| {
-                becomes_pdmodel = model.format() != Format::ProgramDesc && !target.reads_json();
                 if !self.is_tree {
                     weights = weights::files_of(member.file, &model);
                 }
                 model.migrate(target, options)
             });
-            Migrated { member, result, becomes_pdmodel, weights }
+            Migrated { member, result, weights }
         };
         BundleMigration { bundle: self, programs: self.members().map(migrate).collect() }
     }
@@ -66,7 +74,14 @@ impl BundleMigration<'_> {
             .programs
             .iter()
             .map(|it| Some((it, it.result.as_ref().ok().filter(|it| it.report().verdict() != Verdict::Blocked)?)));
-        done.collect::<Option<_>>().ok_or(Error::Blocked)
+        let done = done.collect::<Option<_>>().ok_or(Error::Blocked)?;
+        match self.bundle.archives.iter().find(|archive| Bundle::open(archive).is_ok()) {
+            Some(archive) => Err(Error::Layout(format!(
+                "{} holds a model, which would stay as it is; move it out, and migrate it on its own",
+                archive.display()
+            ))),
+            None => Ok(done),
+        }
     }
 
     /// Writes a folder that is ready to deploy. It appears complete or not at all.
@@ -76,24 +91,25 @@ impl BundleMigration<'_> {
     pub fn write(&self, folder: impl AsRef<Path>) -> Result<(), Error> {
         let folder = folder.as_ref();
         let failure = |cause| Error::Write { path: folder.to_owned(), cause };
-        let files = self.plan(Some(folder))?;
+        self.require_apart(folder)?;
+        let files = self.plan()?;
         let staged = StagedFolder::new(folder, |name| files.contains_key(name)).map_err(failure)?;
         for (name, contents) in &files {
-            match contents {
-                Contents::Program { bytes, .. } => drop(staged.add(name, *bytes).map_err(failure)?),
-                Contents::CopyOf(path) => {
-                    let source = File::open(path).map_err(|cause| self.uncopied(path, &cause))?;
-                    let permissions = source.metadata().map_err(Error::Read)?.permissions();
-                    staged.add(name, source).and_then(|copy| copy.set_permissions(permissions)).map_err(failure)?;
-                }
-            }
+            let source = File::open(contents.source()).map_err(|cause| self.uncopied(contents.source(), &cause))?;
+            let permissions = source.metadata().map_err(Error::Read)?.permissions();
+            let written = match contents {
+                Contents::Program { bytes, .. } => staged.add(name, *bytes),
+                Contents::Edited { text, .. } => staged.add(name, text.as_bytes()),
+                Contents::CopyOf(_) => staged.add(name, source),
+            };
+            written.and_then(|file| file.set_permissions(permissions)).map_err(failure)?;
         }
         staged.commit().map_err(failure)
     }
 
     /// Fails where [`Self::write`] would for any folder, and writes nothing.
     pub fn rehearse(&self) -> Result<(), Error> {
-        self.plan(None).map(drop)
+        self.plan().map(drop)
     }
 
     /// Replaces each program where it lies, once all have been migrated. Each is replaced whole or not at all.
@@ -102,9 +118,10 @@ impl BundleMigration<'_> {
         if self.bundle.source.archive().is_some() {
             return Err(Error::Layout("an archive cannot be changed in place; name an output folder".to_owned()));
         }
-        if outputs.iter().any(|(program, _)| program.becomes_pdmodel) {
-            let cause = "a JSON program becomes a .pdmodel, so it cannot stay in place; name an output folder";
-            return Err(Error::Layout(cause.to_owned()));
+        if let Some(fault) = outputs.iter().find_map(|(it, output)| layout::misnaming(it.member.file, output.is_json)) {
+            return Err(Error::Layout(format!(
+                "once migrated, {fault}, and it cannot stay in place; name an output folder"
+            )));
         }
         outputs.iter().try_for_each(|(program, migration)| migration.write(program.member.file))
     }
@@ -113,23 +130,37 @@ impl BundleMigration<'_> {
         Error::Layout(format!("cannot read {}: {cause}", self.bundle.source.shown(path).display()))
     }
 
-    /// The files of the output, by their relative paths.
-    fn plan(&self, folder: Option<&Path>) -> Result<BTreeMap<PathBuf, Contents<'_>>, Error> {
-        let (given, is_tree) = (self.bundle.source.path(), self.bundle.is_tree);
-        let root = if is_tree { given } else { layout::folder_of(given) };
-        let relative = |path: &Path| path.strip_prefix(root).unwrap_or(path).to_owned();
-        // An earlier run may have left its output inside the input.
-        let earlier = match (folder.map(fs::canonicalize), fs::canonicalize(root)) {
-            (Some(Ok(output)), Ok(input)) if input.starts_with(&output) => {
-                return Err(Error::Layout("the output folder holds the input; name another folder".to_owned()));
-            }
-            (Some(Ok(output)), Ok(input)) => output.strip_prefix(input).ok().map(Path::to_owned),
-            _ => None,
-        };
-        let is_wanted = |name: &PathBuf| earlier.as_ref().is_none_or(|earlier| !name.starts_with(earlier));
+    /// The folder that the names of the output are relative to.
+    fn root(&self) -> &Path {
+        let given = self.bundle.source.path();
+        if self.bundle.is_tree { given } else { layout::folder_of(given) }
+    }
 
+    fn require_apart(&self, folder: &Path) -> Result<(), Error> {
+        if layout::is_named_as_archive(folder) {
+            return Err(Error::Layout("a whole model is written as a folder, and not as an archive".to_owned()));
+        }
+        let Ok(output) = fs::canonicalize(folder) else { return Ok(()) };
+        let lies_in_output = |path: &Path| fs::canonicalize(path).is_ok_and(|path| path.starts_with(&output));
+        if lies_in_output(self.root()) {
+            return Err(Error::Layout("the output folder holds the input; name another folder".to_owned()));
+        }
+        // Nothing tells the output of an earlier run from an original.
+        match self.bundle.members().find(|member| lies_in_output(member.file)) {
+            Some(member) => Err(Error::Layout(format!(
+                "the output folder holds {}, which is part of the input; remove it, or name another folder",
+                member.path().display()
+            ))),
+            None => Ok(()),
+        }
+    }
+
+    /// The files of the output, by their relative paths.
+    fn plan(&self) -> Result<BTreeMap<PathBuf, Contents<'_>>, Error> {
+        let root = self.root();
+        let relative = |path: &Path| path.strip_prefix(root).unwrap_or(path).to_owned();
         let outputs = self.outputs()?;
-        let copied: Vec<_> = if is_tree {
+        let copied: Vec<_> = if self.bundle.is_tree {
             layout::files_under(root).collect::<Result<_, _>>().map_err(|(path, cause)| self.uncopied(&path, &cause))?
         } else {
             let of_one =
@@ -141,15 +172,13 @@ impl BundleMigration<'_> {
         for program in &self.programs {
             files.remove(&relative(program.member.file));
         }
-        files.retain(|name, _| is_wanted(name));
-        let outputs: Vec<_> = outputs.iter().filter(|(program, _)| is_wanted(&relative(program.member.file))).collect();
-        if outputs.is_empty() {
-            return Err(Error::Layout("the output folder holds the input; name another folder".to_owned()));
-        }
         for (program, migration) in outputs {
-            let mut name = relative(program.member.file);
-            if program.becomes_pdmodel {
-                name.set_extension("pdmodel");
+            let old_name = relative(program.member.file);
+            let name = layout::fitting_name(&old_name, migration.is_json);
+            for side_file in layout::companions(program.member.file).iter().filter(|_| name != old_name) {
+                if let Some(text) = configuration::renamed(side_file, &old_name, &name) {
+                    files.insert(relative(side_file), Contents::Edited { from: side_file.clone(), text });
+                }
             }
             let contents = Contents::Program { from: program.member, bytes: migration.output().unwrap_or_default() };
             if let Some(Contents::Program { from, .. }) = files.insert(name.clone(), contents) {

@@ -1,5 +1,6 @@
 //! Models as they lie on disk: programs with their weights and side files, in a folder or an archive.
 
+mod configuration;
 mod deploy;
 mod weights;
 
@@ -10,8 +11,9 @@ use std::{
 
 pub use self::deploy::BundleMigration;
 use crate::{
-    Error, Model,
+    Error, Finding, Model, Severity,
     disk::{Source, layout},
+    rules::files::FILE_NAME,
 };
 
 /// The models that a path stands for: a program file, its prefix, a folder tree, or a `.tar` or `.tar.gz` of one.
@@ -120,15 +122,13 @@ impl Member<'_> {
         self.source.shown(self.file)
     }
 
-    /// Reads the program alone.
-    pub fn read_program(&self) -> Result<Model, Error> {
-        Model::read(self.file)
-    }
-
     /// Reads the program, and the headers of the weights beside it. Every report on the model tells their faults.
     pub fn read(&self) -> Result<Model, Error> {
-        let model = self.read_program()?;
-        let findings = weights::findings(self.file, &model);
+        let model = Model::read(self.file)?;
+        let mut findings = weights::findings(self.file, &model);
+        if let Some(fault) = layout::misnaming(self.file, model.is_json()) {
+            findings.push(Finding::new(&FILE_NAME, Severity::Repaired, fault, None));
+        }
         Ok(model.with_findings(findings))
     }
 }

@@ -6,7 +6,7 @@ use crate::{
     Model,
     disk::layout,
     finding::{Finding, Severity},
-    rules::weights::{MISMATCH, MISSING, POINTER},
+    rules::files::{MISMATCH, MISSING, POINTER},
     weights::{
         paddle::{self, Declared, Storage},
         span::Span,
@@ -71,10 +71,9 @@ fn name(file: &Path) -> impl std::fmt::Display {
 
 fn why_missing(program: &Path, count: usize) -> String {
     let expected = layout::weights_names(program).swap_remove(0);
-    let stem = program.file_stem().unwrap_or_default().to_string_lossy();
     let stand_ins = [
         (program.with_extension("pdparams"), "is a training checkpoint, which no deployment loads"),
-        (program.with_file_name(format!("{stem}_1.pdiparams")), "is one part of it; join the parts in order"),
+        (layout::weights_part(program, 1), "is one part of it; join the parts in order"),
         (expected.with_added_extension("REMOVED.git-id"), "says that it was removed from the repository"),
     ];
     let instead =

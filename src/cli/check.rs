@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use progmig::{Report, Target, Verdict};
+use progmig::{Bundle, Report, Target, Verdict};
 
 use super::{
     Failure, Status,
@@ -18,7 +18,7 @@ pub struct Args {
     #[arg(value_name = "MODEL")]
     models: Vec<PathBuf>,
     /// Where they are to run, or `all`. Several targets give a matrix
-    #[arg(short, long = "target", value_name = "TARGET", required = true, num_args = 1..)]
+    #[arg(short, long = "target", visible_alias = "to", value_name = "TARGET", required = true, num_args = 1..)]
     targets: Vec<PathBuf>,
     #[command(flatten)]
     choices: Choices,
@@ -39,6 +39,10 @@ fn parse_targets(word: &Path) -> Result<Vec<Target>, Failure> {
     }
 }
 
+fn names_model(word: &Path) -> bool {
+    input::is_stream(word) || word.exists() || Bundle::open(word).is_ok()
+}
+
 pub fn run(mut args: Args) -> Result<Status, Failure> {
     let mut targets = Vec::new();
     for word in args.targets {
@@ -49,7 +53,7 @@ pub fn run(mut args: Args) -> Result<Status, Failure> {
                 }
             }),
             // `--target` takes all the words after it, and the model may be one of them.
-            Err(_) if !targets.is_empty() && (word.exists() || input::is_stream(&word)) => args.models.push(word),
+            Err(_) if !targets.is_empty() && names_model(&word) => args.models.push(word),
             Err(failure) if targets.is_empty() => return Err(failure),
             Err(failure) => return Err(format!("{failure}; nor is there such a file")),
         }

@@ -12,7 +12,7 @@ use super::{
 #[derive(clap::Args)]
 pub struct Args {
     /// The id in brackets of a finding, such as `zero-dim`
-    #[arg(value_parser = input::rule)]
+    #[arg(value_name = "RULE", value_parser = input::rule)]
     rule: Option<&'static Rule>,
     /// How to print the rules
     #[arg(long, value_enum, default_value_t)]

@@ -2,7 +2,7 @@
 
 use std::{cmp::Reverse, path::PathBuf};
 
-use progmig::{Port, Report, Severity, Summary, Target};
+use progmig::{Format, Port, Report, Severity, Summary, Target};
 use serde_json::json;
 
 use super::{
@@ -29,9 +29,11 @@ pub fn run(args: &Args) -> Result<Status, Failure> {
     let options = args.choices.options();
     let reports: Vec<_> =
         Target::all().map(|it| model.check(it, &options)).collect::<Result<_, _>>().map_err(failure)?;
+    let mut summary = model.summary();
+    summary.producer = reports.first().map_or(summary.producer, |report| report.producer);
     terminal::print(&match args.format {
-        PlainFormat::Text => text(&label, &model.summary(), &reports),
-        PlainFormat::Json => json(&label, &model.summary(), &reports),
+        PlainFormat::Text => text(&label, &summary, &reports),
+        PlainFormat::Json => json(&label, &summary, &reports),
     })?;
     Ok(Status::Done)
 }
@@ -85,9 +87,11 @@ fn json(label: &str, summary: &Summary, reports: &[Report]) -> String {
         let verdict = render::json::verdict(report.verdict());
         json!({"target": report.target.to_string(), "verdict": verdict, "rules": reasons(report)})
     };
+    let json_version = if let Format::Json { version, .. } = summary.format { Some(version) } else { None };
     render::json::pretty(&json!({
         "path": label,
-        "format": summary.format.to_string(),
+        "format": if json_version.is_some() { "json" } else { "program-desc" },
+        "json_version": json_version,
         "producer": summary.producer.to_string(),
         "inputs": ports(&summary.inputs),
         "outputs": ports(&summary.outputs),

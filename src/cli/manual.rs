@@ -2,8 +2,9 @@
 
 use std::{fs, path::PathBuf};
 
-use clap::Command;
+use clap::{Arg, Command};
 use clap_complete::Shell;
+use progmig::{Rule, Target};
 
 use super::{Failure, Status, terminal};
 
@@ -14,7 +15,18 @@ pub struct Args {
     output: Option<PathBuf>,
 }
 
-pub fn completions(shell: Shell, mut command: Command) -> Result<Status, Failure> {
+/// The parsers of targets and rules take more spellings than are worth offering, so clap knows of none.
+fn with_choices(arg: Arg) -> Arg {
+    let choices: Vec<&str> = match arg.get_value_names().and_then(<[_]>::first).map(|name| name.as_str()) {
+        Some("TARGET") => Target::all().map(|target| &*target.to_string().leak()).collect(),
+        Some("RULE") => Rule::all().map(Rule::id).collect(),
+        _ => return arg,
+    };
+    arg.value_parser(choices)
+}
+
+pub fn completions(shell: Shell, command: Command) -> Result<Status, Failure> {
+    let mut command = command.mut_args(with_choices).mut_subcommands(|it| it.mut_args(with_choices));
     let mut script = Vec::new();
     clap_complete::generate(shell, &mut command, "progmig", &mut script);
     terminal::print(&String::from_utf8_lossy(&script)).map(|()| Status::Done)

@@ -6,7 +6,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use progmig::{Bundle, BundleMigration, Error, Migration, Model, Target, Verdict};
+use progmig::{Bundle, BundleMigration, Error, Migration, Model, Rule, Target, Verdict};
 
 use super::{
     Failure, Status,
@@ -59,6 +59,9 @@ impl Args {
             Some(output) if is_same_file(output, model) => {
                 return Err(OUTPUT_IS_INPUT.to_owned());
             }
+            Some(output) if is_stream(model) && names_folder(output) => {
+                return Err("standard input is a program alone, so name a file to write".to_owned());
+            }
             Some(output) => output,
             None if self.in_place && is_stream(model) => {
                 return Err("standard input has no place to replace".to_owned());
@@ -76,6 +79,10 @@ impl Args {
 /// Hard links are two files here: replacing one leaves the other as it was.
 fn is_same_file(a: &Path, b: &Path) -> bool {
     !is_stream(a) && matches!((fs::canonicalize(a), fs::canonicalize(b)), (Ok(a), Ok(b)) if a == b)
+}
+
+fn names_folder(path: &Path) -> bool {
+    !is_stream(path) && (path.is_dir() || path.to_string_lossy().ends_with(std::path::is_separator))
 }
 
 /// How a migration ended, and what there is to tell of each program.
@@ -104,7 +111,7 @@ pub fn run(args: &Args) -> Result<Status, Failure> {
             Ok(member) if args.output.as_ref().is_some_and(|output| is_same_file(output, &member.path())) => {
                 return Err(OUTPUT_IS_INPUT.to_owned());
             }
-            Ok(member) => args.program(input::label(&member.path()), member.read_program(), target, destination),
+            Ok(member) => args.program(input::label(&member.path()), member.read(), target, destination),
             Err(error) => Outcome::failed(label, error),
         },
     };
@@ -116,7 +123,7 @@ impl Args {
     /// A program file gives a program file, and anything else a folder, unless the output's name says otherwise.
     fn wants_whole(&self, bundle: &Bundle) -> bool {
         match &self.output {
-            Some(output) if output.to_string_lossy().ends_with(std::path::is_separator) => true,
+            Some(output) if names_folder(output) => true,
             Some(output) if is_stream(output) => false,
             Some(output) if output.extension().is_some_and(|suffix| suffix == "pdmodel" || suffix == "json") => false,
             _ => !bundle.is_file(),
@@ -131,12 +138,14 @@ impl Args {
         destination: Option<&Path>,
     ) -> Outcome {
         let is_json = read.as_ref().is_ok_and(|model| model.format() != progmig::Format::ProgramDesc);
-        if self.in_place && !self.dry_run && is_json && !target.reads_json() {
+        if self.in_place && is_json && !target.reads_json() {
             let cause =
                 format!("a JSON program becomes a .pdmodel for {target}, so it cannot stay in place; use -o OUT");
             return Outcome::failed(label, cause);
         }
-        let migration = match read.and_then(|model| model.migrate(target, &self.choices.options())) {
+        // The program is written without its weights, which can still be fetched afterwards.
+        let options = Rule::named("weights-pointer").into_iter().fold(self.choices.options(), progmig::Options::allow);
+        let migration = match read.and_then(|model| model.migrate(target, &options)) {
             Ok(migration) => migration,
             Err(error) => return Outcome::failed(label, error),
         };

@@ -12,9 +12,9 @@ mod targets;
 mod terminal;
 mod walk;
 
-use std::process::ExitCode;
+use std::{env, path::Path, process::ExitCode};
 
-use clap::{CommandFactory, Parser};
+use clap::{CommandFactory, Parser, Subcommand};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -45,7 +45,7 @@ struct Cli {
     migration: migrate::Args,
 }
 
-#[derive(clap::Subcommand)]
+#[derive(Subcommand)]
 enum Command {
     /// Say whether models would work on targets as they are
     Check(check::Args),
@@ -77,8 +77,17 @@ enum Status {
 /// What to say when a command cannot do its work.
 type Failure = String;
 
+/// A mistyped command reads as the model of a migration, so clap would complain of something else.
+fn unknown_command() -> Option<clap::Error> {
+    let first = env::args_os().nth(1).filter(|word| !Path::new(word).exists())?;
+    let is_migration = env::args_os().any(|word| word.as_encoded_bytes().starts_with(b"--to"));
+    let error =
+        Command::augment_subcommands(clap::Command::new("progmig")).try_get_matches_from(["".into(), first]).err();
+    error.filter(|error| !is_migration && error.kind() == clap::error::ErrorKind::InvalidSubcommand)
+}
+
 pub fn run() -> ExitCode {
-    let cli = Cli::parse();
+    let cli = Cli::try_parse().unwrap_or_else(|error| unknown_command().unwrap_or(error).exit());
     let result = match cli.command {
         None => migrate::run(&cli.migration),
         Some(Command::Check(args)) => check::run(args),

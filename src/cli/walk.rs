@@ -14,7 +14,7 @@ const BATCH_PER_THREAD: usize = 16;
 pub struct Found {
     pub label: String,
     pub model: Result<Model, Error>,
-    /// What to name to migrate it with its weights, unless the user named just the program file.
+    /// What to name to migrate it with its weights, unless it came from standard input.
     pub whole: Option<PathBuf>,
 }
 
@@ -68,7 +68,7 @@ impl Job<'_> {
             Self::Named(path) | Self::Archive(path) => match Bundle::open(path) {
                 Ok(bundle) => {
                     let whole = |member: Member| if bundle.members().len() == 1 { path.into() } else { member.path() };
-                    bundle.members().map(|member| read(member, (!bundle.is_file()).then(|| whole(member)))).collect()
+                    bundle.members().map(|member| read(member, Some(whole(member)))).collect()
                 }
                 Err(Error::NoProgram(_)) if matches!(self, Self::Archive(_)) => Vec::new(),
                 Err(error) => alone(path, Err(error)),

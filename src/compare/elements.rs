@@ -14,6 +14,7 @@ use crate::weights::{
 
 /// Floats `a` and `b` are equal when `|a - b| <= atol + rtol * |b|`. Integers are always compared exactly.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize)]
+#[non_exhaustive]
 pub struct Tolerance {
     /// The error allowed in proportion to the reference value.
     pub rtol: f64,

@@ -33,7 +33,10 @@ pub(super) fn is_archive(path: &Path) -> bool {
 
 pub(super) fn unpack(path: &Path) -> io::Result<TempDir> {
     let limit = fs::metadata(path)?.len().saturating_mul(MAX_RATIO).max(ALWAYS_ALLOWED);
-    let mut unpacker = Unpacker { folder: TempDir::with_prefix("progmig-")?, limit, used: 0, links: Vec::new() };
+    let folder = TempDir::with_prefix("progmig-").map_err(|error| {
+        invalid(format!("cannot unpack it into {} (TMPDIR): {}", std::env::temp_dir().display(), error.kind()))
+    })?;
+    let mut unpacker = Unpacker { folder, limit, used: 0, links: Vec::new() };
     // The bound on the stream covers what belongs to no member, such as an endless name.
     let mut archive = Archive::new(contents(path)?.take(limit));
     for (index, entry) in archive.entries()?.enumerate() {
@@ -63,11 +66,15 @@ struct Unpacker {
 
 impl Unpacker {
     fn add(&mut self, mut entry: Entry<'_, impl Read>) -> io::Result<()> {
+        // It describes the archive, and its name may be any path.
+        if entry.header().entry_type() == EntryType::XGlobalHeader {
+            return Ok(());
+        }
         let given = entry.path()?.into_owned();
         let refusal = |why: &str| invalid(format!("the archive's member {} {why}", given.display()));
         let name = inside(&given).ok_or_else(|| refusal("lies outside the archive"))?;
         match entry.header().entry_type() {
-            EntryType::Directory | EntryType::XGlobalHeader => {}
+            EntryType::Directory => {}
             kind @ (EntryType::Link | EntryType::Symlink) => {
                 let base = name.parent().filter(|_| kind == EntryType::Symlink).unwrap_or(Path::new(""));
                 let target = inside(&base.join(entry.link_name()?.unwrap_or_default()));

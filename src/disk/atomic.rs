@@ -2,7 +2,7 @@
 
 use std::{
     fs::{self, File},
-    io::{self, Write},
+    io::{self, IsTerminal, Write},
     path::{Path, PathBuf},
 };
 
@@ -14,7 +14,8 @@ use super::invalid;
 const PREFIX: &str = ".progmig-";
 
 /// Replaces `path` by renaming a finished file over it, so that a kill or a full disk leaves the old one intact.
-/// The new file keeps the old one's permissions, and a symbolic link keeps pointing at it.
+/// The new file keeps the old one's permissions and, where that is allowed, its owner, and
+/// a symbolic link keeps pointing at it.
 pub(crate) fn write_file(path: &Path, bytes: &[u8]) -> io::Result<()> {
     fill_file(path, |file| file.write_all(bytes))
 }
@@ -24,14 +25,15 @@ pub(crate) fn fill_file(path: &Path, fill: impl FnOnce(&mut File) -> io::Result<
     let mut builder = tempfile::Builder::new();
     builder.prefix(PREFIX);
     // Opening proves that the file may be written, which a rename alone would not ask.
-    let (path, permissions) = match File::options().write(true).open(path) {
+    let (path, replaced) = match File::options().write(true).open(path) {
+        Ok(device) if device.is_terminal() => return Err(invalid("it is a terminal, and the output is binary")),
         Ok(mut device) if !device.metadata()?.is_file() => return fill(&mut device),
-        Ok(existing) => (fs::canonicalize(path)?, Some(existing.metadata()?.permissions())),
+        Ok(existing) => (fs::canonicalize(path)?, Some(existing.metadata()?)),
         Err(error) if error.kind() == io::ErrorKind::NotFound => {
             // A temporary file is private. A new output should be as open as the umask allows.
             #[cfg(unix)]
             builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o666));
-            (std::path::absolute(path)?, None)
+            (past_links(std::path::absolute(path)?), None)
         }
         Err(error) => return Err(error),
     };
@@ -41,11 +43,25 @@ pub(crate) fn fill_file(path: &Path, fill: impl FnOnce(&mut File) -> io::Result<
         kind => kind.into(),
     })?;
     fill(file.as_file_mut())?;
-    if let Some(permissions) = permissions {
-        file.as_file().set_permissions(permissions)?;
+    if let Some(replaced) = replaced {
+        #[cfg(unix)]
+        {
+            use std::os::unix::fs::{MetadataExt, fchown};
+            fchown(file.as_file(), Some(replaced.uid()), Some(replaced.gid())).ok();
+        }
+        file.as_file().set_permissions(replaced.permissions())?;
     }
     file.as_file().sync_all()?;
     file.persist(path).map(drop).map_err(|failure| failure.error)
+}
+
+/// Where a link that dangles would have its file.
+fn past_links(mut path: PathBuf) -> PathBuf {
+    while let Ok(target) = fs::read_link(&path) {
+        path.pop();
+        path.push(target);
+    }
+    path
 }
 
 /// A folder that is filled beside its destination, and takes that name only when it is complete.

@@ -53,11 +53,43 @@ fn starts_as_json_program(file: &Path) -> bool {
     let mut head = Vec::new();
     let is_read = File::open(file).and_then(|file| file.take(4096).read_to_end(&mut head)).is_ok();
     let head = String::from_utf8_lossy(&head);
-    !is_read || head.contains("\"base_code\"") || head.contains("\"program\"") && head.contains("\"regions\"")
+    let is_json_text = head.trim_start_matches('\u{feff}').trim_start().starts_with(['{', '[']);
+    !is_read
+        || matches!(name_of(file), b"inference.json" | b"model.json") && !is_json_text
+        || head.contains("\"base_code\"")
+        || head.contains("\"program\"") && head.contains("\"regions\"")
 }
 
 pub(crate) fn is_named_as_archive(file: &Path) -> bool {
     !is_hidden(file) && [".tar", ".tar.gz", ".tgz"].iter().any(|suffix| name_of(file).ends_with(suffix.as_bytes()))
+}
+
+/// The name that a program of this format needs, which is `file` itself unless that says the other format.
+pub(crate) fn fitting_name(file: &Path, is_json: bool) -> PathBuf {
+    match (is_json, name_of(file)) {
+        (true, name) if name.ends_with(b".pdmodel") => file.with_extension("json"),
+        (false, name) if name.ends_with(b".json") => file.with_extension("pdmodel"),
+        _ => file.to_owned(),
+    }
+}
+
+/// Why Paddle, which goes by the name, would not load a program of this format from `file`.
+pub(crate) fn misnaming(file: &Path, is_json: bool) -> Option<String> {
+    let (format, suffix) = if is_json { ("JSON", "json") } else { ("a ProgramDesc", "pdmodel") };
+    (fitting_name(file, is_json) != file).then(|| format!("the program is {format}, so its name must end in .{suffix}"))
+}
+
+/// Fails for a name that belongs to another part of a model, or to another format, since that is a slip of the hand.
+pub(crate) fn require_program_name(file: &Path, is_json: bool) -> io::Result<()> {
+    let what = match file.extension().or(file.file_name()).and_then(|suffix| suffix.to_str()).unwrap_or_default() {
+        "pdiparams" | "pdparams" | "pdopt" | "__params__" | "params" | "info" => "weights",
+        "yml" | "yaml" => "a configuration",
+        _ if name_of(file) == b"config.json" => "a configuration",
+        "nb" | "onnx" | "xml" => "a device tool's own format, which that tool makes from the .pdmodel",
+        "tar" | "gz" | "tgz" | "zip" => "an archive",
+        _ => return misnaming(file, is_json).map_or(Ok(()), |fault| Err(invalid(fault))),
+    };
+    Err(invalid(format!("the output is a program, and that name stands for {what}")))
 }
 
 /// The programs that a prefix such as `output/inference` stands for.
@@ -138,7 +170,17 @@ pub(crate) fn companions(program: &Path) -> Vec<PathBuf> {
     const CONFIGURATIONS: [&str; 5] = ["inference.yml", "infer_cfg.yml", "deploy.yaml", "model.yml", "config.json"];
     let own = ["pdiparams.info", "yml", "yaml"].map(|suffix| program.with_extension(suffix));
     let shared = CONFIGURATIONS.map(|name| program.with_file_name(name));
-    weights_for(program).into_iter().chain(own).chain(shared).filter(|file| file.is_file() && file != program).collect()
+    let parts = (1..).map(|number| weights_part(program, number));
+    let parts = parts.take_while(|part| part.is_file() && !programs_for(part).iter().any(|owner| owner.exists()));
+    let all = weights_for(program).into_iter().chain(parts).chain(own).chain(shared);
+    all.filter(|file| file.is_file() && file != program).collect()
+}
+
+/// Repositories split large weights into `inference_1.pdiparams` and so on.
+pub(crate) fn weights_part(program: &Path, number: usize) -> PathBuf {
+    let mut name = program.file_stem().unwrap_or_default().to_owned();
+    name.push(format!("_{number}.pdiparams"));
+    program.with_file_name(name)
 }
 
 /// Whether a name from a model stays inside the folder that it is joined to.

@@ -138,6 +138,8 @@ impl Finding {
 }
 
 /// Whether a model runs on a target and gives the same outputs there. The best sorts first.
+///
+/// There will be no fourth verdict, so a `match` needs no other arm.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Verdict {
     /// It does, as it is.

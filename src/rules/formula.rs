@@ -112,6 +112,13 @@ impl Site<'_> {
         self.shaped(Op::new("reshape2").with_attr("shape", ints(shape)), x, &dims)
     }
 
+    pub fn permuted(&mut self, x: &Name, order: &[usize]) -> Term {
+        let sizes = self.dims(x);
+        let dims: Option<Vec<_>> = order.iter().map(|axis| sizes.get(*axis).copied()).collect();
+        let op = Op::new("transpose2").with_attr("axis", order.iter().map(|axis| *axis as i32).collect::<Vec<_>>());
+        self.shaped(op, x, &dims.ok_or("an operand has too few axes")?)
+    }
+
     pub fn squeeze(&mut self, x: &Name, axis: usize) -> Term {
         let dims: Vec<_> =
             self.dims(x).into_iter().enumerate().filter(|(at, _)| *at != axis).map(|(_, size)| size).collect();

@@ -7,6 +7,7 @@ mod devices;
 mod drift;
 mod edge_values;
 mod empty_output;
+pub(crate) mod files;
 mod fill_text;
 mod floor_division;
 mod flow;
@@ -17,7 +18,7 @@ mod limits;
 mod negative_index;
 mod op_versions;
 mod operand_order;
-mod producer;
+pub(crate) mod producer;
 mod ranks;
 mod replace;
 mod result_dtype;
@@ -31,7 +32,6 @@ mod slice_assignment;
 mod stale_array;
 #[cfg(test)]
 mod tests;
-pub(crate) mod weights;
 mod zero_dim;
 
 use self::run::Run;
@@ -96,7 +96,7 @@ impl Rule {
     /// Every rule, by id.
     pub fn all() -> impl Iterator<Item = &'static Self> {
         let mut rules: Vec<_> =
-            REGISTRY.iter().flat_map(|(_, rules)| *rules).chain(&pir::RULES).chain(&weights::RULES).copied().collect();
+            REGISTRY.iter().flat_map(|(_, rules)| *rules).chain(&pir::RULES).chain(&files::RULES).copied().collect();
         rules.sort_by_key(|rule| rule.id);
         rules.into_iter()
     }

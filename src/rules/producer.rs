@@ -2,8 +2,8 @@
 
 use super::run::Run;
 use crate::{
-    finding::{Rule, Severity},
-    target::Release,
+    finding::{Finding, Rule, Severity},
+    target::{Producer, Release},
 };
 
 pub(super) static FUTURE_RELEASE: Rule = Rule {
@@ -25,6 +25,12 @@ pub(super) static UNKNOWN_PRODUCER: Rule = Rule {
     advice: "name the release that exported the model with `--from`, such as `--from 2.6`",
     allowable: false,
 };
+
+/// One `--from` may be given for many models, and must not make those that know better compute something else.
+pub(crate) fn overruled(named: Producer, told: Producer) -> Finding {
+    let message = format!("the file shows that it is from Paddle {told}, so it is not taken to be from {named}");
+    Finding::new(&UNKNOWN_PRODUCER, Severity::Info, message, None)
+}
 
 pub(super) fn apply(run: &mut Run) {
     if run.producer.future_stamp.is_some() {

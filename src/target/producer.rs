@@ -56,6 +56,12 @@ impl Producer {
         }
     }
 
+    /// Whether the stamp of `program` proves this producer. That of 2.4 never does, since the converter writes it too.
+    pub(crate) fn is_stamped_on(self, program: &Program) -> bool {
+        let stamped = program.version().and_then(Release::stamped).filter(|release| *release != Release::V2_4);
+        self.future_stamp.is_some() || stamped.map(Self::exactly) == Some(self)
+    }
+
     /// Paddle's converter appends the entries of the 2.4 op version map that the exporting release had dropped. In a map
     /// that 2.4 wrote they lie anywhere.
     fn before_conversion(program: &Program) -> Option<Self> {

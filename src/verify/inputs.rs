@@ -4,7 +4,7 @@ use std::{collections::BTreeMap, io, iter};
 
 use num_complex::Complex64;
 
-use super::Model;
+use super::Runnable;
 use crate::{
     program::Scalar,
     weights::{
@@ -53,7 +53,7 @@ impl RandomInputs {
     }
 
     /// Makes one tensor for each input of `model`.
-    pub fn generate(&self, model: &Model) -> Result<Weights, Error> {
+    pub fn generate(&self, model: &Runnable) -> Result<Weights, Error> {
         let inputs = model.program.inputs();
         let names: Vec<_> = inputs.iter().map(|input| &input.name).collect();
         if let Some(unknown) = self.shapes.keys().chain(self.ranges.keys()).find(|name| !names.contains(name)) {

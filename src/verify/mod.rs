@@ -1,27 +1,27 @@
 //! Runs models on a real Paddle, through the Python that has it installed, and compares what they give.
 //!
 //! ```no_run
-//! use progmig::{compare::Tolerance, verify::{Model, RandomInputs, Runtime, verify}};
+//! use progmig::{compare::Tolerance, verify::{Runnable, RandomInputs, Runtime, verify}};
 //!
-//! let (original, migrated) = (Model::open("new/model.json")?, Model::open("old/model.pdmodel")?);
+//! let (original, migrated) = (Runnable::open("new/model.json")?, Runnable::open("old/model.pdmodel")?);
 //! let inputs = RandomInputs::new(0).shape("x", [1, 3, 48, 320]).generate(&original)?;
 //! let (new, old) = (Runtime::new("paddle3/bin/python"), Runtime::new("paddle2/bin/python"));
-//! let verdict = verify((&original, &new), (&migrated, &old), &inputs, Tolerance::OUTPUTS)?;
-//! assert!(verdict.is_equal());
+//! let comparison = verify((&original, &new), (&migrated, &old), &inputs, Tolerance::OUTPUTS)?;
+//! assert!(comparison.is_equal());
 //! # Ok::<(), progmig::verify::Error>(())
 //! ```
 
 mod inputs;
-mod model;
 mod outputs;
+mod runnable;
 mod runtime;
 
 use std::{io, path::PathBuf};
 
 pub use self::{
     inputs::RandomInputs,
-    model::Model,
-    outputs::{OutputDiff, Outputs, Verdict},
+    outputs::{Comparison, OutputDiff, Outputs},
+    runnable::Runnable,
     runtime::{Engine, Runtime, RuntimeInfo},
 };
 use crate::{
@@ -60,11 +60,11 @@ impl Error {
 
 /// Runs two models on the same inputs, each on its own runtime. The first is the reference.
 pub fn verify(
-    a: (&Model, &Runtime),
-    b: (&Model, &Runtime),
+    a: (&Runnable, &Runtime),
+    b: (&Runnable, &Runtime),
     inputs: &Weights,
     tolerance: Tolerance,
-) -> Result<Verdict, Error> {
+) -> Result<Comparison, Error> {
     // A fault in the second model's files should not have to wait for the first run.
     b.0.feeds(inputs)?;
     b.0.checked_weights()?;

@@ -3,7 +3,7 @@
 use serde::Serialize;
 use tempfile::TempDir;
 
-use super::{Error, Model, RuntimeInfo};
+use super::{Error, Runnable, RuntimeInfo};
 use crate::{
     compare::{self, TensorDiff, Tolerance},
     weights::{self, DType, Tensor, Value, Weights, array::Catalog},
@@ -40,7 +40,7 @@ impl OutputDiff {
 /// How all outputs compare.
 #[derive(Debug, Clone, PartialEq, Serialize)]
 #[non_exhaustive]
-pub struct Verdict {
+pub struct Comparison {
     /// What each model ran on.
     pub runtimes: Vec<RuntimeInfo>,
     /// The outputs that both sides have, in fetch order.
@@ -51,7 +51,7 @@ pub struct Verdict {
     pub notes: Vec<String>,
 }
 
-impl Verdict {
+impl Comparison {
     /// Whether both sides have the same outputs.
     pub fn is_equal(&self) -> bool {
         self.unmatched.is_empty() && self.outputs.iter().all(OutputDiff::is_equal)
@@ -68,7 +68,7 @@ impl Verdict {
 }
 
 impl Outputs {
-    pub(super) fn read(scratch: TempDir, model: &Model, runtime: RuntimeInfo) -> Result<Self, Error> {
+    pub(super) fn read(scratch: TempDir, model: &Runnable, runtime: RuntimeInfo) -> Result<Self, Error> {
         let (mut tensors, declared) = (Weights::open(scratch.path().join("outputs.npz"))?, model.program.outputs());
         if tensors.names().len() != declared.len() {
             let cause = format!("it gave {} of its {} outputs", tensors.names().len(), declared.len());
@@ -99,14 +99,14 @@ impl Outputs {
     }
 
     /// Checks every element against `expected`, which has each output under its position or its name.
-    pub fn check(&self, expected: &Weights, tolerance: Tolerance) -> Result<Verdict, weights::Error> {
-        let mut verdict = verdict(&[self]);
+    pub fn check(&self, expected: &Weights, tolerance: Tolerance) -> Result<Comparison, weights::Error> {
+        let mut comparison = comparison(&[self]);
         let mut unused: Vec<_> = expected.names().collect();
         for (position, name) in self.names.iter().enumerate() {
             let lone = (self.names.len() == 1).then(String::new);
             let keys = [position.to_string(), name.clone(), format!("arr_{position}")];
             let Some(key) = keys.into_iter().chain(lone).find(|key| expected.catalog.arrays.contains_key(key)) else {
-                verdict.unmatched.push(format!("output {position} ({name:?}) is not in {:?}", expected.path()));
+                comparison.unmatched.push(format!("output {position} ({name:?}) is not in {:?}", expected.path()));
                 continue;
             };
             unused.retain(|name| *name != key);
@@ -114,10 +114,10 @@ impl Outputs {
             array.dtype = restore_bfloat16(array.dtype, Some(output.dtype()));
             let retyped = Weights::new(expected.path(), Catalog::of([(key.clone(), array)]));
             let reference = retyped.tensor(&key)?;
-            verdict.add(name, reference, compare::tensors(output, reference, tolerance)?)?;
+            comparison.add(name, reference, compare::tensors(output, reference, tolerance)?)?;
         }
-        verdict.unmatched.extend(unused.iter().map(|name| format!("{name:?} is expected, but is not an output")));
-        Ok(verdict)
+        comparison.unmatched.extend(unused.iter().map(|name| format!("{name:?} is expected, but is not an output")));
+        Ok(comparison)
     }
 
     fn at(&self, position: usize) -> Result<Tensor<'_>, weights::Error> {
@@ -130,26 +130,26 @@ fn restore_bfloat16(stored: DType, meant: Option<DType>) -> DType {
     if (stored, meant) == (DType::UInt16, Some(DType::BFloat16)) { DType::BFloat16 } else { stored }
 }
 
-fn verdict(runs: &[&Outputs]) -> Verdict {
+fn comparison(runs: &[&Outputs]) -> Comparison {
     let runtimes = runs.iter().map(|run| run.runtime.clone()).collect();
-    Verdict { runtimes, outputs: Vec::new(), unmatched: Vec::new(), notes: Vec::new() }
+    Comparison { runtimes, outputs: Vec::new(), unmatched: Vec::new(), notes: Vec::new() }
 }
 
 /// Pairs outputs by position: two exports of one network name them differently.
-pub(super) fn compare(a: &Outputs, b: &Outputs, tolerance: Tolerance) -> Result<Verdict, weights::Error> {
-    let mut verdict = verdict(&[a, b]);
+pub(super) fn compare(a: &Outputs, b: &Outputs, tolerance: Tolerance) -> Result<Comparison, weights::Error> {
+    let mut comparison = comparison(&[a, b]);
     for (position, (name, other)) in a.names.iter().zip(&b.names).enumerate() {
         let reference = a.at(position)?;
-        verdict.add(name, reference, compare::tensors(b.at(position)?, reference, tolerance)?.reversed())?;
+        comparison.add(name, reference, compare::tensors(b.at(position)?, reference, tolerance)?.reversed())?;
         if name != other {
-            verdict.notes.push(format!("output {position} is called {name:?} in A and {other:?} in B"));
+            comparison.notes.push(format!("output {position} is called {name:?} in A and {other:?} in B"));
         }
     }
     for (side, run) in [("A", a), ("B", b)] {
-        let extra = run.names.iter().enumerate().skip(verdict.outputs.len());
-        verdict
+        let extra = run.names.iter().enumerate().skip(comparison.outputs.len());
+        comparison
             .unmatched
             .extend(extra.map(|(position, name)| format!("output {position} ({name:?}) is only in {side}")));
     }
-    Ok(verdict)
+    Ok(comparison)
 }

@@ -13,7 +13,7 @@ use std::{
 use serde::{Deserialize, Serialize};
 use wait_timeout::ChildExt;
 
-use super::{Error, Model, Outputs};
+use super::{Error, Outputs, Runnable};
 use crate::weights::{Tensor, Weights, numpy::npz, paddle::Storage, span::Span};
 
 const DRIVER: &str = include_str!("driver.py");
@@ -103,7 +103,7 @@ impl Runtime {
     }
 
     /// Runs `model` once on the CPU. `inputs` holds a tensor under the name of each input.
-    pub fn run(&self, model: &Model, inputs: &Weights) -> Result<Outputs, Error> {
+    pub fn run(&self, model: &Runnable, inputs: &Weights) -> Result<Outputs, Error> {
         let (feeds, storage) = (model.feeds(inputs)?, model.checked_weights()?);
         let scratch = tempfile::Builder::new().prefix("progmig-").tempdir().map_err(Error::scratch)?;
         let folder = scratch.path();
@@ -120,7 +120,13 @@ impl Runtime {
         }
     }
 
-    fn prepare(&self, model: &Model, storage: Option<&Storage>, feeds: Vec<Tensor>, folder: &Path) -> io::Result<()> {
+    fn prepare(
+        &self,
+        model: &Runnable,
+        storage: Option<&Storage>,
+        feeds: Vec<Tensor>,
+        folder: &Path,
+    ) -> io::Result<()> {
         let (inputs, outputs) = (model.program.inputs(), model.program.outputs());
         let job = serde_json::json!({
             "program": model.stage(storage, &folder.join("model"))?,
@@ -136,7 +142,7 @@ impl Runtime {
     }
 
     /// `None` if the time ran out.
-    fn execute(&self, model: &Model, folder: &Path) -> Result<Option<ExitStatus>, Error> {
+    fn execute(&self, model: &Runnable, folder: &Path) -> Result<Option<ExitStatus>, Error> {
         let log = || File::options().create(true).append(true).open(folder.join("log")).map_err(Error::scratch);
         let mut command = Command::new(&self.python);
         command.arg(folder.join("driver.py")).arg(folder).stdin(Stdio::null()).stdout(log()?).stderr(log()?);
@@ -155,7 +161,7 @@ impl Runtime {
         exit.map_err(|cause| Error::Environment(format!("lost track of {}: {cause}", self.python.display())))
     }
 
-    fn failure(&self, model: &Model, status: Status, exit: Option<ExitStatus>, folder: &Path) -> Error {
+    fn failure(&self, model: &Runnable, status: Status, exit: Option<ExitStatus>, folder: &Path) -> Error {
         let cause = match (&status.error, exit) {
             (Some(error), _) => gist(error),
             (None, None) => format!("timed out after {:?}", self.timeout),

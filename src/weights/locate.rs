@@ -28,9 +28,13 @@ pub(super) fn tensor_file(path: &Path) -> io::Result<PathBuf> {
     if let Some(file) = known.find(|file| file.is_file()) {
         return Ok(file);
     }
-    let files = files_in(path, |file| {
+    let mut files = files_in(path, |file| {
         Format::from_name(file).is_some_and(|format| !matches!(format, Format::PaddleProgram | Format::Npy))
     })?;
+    // Sample inputs often lie beside a Paddle model.
+    if files.iter().any(|file| Format::from_name(file) == Some(Format::PaddleRecords)) {
+        files.retain(|file| Format::from_name(file) != Some(Format::Npz));
+    }
     // A model may have constants and no weights, or lie in a folder further down.
     if files.is_empty() && layout::files_under(path).flatten().any(|file| layout::is_program(&file)) {
         return layout::program_file(path);

@@ -39,7 +39,7 @@ use self::array::{Array, Catalog};
 pub use self::{
     dtype::{DType, Value},
     error::Error,
-    tensor::{Summary, Tensor},
+    tensor::{Tensor, TensorSummary},
 };
 
 use crate::disk::{self, Source};
@@ -80,6 +80,11 @@ impl Weights {
     /// The file that was opened.
     pub fn path(&self) -> &Path {
         &self.path
+    }
+
+    /// Whether this is a Paddle program whose weights do not lie beside it, so that it has only its constants.
+    pub fn lacks_weights(&self) -> bool {
+        self.catalog.model.as_ref().is_some_and(paddle::Model::lacks_weights)
     }
 
     /// The name of every tensor, readable or not, in byte order.

@@ -30,7 +30,7 @@ pub struct Tensor<'a> {
 /// What identifies a tensor's contents, whatever format holds it.
 #[derive(Debug, Clone, PartialEq, Serialize)]
 #[non_exhaustive]
-pub struct Summary {
+pub struct TensorSummary {
     /// The element type.
     pub dtype: DType,
     /// The dimensions; none for a scalar.
@@ -109,7 +109,7 @@ impl<'a> Tensor<'a> {
     }
 
     /// Reads the whole tensor once, for its hash and first elements.
-    pub fn summary(&self) -> Result<Summary, Error> {
+    pub fn summary(&self) -> Result<TensorSummary, Error> {
         let (mut reader, mut hash) = (self.open()?, Sha256::new());
         let mut head = Vec::new();
         let mut chunk = vec![0; self.array.byte_len().clamp(64, CHUNK_BYTES as u64) as usize];
@@ -122,7 +122,7 @@ impl<'a> Tensor<'a> {
             DType::String => self.values(leading)?,
             dtype => head.chunks_exact(dtype.width()).take(4).map(|bytes| dtype.value(bytes)).collect(),
         };
-        Ok(Summary { dtype: self.dtype(), shape: self.shape().to_vec(), sha256: hex(&hash.finalize()), first })
+        Ok(TensorSummary { dtype: self.dtype(), shape: self.shape().to_vec(), sha256: hex(&hash.finalize()), first })
     }
 
     pub(crate) fn open(&self) -> Result<TensorReader<'a>, Error> {

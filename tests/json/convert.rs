@@ -86,5 +86,5 @@ fn json_is_not_replaced_in_place_by_a_pdmodel() {
     assert!(String::from_utf8_lossy(&refused.stderr).contains("becomes a .pdmodel"));
     assert_eq!(fs::read_to_string(&model).unwrap(), case("net_classifier").text);
     assert!(run("3.0").unwrap().status.success());
-    assert_eq!(Model::read(&model).unwrap().format(), Format::Json { version: 1 });
+    assert!(matches!(Model::read(&model).unwrap().format(), Format::Json { version: 1, .. }));
 }

@@ -78,6 +78,7 @@ fn each_rule_fires_only_where_it_should() {
 fn no_rule_lacks_a_trial() {
     let mut tried: Vec<_> = trials().into_iter().map(|(id, ..)| id).collect();
     tried.dedup();
+    tried.retain(|id| *id != "unknown-op");
     assert_eq!(tried, Rule::all().map(Rule::id).filter(|id| id.starts_with("json-")).collect::<Vec<_>>());
 }
 

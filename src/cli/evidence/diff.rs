@@ -1,17 +1,24 @@
 //! `progmig diff`
 
-use std::{io, path::PathBuf};
+use std::{
+    io,
+    path::{Path, PathBuf},
+};
 
-use progmig::compare::{self, Diff, Tolerance};
+use progmig::{
+    Bundle,
+    compare::{self, Diff, Tolerance},
+    weights::Weights,
+};
 use serde_json::json;
 
 use super::{
     Result, Status,
-    options::{Format, non_negative},
+    options::non_negative,
     output::{self, Reading, Stdout, shown},
     status,
 };
-use crate::cli::render::text::count;
+use crate::cli::render::{PlainFormat, text::count};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -28,23 +35,28 @@ pub struct Args {
     /// Pass over tensors that only one side has, such as the constants that a converter adds
     #[arg(long)]
     common: bool,
-    #[arg(long, value_enum, default_value = "text")]
-    format: Format,
+    /// How to print the result
+    #[arg(long, value_enum, default_value_t)]
+    format: PlainFormat,
 }
 
 pub fn run(args: &Args) -> Result<Status> {
     let reading = Reading::new();
-    let mut diff =
-        compare::diff(&reading.open(&args.a)?, &reading.open(&args.b)?, Tolerance::new(args.rtol, args.atol))?;
+    let (a, b) = (reading.open(&args.a)?, reading.open(&args.b)?);
+    let mut diff = compare::diff(&a, &b, Tolerance::new(args.rtol, args.atol))?;
     drop(reading);
+    let is_whole_model = |given: &Path, weights: &Weights| weights.path() != given && Bundle::open(given).is_ok();
+    if diff.program.is_none() && is_whole_model(&args.a, &a) && is_whole_model(&args.b, &b) {
+        output::note("only the weights are compared; name the two program files to compare those too");
+    }
     // With no name in common nothing was compared, which must not pass.
     if args.common && !diff.tensors.is_empty() {
         let passed_over = diff.only_in_a.drain(..).chain(diff.only_in_b.drain(..)).count();
         output::note(format_args!("passed over {} on one side only", count(passed_over, "tensor")));
     }
     output::print(|out| match args.format {
-        Format::Text => print_text(out, &diff),
-        Format::Json => out.json(&document(&diff)),
+        PlainFormat::Text => print_text(out, &diff),
+        PlainFormat::Json => out.json(&document(&diff)),
     })?;
     diff.errors.iter().for_each(output::error);
     Ok(if diff.errors.is_empty() { status(diff.is_equal()) } else { Status::Failed })

@@ -7,11 +7,11 @@ use serde::{Serialize, Serializer};
 
 use super::{
     Result, Status,
-    options::{Format, non_negative},
+    options::non_negative,
     output::{self, Reading, Stdout, shown},
     status,
 };
-use crate::cli::render::text::count;
+use crate::cli::render::{PlainFormat, text::count};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -26,8 +26,9 @@ pub struct Args {
     /// Fail if a weight's relative error is above this, or is NaN
     #[arg(long, value_name = "ERROR", value_parser = non_negative)]
     max_error: Option<f64>,
-    #[arg(long, value_enum, default_value = "text")]
-    format: Format,
+    /// How to print the result
+    #[arg(long, value_enum, default_value_t)]
+    format: PlainFormat,
 }
 
 #[derive(Serialize)]
@@ -53,9 +54,11 @@ pub fn run(args: &Args) -> Result<Status> {
     let passed = past == 0 && report.mismatches.is_empty();
     let Numerics { tensors, skipped, mismatches, .. } = &report;
     output::print(|out| match args.format {
-        Format::Json => out.json(&Document { passed, tensors, skipped, mismatches }),
-        Format::Text if mismatches.is_empty() => print_text(out, &report, args.max_error.map(|limit| (limit, past))),
-        Format::Text => Ok(()),
+        PlainFormat::Json => out.json(&Document { passed, tensors, skipped, mismatches }),
+        PlainFormat::Text if mismatches.is_empty() => {
+            print_text(out, &report, args.max_error.map(|limit| (limit, past)))
+        }
+        PlainFormat::Text => Ok(()),
     })?;
     mismatches.iter().for_each(output::error);
     Ok(status(passed))

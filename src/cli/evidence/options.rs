@@ -8,17 +8,12 @@ use std::{
 
 use progmig::{
     compare::Tolerance,
-    verify::{Engine, Model, RandomInputs, Runtime},
+    verify::{Engine, RandomInputs, Runnable, Runtime},
     weights::Weights,
 };
 
 use super::Result;
-
-#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
-pub enum Format {
-    Text,
-    Json,
-}
+use crate::cli::render::PlainFormat;
 
 pub fn non_negative(text: &str) -> std::result::Result<f64, String> {
     let number = text.parse().ok().filter(|number: &f64| *number >= 0.0 && number.is_finite());
@@ -83,8 +78,9 @@ pub struct Running {
     /// Absolute tolerance for floats
     #[arg(long, default_value = "1e-5", value_parser = non_negative)]
     atol: f64,
-    #[arg(long, value_enum, default_value = "text")]
-    pub format: Format,
+    /// How to print the result
+    #[arg(long, value_enum, default_value_t)]
+    pub format: PlainFormat,
 }
 
 impl Running {
@@ -102,7 +98,12 @@ impl Running {
     }
 
     /// Fails if `--save-inputs` or `output` is the other, or a file that the command reads.
-    pub fn refuse_overwriting(&self, models: &[&Model], expected: Option<&Path>, output: Option<&Path>) -> Result<()> {
+    pub fn refuse_overwriting(
+        &self,
+        models: &[&Runnable],
+        expected: Option<&Path>,
+        output: Option<&Path>,
+    ) -> Result<()> {
         let resolve = |path: &Path| fs::canonicalize(path).or_else(|_| std::path::absolute(path));
         let files = models.iter().flat_map(|model| [Some(model.path()), model.weights_path()]);
         let taken = files.chain([self.inputs.as_deref(), expected]).flatten().map(resolve);
@@ -117,7 +118,7 @@ impl Running {
     }
 
     /// Reads or makes the inputs, and saves them if asked to.
-    pub fn inputs(&self, model: &Model) -> Result<Weights> {
+    pub fn inputs(&self, model: &Runnable) -> Result<Weights> {
         let random = self.shape.iter().fold(RandomInputs::new(self.seed), |it, (name, dims)| it.shape(name, &dims[..]));
         let random = self.range.iter().fold(random, |it, (name, least, greatest)| it.range(name, *least, *greatest));
         let inputs = self.inputs.as_ref().map_or_else(|| random.generate(model), Weights::open)?;

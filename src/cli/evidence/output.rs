@@ -65,6 +65,9 @@ impl Reading {
 
     pub fn open(&self, path: &Path) -> Result<Weights> {
         let (weights, bar) = (Weights::open(path)?, self.0.clone());
+        if weights.lacks_weights() {
+            bar.suspend(|| note(format_args!("no weights lie beside {}", weights.path().display())));
+        }
         bar.inc_length(weights.byte_len());
         Ok(weights.with_progress(move |bytes| bar.inc(bytes)))
     }

@@ -3,17 +3,18 @@
 use std::path::PathBuf;
 
 use progmig::{
-    verify::{Model, Outputs},
+    verify::{Outputs, Runnable},
     weights::Weights,
 };
 use serde_json::json;
 
 use super::{
     Result, Status,
-    options::{Format, Running},
+    options::Running,
     output::{self, shown},
     tensors, verify,
 };
+use crate::cli::render::PlainFormat;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -36,28 +37,28 @@ pub struct Args {
 }
 
 pub fn run(args: &Args) -> Result<Status> {
-    let model = args.weights.iter().fold(Model::open(&args.model)?, Model::with_weights);
+    let model = args.weights.iter().fold(Runnable::open(&args.model)?, Runnable::with_weights);
     let expected = args.expect.as_ref().map(Weights::open).transpose()?;
     args.running.refuse_overwriting(&[&model], args.expect.as_deref(), args.output.as_deref())?;
     let (inputs, runtime) = (args.running.inputs(&model)?, args.running.runtime(&args.python));
     let outputs = output::waiting(format!("running {}", model.path().display()), || runtime.run(&model, &inputs));
     let outputs = verify::report_failure(outputs, args.running.format)?;
-    let verdict = expected.map(|expected| outputs.check(&expected, args.running.tolerance())).transpose()?;
+    let comparison = expected.map(|expected| outputs.check(&expected, args.running.tolerance())).transpose()?;
     if let Some(path) = &args.output {
         outputs.tensors().save_npz(path)?;
     }
-    match verdict {
-        Some(verdict) => verify::report(&verdict, &args.running),
+    match comparison {
+        Some(comparison) => verify::report(&comparison, &args.running),
         None => print_outputs(&outputs, args.running.format).map(|()| Status::Done),
     }
 }
 
-fn print_outputs(outputs: &Outputs, format: Format) -> Result<()> {
+fn print_outputs(outputs: &Outputs, format: PlainFormat) -> Result<()> {
     let summary = |position: usize| outputs.tensors().tensor(&position.to_string())?.summary();
     let summaries = (0..outputs.names().len()).map(summary).collect::<std::result::Result<Vec<_>, _>>()?;
     let named = outputs.names().iter().zip(&summaries);
     output::print(|out| {
-        if format == Format::Json {
+        if format == PlainFormat::Json {
             let entries = named.map(|(name, summary)| {
                 let mut entry = json!(summary);
                 entry["name"] = json!(name);

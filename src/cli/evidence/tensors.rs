@@ -2,17 +2,19 @@
 
 use std::{collections::BTreeMap, io, path::PathBuf};
 
-use progmig::weights::{Error, Summary, Tensor, Value, Weights};
+use progmig::weights::{Error, Tensor, TensorSummary, Value, Weights};
 use serde::{Serialize, Serializer, ser::Error as _, ser::SerializeSeq};
 use serde_json::json;
 
 use super::{
     Result, Status,
-    options::Format,
     output::{self, Reading, Stdout, shown},
 };
 use crate::cli::{
-    render::text::{count, table},
+    render::{
+        PlainFormat,
+        text::{count, table},
+    },
     terminal::printable,
 };
 
@@ -27,8 +29,9 @@ pub struct Args {
     /// Print one value: a flat index, or one index for each axis, such as 2,0
     #[arg(long, value_name = "I", value_delimiter = ',', allow_hyphen_values = true)]
     index: Vec<i128>,
-    #[arg(long, value_enum, default_value = "text")]
-    format: Format,
+    /// How to print the result
+    #[arg(long, value_enum, default_value_t)]
+    format: PlainFormat,
 }
 
 #[derive(Serialize)]
@@ -41,7 +44,7 @@ struct Document<T> {
 enum Entry<'a> {
     Read {
         #[serde(flatten)]
-        summary: &'a Summary,
+        summary: &'a TensorSummary,
         #[serde(skip_serializing_if = "Option::is_none", serialize_with = "serialize_values")]
         values: Option<Tensor<'a>>,
     },
@@ -70,8 +73,8 @@ pub fn run(args: &Args) -> Result<Status> {
         drop(reading);
         let entry = json!({"dtype": tensor.dtype(), "shape": tensor.shape(), "index": index, "value": value});
         output::print(|out| match args.format {
-            Format::Text => out.line(&value),
-            Format::Json => out.json(&json!({"tensors": {name: entry}})),
+            PlainFormat::Text => out.line(&value),
+            PlainFormat::Json => out.json(&json!({"tensors": {name: entry}})),
         })?;
         return Ok(Status::Done);
     }
@@ -82,22 +85,22 @@ pub fn run(args: &Args) -> Result<Status> {
     drop(reading);
     let chosen = args.name.as_ref().and_then(|name| weights.tensor(name).ok());
     output::print(|out| match (args.format, chosen) {
-        (Format::Json, _) => {
+        (PlainFormat::Json, _) => {
             let entries = summaries.iter().map(|(name, summary)| match summary {
                 Ok(summary) => (name, Entry::Read { summary, values: chosen }),
                 Err(error) => (name, Entry::Unreadable { error: error.cause() }),
             });
             out.json(&Document { tensors: entries.collect::<BTreeMap<_, _>>() })
         }
-        (Format::Text, _) if args.name.is_none() => list(out, &summaries),
-        (Format::Text, Some(tensor)) if summaries[0].1.is_ok() => print_values(out, tensor),
-        (Format::Text, _) => Ok(()),
+        (PlainFormat::Text, _) if args.name.is_none() => list(out, &summaries),
+        (PlainFormat::Text, Some(tensor)) if summaries[0].1.is_ok() => print_values(out, tensor),
+        (PlainFormat::Text, _) => Ok(()),
     })?;
     let errors = summaries.iter().filter_map(|(_, summary)| summary.as_ref().err()).map(output::error).count();
     Ok(if errors == 0 { Status::Done } else { Status::Failed })
 }
 
-type Summaries<'a> = Vec<(&'a str, std::result::Result<Summary, Error>)>;
+type Summaries<'a> = Vec<(&'a str, std::result::Result<TensorSummary, Error>)>;
 
 fn flat_index(weights: &Weights, tensor: Tensor, index: &[i128]) -> Result<u64> {
     let (size, shape) = (tensor.element_count(), tensor.shape());
@@ -114,7 +117,7 @@ fn flat_index(weights: &Weights, tensor: Tensor, index: &[i128]) -> Result<u64> 
 }
 
 /// The dtype, the shape and the leading values.
-pub fn describe(summary: &Summary) -> (String, String) {
+pub fn describe(summary: &TensorSummary) -> (String, String) {
     let text = |value: &Value| match value {
         Value::String(bytes) if bytes.len() > 32 => format!("{}...", Value::String(bytes[..32].to_vec())),
         _ => value.to_string(),

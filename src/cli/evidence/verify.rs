@@ -4,17 +4,17 @@ use std::{io, path::PathBuf};
 
 use progmig::{
     compare::{Tolerance, ValueDiff},
-    verify::{self, Error, Model, OutputDiff, Verdict},
+    verify::{self, Comparison, Error, OutputDiff, Runnable},
 };
 use serde_json::json;
 
 use super::{
     Result, Status,
-    options::{Format, Running},
+    options::Running,
     output::{self, Stdout, shown},
     status,
 };
-use crate::cli::render::text::count;
+use crate::cli::render::{PlainFormat, text::count};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -33,7 +33,7 @@ pub struct Args {
 }
 
 pub fn run(args: &Args) -> Result<Status> {
-    let (a, mut b) = (Model::open(&args.a)?, Model::open(&args.b)?);
+    let (a, mut b) = (Runnable::open(&args.a)?, Runnable::open(&args.b)?);
     // Migrating a program file writes no weights, since they do not change.
     if let Some(weights) = a.weights_path().filter(|_| b.lacks_weights()) {
         output::note(format_args!("no weights lie beside {}; using {}", b.path().display(), weights.display()));
@@ -42,51 +42,51 @@ pub fn run(args: &Args) -> Result<Status> {
     let running = &args.running;
     running.refuse_overwriting(&[&a, &b], None, None)?;
     let inputs = running.inputs(&a)?;
-    let verdict = output::waiting(format!("running {} and {}", a.path().display(), b.path().display()), || {
+    let comparison = output::waiting(format!("running {} and {}", a.path().display(), b.path().display()), || {
         let runtimes = [&args.python_a, &args.python_b].map(|python| running.runtime(python));
         verify::verify((&a, &runtimes[0]), (&b, &runtimes[1]), &inputs, running.tolerance())
     });
-    report(&report_failure(verdict, running.format)?, running)
+    report(&report_failure(comparison, running.format)?, running)
 }
 
 /// A model that fails on its runtime is a result, so it gets a JSON document as well as the message.
-pub fn report_failure<T>(result: std::result::Result<T, Error>, format: Format) -> Result<T> {
-    if let (Err(Error::Failed { model, paddle, cause, .. }), Format::Json) = (&result, format) {
+pub fn report_failure<T>(result: std::result::Result<T, Error>, format: PlainFormat) -> Result<T> {
+    if let (Err(Error::Failed { model, paddle, cause, .. }), PlainFormat::Json) = (&result, format) {
         let failure = json!({"model": model.to_string_lossy(), "paddle": paddle, "cause": cause});
         output::print(|out| out.json(&json!({"equal": false, "failure": failure})))?;
     }
     Ok(result?)
 }
 
-pub fn report(verdict: &Verdict, running: &Running) -> Result<Status> {
+pub fn report(comparison: &Comparison, running: &Running) -> Result<Status> {
     output::print(|out| {
-        if running.format == Format::Text {
-            return print_text(out, verdict, running.tolerance());
+        if running.format == PlainFormat::Text {
+            return print_text(out, comparison, running.tolerance());
         }
-        let mut document = json!(verdict);
-        document["equal"] = verdict.is_equal().into();
+        let mut document = json!(comparison);
+        document["equal"] = comparison.is_equal().into();
         document["tolerance"] = json!(running.tolerance());
-        for (position, output) in verdict.outputs.iter().enumerate() {
+        for (position, output) in comparison.outputs.iter().enumerate() {
             document["outputs"][position]["equal"] = output.is_equal().into();
         }
         out.json(&document)
     })?;
-    Ok(status(verdict.is_equal()))
+    Ok(status(comparison.is_equal()))
 }
 
-fn print_text(out: &mut Stdout, verdict: &Verdict, Tolerance { rtol, atol }: Tolerance) -> io::Result<()> {
-    match &verdict.runtimes[..] {
+fn print_text(out: &mut Stdout, comparison: &Comparison, Tolerance { rtol, atol, .. }: Tolerance) -> io::Result<()> {
+    match &comparison.runtimes[..] {
         [only] => out.line(format_args!("ran on {only}"))?,
         all => ('A'..).zip(all).try_for_each(|(side, runtime)| out.line(format_args!("{side} ran on {runtime}")))?,
     }
-    for (position, output) in verdict.outputs.iter().enumerate() {
+    for (position, output) in comparison.outputs.iter().enumerate() {
         out.line(format_args!("output {position} ({}): {}", shown(&output.name), output.diff))?;
         advice(output).iter().try_for_each(|advice| out.line(format_args!("    {advice}")))?;
     }
-    verdict.unmatched.iter().try_for_each(|line| out.line(line))?;
-    verdict.notes.iter().try_for_each(|note| out.line(format_args!("note: {note}")))?;
-    let total = count(verdict.outputs.len() + verdict.unmatched.len(), "output");
-    match verdict.outputs.iter().filter(|output| !output.is_equal()).count() + verdict.unmatched.len() {
+    comparison.unmatched.iter().try_for_each(|line| out.line(line))?;
+    comparison.notes.iter().try_for_each(|note| out.line(format_args!("note: {note}")))?;
+    let total = count(comparison.outputs.len() + comparison.unmatched.len(), "output");
+    match comparison.outputs.iter().filter(|output| !output.is_equal()).count() + comparison.unmatched.len() {
         0 => out.line(format_args!("equal: {total} within rtol {rtol:e}, atol {atol:e}")),
         differing => out.line(format_args!("different: {differing} of {total}, at rtol {rtol:e}, atol {atol:e}")),
     }

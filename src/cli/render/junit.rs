@@ -1,6 +1,6 @@
 //! Findings as JUnit XML: a suite for each model, and a test for each target.
 
-use progmig::{Finding, Report};
+use progmig::{Finding, Report, Severity};
 
 use super::{Checked, Level, Occasion, UNREADABLE, json, sentence};
 use crate::cli::terminal::printable;
@@ -35,7 +35,11 @@ fn fails(report: &Report, occasion: Occasion) -> bool {
 }
 
 fn body(report: &Report, occasion: Occasion) -> String {
-    let line = |it: &Finding| format!("{}[{}]: {}\n", it.severity, it.rule.id(), escaped(&sentence(it)));
+    let line = |it: &Finding| {
+        let is_pending = it.severity == Severity::Repaired && occasion == Occasion::Check;
+        let word = if is_pending { "repairable".to_owned() } else { it.severity.to_string() };
+        format!("{word}[{}]: {}\n", it.rule.id(), escaped(&sentence(it)))
+    };
     let (lines, verdict) = (report.findings.iter().map(line).collect::<String>(), report.verdict());
     if fails(report, occasion) {
         format!("<failure type=\"{}\" message=\"{verdict}\">{lines}</failure>", json::verdict(verdict))

@@ -23,7 +23,7 @@ pub enum Format {
 }
 
 /// The formats of everything else.
-#[derive(Clone, Copy, Default, clap::ValueEnum)]
+#[derive(Clone, Copy, Default, PartialEq, Eq, clap::ValueEnum)]
 pub enum PlainFormat {
     #[default]
     Text,

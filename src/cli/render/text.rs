@@ -129,7 +129,7 @@ pub fn migration(label: &str, report: &Report, detail: Detail, written: Option<&
     findings(label, report, detail, written.is_some() && !is_blocked) + &ending
 }
 
-/// `choices` are the flags that a migration would need as well. It is to read `whole`, if that is given.
+/// `choices` are the flags that a migration would need as well. It is to read `whole`, or else standard input.
 pub fn check(label: &str, reports: &[Report], detail: Detail, choices: &str, whole: Option<&Path>) -> String {
     let one = |report: &Report| {
         let (name, target, verdict) = (printable(label), report.target, report.verdict());
@@ -147,20 +147,23 @@ pub fn check(label: &str, reports: &[Report], detail: Detail, choices: &str, who
 }
 
 fn command(label: &str, target: Target, choices: &str, whole: Option<&Path>) -> String {
-    let quote = |word: &str| shlex::try_quote(word).unwrap_or_default().into_owned();
-    if let Some(whole) = whole {
-        let folder = Path::new(label).parent().and_then(Path::file_name).unwrap_or("model".as_ref()).to_string_lossy();
-        let name = [".tar", ".tar.gz", ".tgz"].iter().find_map(|suffix| folder.strip_suffix(suffix)).unwrap_or(&folder);
-        let (input, output) = (quote(&whole.to_string_lossy()), quote(&format!("{name}-{target}/")));
-        return format!("progmig --to {target}{choices} {input} -o {output}");
-    }
-    let (input, stem) = match label {
-        "<stdin>" => ("-", "model".into()),
-        _ => (label, Path::new(label).with_extension("")),
+    let Some(whole) = whole else {
+        return format!("progmig --to {target}{choices} - > OUT");
     };
-    let extension = if label.ends_with(".json") && target.reads_json() { "json" } else { "pdmodel" };
-    let output = format!("{}-{target}.{extension}", stem.display());
-    format!("progmig --to {target}{choices} {} -o {}", quote(input), quote(&output))
+    let word = |path: &str| {
+        let path = if path.starts_with('-') { format!("./{path}") } else { path.to_owned() };
+        shlex::try_quote(&path).unwrap_or_default().into_owned()
+    };
+    // Most programs have one of a few names, and only their folder tells them apart.
+    let program = Path::new(label);
+    let own = program.file_stem().filter(|stem| !["inference", "model", "__model__"].iter().any(|usual| stem == usual));
+    let name = own.or_else(|| program.parent()?.file_name()).unwrap_or("model".as_ref()).to_string_lossy();
+    let name = [".tar", ".tar.gz", ".tgz"].iter().find_map(|suffix| name.strip_suffix(suffix)).unwrap_or(&name);
+    format!(
+        "progmig --to {target}{choices} {} -o {}",
+        word(&whole.to_string_lossy()),
+        word(&format!("{name}-{target}/"))
+    )
 }
 
 /// A model's label, and its verdict on each target unless it is unreadable.

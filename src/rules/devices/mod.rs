@@ -68,11 +68,4 @@ impl Site<'_> {
         let op = Op::new("assign_value").with_attr("dtype", dtype).with_attr("shape", ints(shape));
         Ok(self.produce(op.with_attr(holder, constant_form::array(dtype, values)?), dtype, shape))
     }
-
-    fn permuted(&mut self, x: &Name, order: &[usize]) -> Term {
-        let sizes = self.dims(x);
-        let dims: Option<Vec<_>> = order.iter().map(|axis| sizes.get(*axis).copied()).collect();
-        let op = Op::new("transpose2").with_attr("axis", order.iter().map(|axis| *axis as i32).collect::<Vec<_>>());
-        self.shaped(op, x, &dims.ok_or("an operand has too few axes")?)
-    }
 }

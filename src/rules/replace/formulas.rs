@@ -13,13 +13,6 @@ fn is_channels_last(op: &Op) -> bool {
     op.text("data_format").as_deref() == Some("NHWC")
 }
 
-fn transpose(site: &mut Site, x: &Name, axes: &[usize]) -> Term {
-    let before = site.dims(x);
-    let dims: Option<Vec<_>> = axes.iter().map(|axis| before.get(*axis).copied()).collect();
-    let op = Op::new("transpose2").with_attr("axis", axes.iter().map(|axis| *axis as i32).collect::<Vec<_>>());
-    site.shaped(op, x, &dims.ok_or("an operand has too few axes")?)
-}
-
 pub(super) fn masked_fill(site: &mut Site, op: &Op) -> Term {
     let (mut x, mask, value) = (input(op, "x")?, input(op, "mask")?, input(op, "value")?);
     let (dims, mask_dims) = (site.dims(&x), site.dims(&mask));
@@ -51,11 +44,11 @@ pub(super) fn celu(site: &mut Site, op: &Op) -> Term {
 
 pub(super) fn channel_shuffle(site: &mut Site, op: &Op) -> Term {
     let (x, groups) = (input(op, "X")?, op.int("groups").unwrap_or(1));
-    let channels_last = if is_channels_last(op) { x } else { transpose(site, &x, &[0, 2, 3, 1])? };
+    let channels_last = if is_channels_last(op) { x } else { site.permuted(&x, &[0, 2, 3, 1])? };
     let grouped = site.reshape(&channels_last, &[0, 0, 0, groups, -1])?;
-    let mixed = transpose(site, &grouped, &[0, 1, 2, 4, 3])?;
+    let mixed = site.permuted(&grouped, &[0, 1, 2, 4, 3])?;
     let merged = site.flatten(&mixed, 3, 4)?;
-    if is_channels_last(op) { Ok(merged) } else { transpose(site, &merged, &[0, 3, 1, 2]) }
+    if is_channels_last(op) { Ok(merged) } else { site.permuted(&merged, &[0, 3, 1, 2]) }
 }
 
 /// Compares rows, each of all axes but the first. `Y` may have one row for all.
@@ -79,13 +72,13 @@ pub(super) fn cos_sim(site: &mut Site, op: &Op) -> Term {
 /// Splits one axis at a time, and always the last, so that no size has to be known.
 pub(super) fn pixel_unshuffle(site: &mut Site, op: &Op) -> Term {
     let (x, factor) = (input(op, "X")?, op.int("downscale_factor").unwrap_or(1));
-    let channels_first = if is_channels_last(op) { transpose(site, &x, &[0, 3, 1, 2])? } else { x };
+    let channels_first = if is_channels_last(op) { site.permuted(&x, &[0, 3, 1, 2])? } else { x };
     let columns = site.reshape(&channels_first, &[0, 0, 0, -1, factor])?;
-    let rows_last = transpose(site, &columns, &[0, 1, 4, 3, 2])?;
+    let rows_last = site.permuted(&columns, &[0, 1, 4, 3, 2])?;
     let rows = site.reshape(&rows_last, &[0, 0, 0, 0, -1, factor])?;
-    let offsets_first = transpose(site, &rows, &[0, 1, 5, 2, 4, 3])?;
+    let offsets_first = site.permuted(&rows, &[0, 1, 5, 2, 4, 3])?;
     let merged = site.flatten(&offsets_first, 1, 3)?;
-    if is_channels_last(op) { transpose(site, &merged, &[0, 2, 3, 1]) } else { Ok(merged) }
+    if is_channels_last(op) { site.permuted(&merged, &[0, 2, 3, 1]) } else { Ok(merged) }
 }
 
 /// `index_sample` does this for the last axis of a matrix.
@@ -98,7 +91,7 @@ pub(super) fn take_along_axis(site: &mut Site, op: &Op) -> Term {
     }
     let mut swap = Vec::from_iter(0..dims.len());
     swap.swap(axis, dims.len() - 1);
-    let (x, index) = (transpose(site, &x, &swap)?, transpose(site, &index, &swap)?);
+    let (x, index) = (site.permuted(&x, &swap)?, site.permuted(&index, &swap)?);
     let mut as_matrix = |tensor: &Name| {
         let padded = site.unsqueeze(tensor, &[0])?;
         site.flatten(&padded, 0, dims.len() - 1)
@@ -106,7 +99,7 @@ pub(super) fn take_along_axis(site: &mut Site, op: &Op) -> Term {
     let (rows, picks) = (as_matrix(&x)?, as_matrix(&index)?);
     let picked = site.shaped(Op::new("index_sample").with_input("Index", &picks), &rows, &site.dims(&picks))?;
     let picked = site.reshape_as(&picked, &index)?;
-    transpose(site, &picked, &swap)
+    site.permuted(&picked, &swap)
 }
 
 /// Its successor adds the new axis, where this one replaces a last axis of size 1.

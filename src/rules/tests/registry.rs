@@ -10,7 +10,7 @@ use crate::{
 };
 
 /// Rules of these families need a JSON file, a folder or a device tool. The tests of those hold them to the same terms.
-const TESTED_ELSEWHERE: [&str; 3] = ["json-", "weights-", "device-"];
+const TESTED_ELSEWHERE: [&str; 4] = ["json-", "weights-", "file-", "device-"];
 
 struct Example {
     rule: &'static str,

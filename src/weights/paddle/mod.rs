@@ -20,15 +20,7 @@ use super::{
     locate,
     span::Span,
 };
-use crate::{
-    disk::layout,
-    finding::Severity,
-    model::Body,
-    pir::{self, Document, ReadError},
-    program::{self, Program},
-    sniff,
-    target::Release,
-};
+use crate::{disk::layout, finding::Severity, model::Body, pir, program, target::Release};
 
 /// A weight, input or output as a program declares it.
 #[derive(Clone, Debug)]
@@ -82,17 +74,12 @@ pub(crate) struct Item {
     pub literal: Option<io::Result<Array>>,
 }
 
-enum Form {
-    Desc(Program),
-    Json(Document),
-}
-
 /// A program file of either format, read as it stands: any op is accepted, so that any model can be run.
 pub(crate) struct Model {
     pub path: PathBuf,
     /// The file, without a byte order mark.
     pub bytes: Bytes,
-    form: Form,
+    body: Body,
 }
 
 /// Where a program's weights are stored.
@@ -108,68 +95,58 @@ impl Model {
         file.refuse_lfs_pointer()?;
         ensure!(file.len() <= program::MAX_BYTES, "it is larger than a program can be, 2 GiB");
         let bytes = file.bytes()?;
-        let form = if pir::looks_like_json(&bytes) {
-            pir::read(&bytes).map(Form::Json).map_err(|error| match error {
-                ReadError::NotAProgram => sniff::OTHER_JSON.to_owned(),
-                ReadError::Damaged(cause) => cause,
-            })
-        } else {
-            Program::decode(&bytes)
-                .map(Form::Desc)
-                .map_err(|cause| sniff::identify(&bytes).map_or(cause, str::to_owned))
-        };
-        let form = form.map_err(|cause| invalid!("not a readable Paddle program: {cause}"))?;
+        let body = crate::Model::decode(bytes.clone()).map_err(|error| invalid!("{error}"))?.body;
         let bytes = bytes.slice_ref(bytes.strip_prefix(b"\xef\xbb\xbf").unwrap_or(&bytes));
-        Ok(Self { path: path.to_owned(), bytes, form })
+        Ok(Self { path: path.to_owned(), bytes, body })
     }
 
     pub fn is_json(&self) -> bool {
-        matches!(self.form, Form::Json(_))
+        matches!(self.body, Body::Json(_))
     }
 
     /// What the file says of its origin, which no kernel reads.
     pub fn stamp(&self) -> String {
-        match &self.form {
-            Form::Desc(program) => desc::stamp(program),
-            Form::Json(document) => format!("JSON version {}", document.version),
+        match &self.body {
+            Body::ProgramDesc(program) => desc::stamp(program),
+            Body::Json(document) => format!("JSON version {}", document.version),
         }
     }
 
     /// In the order of a combined file's records.
     pub fn weights(&self) -> Vec<Declared> {
-        match &self.form {
-            Form::Desc(program) => desc::weights(program),
-            Form::Json(document) => json::weights(document),
+        match &self.body {
+            Body::ProgramDesc(program) => desc::weights(program),
+            Body::Json(document) => json::weights(document),
         }
     }
 
     pub fn inputs(&self) -> Vec<Declared> {
-        match &self.form {
-            Form::Desc(program) => desc::interface(program, program.feeds()),
-            Form::Json(document) => document.inputs().into_iter().map(json::declared).collect(),
+        match &self.body {
+            Body::ProgramDesc(program) => desc::interface(program, program.feeds()),
+            Body::Json(document) => document.inputs().into_iter().map(json::declared).collect(),
         }
     }
 
     pub fn outputs(&self) -> Vec<Declared> {
-        match &self.form {
-            Form::Desc(program) => desc::interface(program, program.fetches()),
-            Form::Json(document) => document.outputs().into_iter().map(json::declared).collect(),
+        match &self.body {
+            Body::ProgramDesc(program) => desc::interface(program, program.fetches()),
+            Body::Json(document) => document.outputs().into_iter().map(json::declared).collect(),
         }
     }
 
     fn release(&self) -> Release {
-        match &self.form {
-            Form::Desc(program) => desc::release(program),
-            Form::Json(document) => document.release(),
+        match &self.body {
+            Body::ProgramDesc(program) => desc::release(program),
+            Body::Json(document) => document.release(),
         }
     }
 
     /// The variables and ops, in a form to compare with those of `other`. Beside a ProgramDesc, JSON is lowered.
     pub fn items(&self, other: &Self) -> io::Result<Vec<Item>> {
-        match &self.form {
-            Form::Desc(program) => Ok(desc::items(program, self.release(), other.release())),
-            Form::Json(document) if other.is_json() => Ok(json::items(document)),
-            Form::Json(document) => {
+        match &self.body {
+            Body::ProgramDesc(program) => Ok(desc::items(program, self.release(), other.release())),
+            Body::Json(document) if other.is_json() => Ok(json::items(document)),
+            Body::Json(document) => {
                 let (program, findings) = pir::lower(document);
                 if let Some(obstacle) = findings.iter().find(|finding| finding.severity == Severity::Blocking) {
                     bail!("it cannot be lowered to compare it with a ProgramDesc: {}", obstacle.message);
@@ -180,9 +157,9 @@ impl Model {
     }
 
     fn constants(&self) -> Vec<(String, io::Result<Array>)> {
-        match &self.form {
-            Form::Desc(program) => desc::constants(program),
-            Form::Json(document) => json::constants(document),
+        match &self.body {
+            Body::ProgramDesc(program) => desc::constants(program),
+            Body::Json(document) => json::constants(document),
         }
     }
 

@@ -13,14 +13,14 @@ use crate::weights::{
 };
 
 /// A Paddle inference model that can be run.
-pub struct Model {
+pub struct Runnable {
     pub(super) program: paddle::Model,
     storage: Option<Storage>,
     source: Source,
     path: PathBuf,
 }
 
-impl Model {
+impl Runnable {
     /// Opens a `.pdmodel`, `.json` or `__model__` file, its prefix, or a folder or archive that holds one.
     pub fn open(path: impl AsRef<Path>) -> Result<Self, Error> {
         let given = path.as_ref();
@@ -124,8 +124,8 @@ impl Model {
     }
 }
 
-impl std::fmt::Debug for Model {
+impl std::fmt::Debug for Runnable {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        write!(f, "Model({:?})", self.path())
+        write!(f, "Runnable({:?})", self.path())
     }
 }

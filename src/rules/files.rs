@@ -1,4 +1,4 @@
-//! The rules that hold a model's weights against its program. They need its folder, so `bundle` applies them.
+//! The rules about a program's file and the weights beside it. They need its folder, so `bundle` applies them.
 
 use crate::finding::Rule;
 
@@ -29,4 +29,13 @@ pub(crate) static MISSING: Rule = Rule {
     allowable: false,
 };
 
-pub(super) static RULES: [&Rule; 3] = [&MISMATCH, &POINTER, &MISSING];
+pub(crate) static FILE_NAME: Rule = Rule {
+    id: "file-name",
+    summary: "The name of the program file says one format, and its content another",
+    explanation: "Paddle picks its reader by the name, so renaming `inference.json` to `inference.pdmodel` gives a file \
+        that no release loads. A migration writes the program under a name that fits.",
+    advice: "end the name of a JSON program in `.json`, and that of any other in `.pdmodel`",
+    allowable: false,
+};
+
+pub(super) static RULES: [&Rule; 4] = [&MISMATCH, &POINTER, &MISSING, &FILE_NAME];
