@@ -35,7 +35,8 @@ WANTED = re.compile(
     |batch_norm_large_epsilon|masked_fill_larger_mask|(full|full_like|assign_value)_(int64|float64|infinity)
     |scale_large_int64|pow_fraction_float64|promote_add_floats|(leaky_relu|softplus|logit)_options_float64|pad_float64
     |round_(ties_float64|decimals_1)|(not_)?equal_tiny|m..imum_non_finite|(hardshrink|angle|digamma)_edges
-    |(heaviside|nextafter)_small_left|trace_falling_axes|grid_sample_ties_reflection_False|cast_edges_to_float16
+    |(heaviside|nextafter)_small_left|trace_falling_axes|grid_sample_(ties_reflection|3d_zeros)_False
+    |cast_(edges|zeros)_to_float16|(get|set)item_by_backward_step|grown_and_(read|reversed)
     |var_op_too_few|call_counter|net_greedy_decoder|pyramid_pooling|windows|while_(asserts|overwrites)
     |(leaky_relu|softplus|logit|selu)_options_float32|dropout_downscale_in_infer|increment_op|empty_int32|expand_as_shape
     |(frame|overlap_add)_first_axis|mish_threshold|randperm_int32|repeat_columns|sigmoid_cross_entropy_ignoring""",

@@ -4,7 +4,20 @@ from __future__ import annotations
 
 import paddle
 
-from harness.models import NON_FINITE, Tensor, among, call, flags, given, index, ints, model, positive, real, since
+from harness.models import (
+    NON_FINITE,
+    Tensor,
+    among,
+    call,
+    flags,
+    given,
+    index,
+    ints,
+    model,
+    positive,
+    real,
+    since,
+)
 
 
 def put(x: Tensor, value: Tensor, *indices: Tensor) -> Tensor:
@@ -34,7 +47,7 @@ model("gather_negative_on_any_axis", since("3.0", paddle.gather), real(3, 4), gi
 model("gather_nd_negative_dynamic", since("3.0", paddle.gather_nd), real(-3, 4), given([[-1, -2]]))
 model("pow_of_row", paddle.pow, positive(3), real(-2, 2, 3))
 model("sum_of_0d_bool", call("sum"), flags())
-model("sort_non_finite_float64", call("sort", descending=True), among(NON_FINITE, 2, 6, dtype="float64"))
+model("sort_non_finite_float64", since("2.3", call("sort", descending=True)), among(NON_FINITE, 2, 6, dtype="float64"))
 model("einsum_ellipses", lambda x, y: paddle.einsum("...ij,...jk->...ik", x, y), real(-2, 2, 3, 4), real(2, 4, 2))
 model("det_in_arithmetic", lambda x: paddle.linalg.det(x) * 2 + 1, real(3, 3))
 model("0d_in_reduced_product", lambda x, k: (x.sum() * k + x.mean()).unsqueeze(0), real(-2, 3), real())

@@ -104,6 +104,12 @@ for padding in ("zeros", "border", "reflection"):
     for corners in (False, True):
         sample = call("F.grid_sample", "nearest", padding, corners)
         model(f"grid_sample_ties_{padding}_{corners}", sample, real(1, 1, 5, -4), among(QUARTERS, 1, 9, 9, 2))
+        model(
+            f"grid_sample_3d_{padding}_{corners}",
+            sample,
+            real(1, 1, 3, 7, -11),
+            real(1, 6, 6, 6, 3, low=-1.3, high=1.3),
+        )
 model("grid_sample_ties_3d", call("F.grid_sample", "nearest"), real(1, 1, 3, 5, 1), among(QUARTERS, 1, 4, 4, 4, 3))
 FLOAT16_EDGES = (1.0007, 2049, 2051, -4102, 65519, 65520, 1e9, 1e-7, 4.5e-8, 6.1e-5, 0.99999, 2.0, *NON_FINITE)
 model("cast_edges_to_float16", call("cast", "float16"), among(FLOAT16_EDGES, 18))

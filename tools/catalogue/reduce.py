@@ -97,7 +97,7 @@ for name in ("argsort", "sort"):
     model(name, call(name, axis=0), real(-4, 3))
     model(f"{name}_descending_ties", call(name, descending=True), ties(2, 9))
     model(f"{name}_of_0d", call(name), real())
-    model(f"{name}_nan", call(name), among(NON_FINITE, 2, 6))
+    model(f"{name}_nan", since("2.3", call(name)), among(NON_FINITE, 2, 6))
 model("argsort_stable", call("argsort", stable=True), ties(2, 40))
 model("argsort_long_ties", call("argsort"), ties(2, 40))
 model("topk", call("topk", 3), real(-2, 7))

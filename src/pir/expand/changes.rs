@@ -211,6 +211,23 @@ fn nearest_integer(b: &mut Builder<'_>, x: Id, to_even: bool) -> Built {
     b.choose(is_tie, of_tie, otherwise)
 }
 
+/// Rounding on the way back to a pixel must not carry a point past the outermost centre.
+fn nudged_inward(b: &mut Builder<'_>, pixel: Id, last: Id) -> Built {
+    let middle = b.with_number("multiply", last, 0.5)?;
+    let outward = b.binary("subtract", pixel, middle)?;
+    let direction = b.unary("sign", outward)?;
+    let step = b.with_number("multiply", direction, 0.25)?;
+    b.binary("subtract", pixel, step)
+}
+
+fn dropped_outside(b: &mut Builder<'_>, pixel: Id, position: Id, last: Id) -> Built {
+    let (from_first, up_to_last) =
+        (b.with_number("greater_equal", position, 0.0)?, b.binary("less_equal", position, last)?);
+    let (is_inside, outside) =
+        (b.binary("logical_and", from_first, up_to_last)?, b.with_number("minimum", pixel, -2.0)?);
+    b.choose(is_inside, pixel, outside)
+}
+
 /// Moves each point of the grid to the centre of the pixel that it should read.
 fn nearest_sample(b: &mut Builder<'_>, op: &Op, to_even: bool) -> Built {
     let (image, grid) = (op.operand(0), op.operand(1));
@@ -234,7 +251,12 @@ fn nearest_sample(b: &mut Builder<'_>, op: &Op, to_even: bool) -> Built {
         from_edge = b.binary("minimum", phase, back)?;
     }
     let position = b.with_number("subtract", from_edge, shift)?;
-    let pixel = nearest_integer(b, position, to_even)?;
+    let mut pixel = nearest_integer(b, position, to_even)?;
+    // Before 3.2, a volume is 0 past the centres of its outer pixels, and not only past the pixels.
+    if rank == 5 && op.text("padding_mode")? == "zeros" {
+        let last = b.with_number("subtract", sides, 1.0)?;
+        pixel = if to_even { nudged_inward(b, pixel, last)? } else { dropped_outside(b, pixel, position, last)? };
+    }
     let from_edge = b.with_number("add", pixel, shift)?;
     let grid = b.binary("divide", from_edge, half_span)?;
     let grid = b.with_number("subtract", grid, 1.0)?;

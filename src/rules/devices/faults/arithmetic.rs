@@ -78,8 +78,8 @@ pub(super) const FAULTS: &[Fault] = &[
         }),
     },
     Fault {
-        tools: OPENVINO_AND_ONNX,
-        ops: &["scale"],
+        tools: EVERY_TOOL,
+        ops: &["assign", "scale"],
         symptom: "goes by a declared dtype that the exporter got wrong",
         strikes: |site, op| dtypes(site, op).is_some_and(|(from, to)| from != to),
         detour: Some(|site, op| {

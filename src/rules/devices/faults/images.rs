@@ -314,8 +314,9 @@ fn factors(site: &Site, op: &Op) -> Vec<f32> {
     if !given.is_empty() {
         return given;
     }
-    let axes = sizes(site, op).unwrap_or_default().into_iter().zip(dims(site, op, "X").into_iter().skip(2));
-    axes.filter(|(_, before)| *before > 0).map(|(after, before)| after as f32 / before as f32).collect()
+    let declared = || Vec::from_iter(op.output("Out").iter().flat_map(|out| site.dims(out)).skip(2));
+    let axes = sizes(site, op).unwrap_or_else(declared).into_iter().zip(dims(site, op, "X").into_iter().skip(2));
+    axes.filter(|(after, before)| *after.min(before) > 0).map(|(after, before)| after as f32 / before as f32).collect()
 }
 
 /// Whether no rounding can change which pixels the factor picks.

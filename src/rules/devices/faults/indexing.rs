@@ -30,6 +30,13 @@ pub(super) const FAULTS: &[Fault] = &[
         detour: Some(slice_flipped),
     },
     Fault {
+        tools: OPENVINO_AND_ONNX,
+        ops: &["slice"],
+        symptom: "finds nothing at a computed index of -1",
+        strikes: |site, op| !signed_indices(site, op).is_empty(),
+        detour: Some(end_past_the_last),
+    },
+    Fault {
         tools: ONNX,
         ops: &["flip"],
         symptom: "takes only axes of a static size",
@@ -323,6 +330,32 @@ pub(super) const FAULTS: &[Fault] = &[
         detour: Some(unstack_by_slices),
     },
 ];
+
+/// Where among its bounds a slice picks one element by an index that may turn out to be -1.
+fn signed_indices(site: &Site, op: &Op) -> Vec<usize> {
+    let (dropped, flow) = (list(op, "decrease_axis"), site.flow());
+    let bounds = op.inputs("StartsTensorList").into_iter().zip(op.inputs("EndsTensorList"));
+    // The end is the index plus 1, unless `end_past_the_last` has made it a sum with a product.
+    let is_product = |name: Name| flow.writer(&name).is_some_and(|it| it.kind() == "elementwise_mul");
+    let is_plain = |end: &Op| end.kind() != "fill_constant" && !end.input("Y").is_some_and(is_product);
+    let is_signed =
+        |(start, end): &(Name, Name)| !flow.is_non_negative(start) && flow.writer(end).is_some_and(is_plain);
+    let axes = list(op, "axes").into_iter().zip(bounds).enumerate();
+    axes.filter(|(_, (axis, bounds))| dropped.contains(axis) && is_signed(bounds)).map(|(at, _)| at).collect()
+}
+
+/// The index -1 comes with the end 0, which only Paddle takes for the end of the axis.
+fn end_past_the_last(site: &mut Site, op: &Op) -> Done {
+    let mut ends = op.inputs("EndsTensorList");
+    for at in signed_indices(site, op) {
+        let is_zero = site.with_number("equal", &ends[at], 0.0)?;
+        let count = site.cast(&is_zero, site.dtype(&ends[at])?)?;
+        let far = site.with_number("elementwise_mul", &count, f64::from(1 << 30))?;
+        ends[at] = site.binary("elementwise_add", &ends[at], &far)?;
+    }
+    site.emit(op.clone().with_inputs("EndsTensorList", &ends));
+    Ok(())
+}
 
 fn clamped_starts(site: &Site, op: &Op) -> Vec<i64> {
     let sizes = dims(site, op, "Input");

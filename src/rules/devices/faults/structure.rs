@@ -73,7 +73,7 @@ pub(super) const FAULTS: &[Fault] = &[
         op.inputs("Input").iter().any(|name| site.var(name).is_some_and(Var::is_persistable))
     }),
     fatal(OPENVINO, &["select_input"], "takes no branches of different shapes", |site, op| {
-        let shapes: Vec<_> = op.inputs("X").iter().map(|name| site.dims(name)).collect();
+        let shapes: Vec<_> = op.inputs("X").iter().map(|name| site.declared_dims(name)).collect();
         matches!(&shapes[..], [a, b] if a.len() == b.len() && a.iter().zip(b).any(|(a, b)| a != b && *a.min(b) >= 0))
     }),
     fatal(ONNX, &["select_input"], "takes only a constant or what a branch has computed", |site, op| {
@@ -114,7 +114,7 @@ fn grows_past_its_shape(site: &Site, op: &Op) -> bool {
     let joined = |inner: &Op| {
         let result = inner.input("X").filter(|_| inner.kind() == "assign").and_then(|x| site.flow().writer(&x))?;
         let variable = inner.output("Out").filter(|it| variables.contains(it) && result.inputs("X").contains(it))?;
-        let sizes = site.dims(&variable);
+        let sizes = site.declared_dims(&variable);
         let axis = axis_of(result.int("axis").filter(|_| result.kind() == "concat")?, sizes.len()).ok()?;
         Some(sizes[axis])
     };
