@@ -125,6 +125,7 @@ def main() -> int:
         "hardshrink_edges",
         "hardshrink_options_float32",
         "nearest_by_fractions",
+        "grid_sample_3d_zeros_True",
     ]
     cases = save(newest, bundles) + save(
         Producer("3.0.0-json"), {"from_3_0": [*ties, "max_pool2d", "repeat_interleave"]}

@@ -79,7 +79,7 @@ pub(super) const FAULTS: &[Fault] = &[
     },
     Fault {
         tools: EVERY_TOOL,
-        ops: &["assign", "scale"],
+        ops: &["assign", "scale", "unique"],
         symptom: "goes by a declared dtype that the exporter got wrong",
         strikes: |site, op| dtypes(site, op).is_some_and(|(from, to)| from != to),
         detour: Some(|site, op| {

@@ -157,7 +157,8 @@ pub(super) const FAULTS: &[Fault] = &[
 fn layout_attr(op: &Op) -> Option<&'static str> {
     const CHANNELS_LAST: [&str; 3] = ["NHWC", "NDHWC", "NLC"];
     let kind = op.kind();
-    let has_layout = ["conv", "pool", "_interp", "_norm", "pixel_", "pad2d", "pad3d", "temporal_shift", "prelu"];
+    let has_layout =
+        ["conv", "pool", "_interp", "_norm", "pixel_", "pad2d", "pad3d", "temporal_shift", "prelu", "affine_channel"];
     // Paddle 1.x notes a layout on ops that never read it.
     let attrs =
         ["data_format", "data_layout"].into_iter().filter(|_| has_layout.iter().any(|part| kind.contains(part)));

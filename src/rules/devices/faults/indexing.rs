@@ -273,9 +273,7 @@ pub(super) const FAULTS: &[Fault] = &[
         tools: LITE,
         ops: &["reshape2"],
         symptom: "keeps the shape of its first run",
-        strikes: |site, op| {
-            op.input("Shape").and_then(|it| site.flow().writer(&it)).is_some_and(|it| it.kind() == "feed")
-        },
+        strikes: |site, op| op.input("Shape").is_some_and(|shape| is_fed(site, &shape)),
         detour: None,
     },
     Fault {
@@ -330,6 +328,13 @@ pub(super) const FAULTS: &[Fault] = &[
         detour: Some(unstack_by_slices),
     },
 ];
+
+/// Whether the values are those of an input, in its dtype or another.
+fn is_fed(site: &Site, name: &Name) -> bool {
+    let writer = |name: &Name| site.flow().writer(name);
+    let uncast = writer(name).filter(|op| op.kind() == "cast").and_then(|op| op.input("X"));
+    writer(uncast.as_ref().unwrap_or(name)).is_some_and(|op| op.kind() == "feed")
+}
 
 /// Where among its bounds a slice picks one element by an index that may turn out to be -1.
 fn signed_indices(site: &Site, op: &Op) -> Vec<usize> {

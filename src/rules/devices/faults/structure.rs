@@ -36,6 +36,9 @@ pub(super) const FAULTS: &[Fault] = &[
         op.real("step_w") != op.real("step_h")
     }),
     fatal(OPENVINO, &["roi_align"], "takes only one image", |site, op| dims(site, op, "X").first() != Some(&1)),
+    fatal(ONNX, &["grid_sampler"], "reads a volume past the centres of its outer pixels", |site, op| {
+        dims(site, op, "X").len() == 5 && says(op, "mode", "nearest") && says(op, "padding_mode", "zeros")
+    }),
     fatal(LITE, &["instance_norm"], "takes only images and volumes", |site, op| dims(site, op, "X").len() < 4),
     fatal(ONNX, &["linspace"], "takes its count only as a constant", |site, op| {
         op.input("Num").is_some_and(|count| site.flow().constant(&count).is_none())
