@@ -1,6 +1,7 @@
 //! Constants of a dtype that the target's op cannot hold.
 
 use super::{
+    devices::dtypes::gives_float64,
     formula::{Term, ints},
     run::{Run, Step, UNTOUCHED, blocked, repaired},
     site::{Site, input, output},
@@ -25,10 +26,11 @@ pub(super) static RULE: Rule = Rule {
 };
 
 pub(super) fn apply(run: &mut Run) {
+    let needs_doubles = run.target.tool().is_some() && gives_float64(run.program);
     run.each_of(&constant::OPS, &RULE, |site, op| match Constant::of(op) {
         // `complex-constant` has blocked it.
         Some(it) if it.dtype().is_complex() && it.holder().is_some() && site.release() < Release::V2_5 => UNTOUCHED,
-        Some(constant) if op.kind() == "assign_value" => assign_value(site, op, constant),
+        Some(constant) if op.kind() == "assign_value" => assign_value(site, op, constant, needs_doubles),
         Some(constant) => set_value(site, op, constant),
         None => UNTOUCHED,
     });
@@ -78,7 +80,7 @@ fn holds(release: Release, dtype: DType) -> bool {
     release.table().schema("assign_value").is_some_and(|schema| schema.cpu_kernels.contains(&dtype))
 }
 
-fn assign_value(site: &mut Site, op: &Op, constant: Constant) -> Step {
+fn assign_value(site: &mut Site, op: &Op, constant: Constant, needs_doubles: bool) -> Step {
     let (dtype, release) = (constant.dtype(), site.release());
     if dtype == DType::FLOAT64 && constant.holder() == Some("fp32_values") {
         return blocked(
@@ -89,15 +91,30 @@ fn assign_value(site: &mut Site, op: &Op, constant: Constant) -> Step {
     if holds(release, dtype) && has_array {
         return UNTOUCHED;
     }
-    let result = literal(site, &constant.values().collect::<Vec<_>>(), dtype, &constant.shape())?;
-    site.finish(&result, &output(op, "Out")?);
+    let (values, out) = (Vec::from_iter(constant.values()), output(op, "Out")?);
+    let result = match site.target.tool() {
+        Some(tool) if dtype == DType::FLOAT64 && !values.iter().all(is_single) => {
+            // Exporters put such a constant, which is never used, in a loop's variables of any dtype.
+            let is_placeholder = site.dtype(&out)? != dtype;
+            if needs_doubles && !is_placeholder {
+                return blocked(format!("{tool} would cut this float64 constant to float32"));
+            }
+            let single = literal(site, &values, DType::FLOAT32, &constant.shape())?;
+            if is_placeholder { single } else { site.cast(&single, dtype)? }
+        }
+        _ => literal(site, &values, dtype, &constant.shape())?,
+    };
+    site.finish(&result, &out);
     repaired(format!("the `assign_value` of Paddle {release} does not take {dtype}"))
+}
+
+fn is_single(value: &Scalar) -> bool {
+    f64::from(value.to_f32()) == value.to_f64() || value.to_f64().is_nan()
 }
 
 /// Emits a constant in the unified form, which `constant-form` takes on from there.
 fn literal(site: &mut Site, values: &[Scalar], dtype: DType, shape: &[i64]) -> Term {
     let mapped = |map: fn(Scalar) -> Scalar| values.iter().copied().map(map).collect::<Vec<_>>();
-    let is_single = |value: &Scalar| f64::from(value.to_f32()) == value.to_f64() || value.to_f64().is_nan();
     match dtype {
         DType::COMPLEX64 | DType::COMPLEX128 => {
             let part = if dtype == DType::COMPLEX64 { DType::FLOAT32 } else { DType::FLOAT64 };

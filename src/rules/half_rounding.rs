@@ -76,6 +76,12 @@ fn cast(site: &mut Site, op: &Op) -> Step {
         return UNTOUCHED;
     }
     match disagreement(site, to)? {
+        // The tools round. The copy tells a later check, which takes the file for one of 2.4, that this is meant.
+        Some(true) if site.target.tool().is_some() => {
+            let copy = site.unary("assign", &x)?;
+            site.emit(op.clone().with_input("X", &copy));
+            repaired(format!("the model's `cast` rounds to {to}, which is not what a file of Paddle 2.4 says"))
+        }
         Some(true) => {
             let rounded = round_beforehand(site, &x, to)?;
             site.emit(op.clone().with_input("X", &rounded).with_attr("in_dtype", DType::FLOAT32));
@@ -126,7 +132,9 @@ fn constant(site: &mut Site, op: &Op) -> Step {
     if values.iter().all(is_exact) {
         return UNTOUCHED;
     }
-    let Some(rounds) = disagreement(site, dtype)? else { return UNTOUCHED };
+    // A tool may round or not, whatever Paddle 2.4 does.
+    let disagrees = disagreement(site, dtype)?;
+    let Some(rounds) = disagrees.or(site.target.tool().map(|_| false)) else { return UNTOUCHED };
     let mut exact = values.into_iter().map(|value| narrow(value, dtype, rounds));
     site.emit(match Constant::of(op).and_then(Constant::holder) {
         Some(UNIFIED) => op.clone().with_scalars(UNIFIED, exact.map(|value| Scalar::Real(value.into()))),
@@ -137,7 +145,8 @@ fn constant(site: &mut Site, op: &Op) -> Step {
         }
         None => op.clone().with_attr("value", exact.next().unwrap_or(0.0)),
     });
-    repaired(format!("Paddle {} would round this {dtype} constant differently", site.release()))
+    let reader = site.target.tool().map_or_else(|| format!("Paddle {}", site.release()), |tool| tool.to_string());
+    repaired(format!("{reader} would round this {dtype} constant differently"))
 }
 
 #[cfg(test)]

@@ -19,6 +19,11 @@ pub(super) struct FreshNames {
 impl FreshNames {
     pub const PREFIX: &str = "progmig_";
 
+    /// Whether this or an earlier migration made the variable.
+    pub fn is_ours(name: &[u8]) -> bool {
+        name.starts_with(Self::PREFIX.as_bytes())
+    }
+
     pub fn next(&mut self, program: &Program) -> Name {
         // An earlier migration may have left such names.
         let last = self.last.get_or_insert_with(|| {

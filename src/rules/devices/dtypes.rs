@@ -3,12 +3,12 @@
 use super::{data, is_copy};
 use crate::{
     finding::Rule,
-    program::{DType, Name, Op, Scalar, VarKind, constant::Constant},
+    program::{DType, Name, Op, Program, Scalar, VarKind, constant::Constant},
     rules::{
         flow::runs_a_block,
         run::{Obstacle, Run, Step, UNTOUCHED, blocked, repaired},
         schema::widen,
-        site::{Site, input, output},
+        site::{FreshNames, Site, input, output},
     },
     target::{Release, Tool},
 };
@@ -100,11 +100,14 @@ fn fails_on_float64(tool: Tool, kind: &str) -> bool {
     }
 }
 
+/// Float32 arithmetic inside a model that gives no float64 is rounding like any other.
+pub(in crate::rules) fn gives_float64(program: &Program) -> bool {
+    program.fetches().iter().any(|name| program.var(0, name).and_then(|var| var.dtype()) == Some(DType::FLOAT64))
+}
+
 pub(in crate::rules) fn apply(run: &mut Run) {
     let Some(tool) = run.target.tool() else { return };
-    let is_float64 = |name: &Name| run.program.var(0, name).and_then(|var| var.dtype()) == Some(DType::FLOAT64);
-    // Float32 arithmetic inside a model that gives float32 is rounding like any other.
-    let gives_float64 = run.program.fetches().iter().any(is_float64);
+    let gives_float64 = gives_float64(run.program);
     let is_computed = |kind: &str| tool.runs(kind) && !runs_a_block(kind) && !matches!(kind, "feed" | "fetch" | "cast");
     run.each_where(is_computed, &RULE, |site, op| match dtype_of(site, op) {
         Some(dtype) => kernel(site, op, tool, dtype, gives_float64),
@@ -135,6 +138,7 @@ fn kernel(site: &mut Site, op: &Op, tool: Tool, dtype: DType, gives_float64: boo
         }
         (_, DType::FLOAT64) => return UNTOUCHED,
         (_, dtype) if dtype.is_complex() || dtype == DType::BFLOAT16 => return blocked(lacks),
+        (Tool::Lite, DType::UINT8) if kind == "assign" => return UNTOUCHED,
         (Tool::Lite, _) if is_copy(op) && dtype == DType::UINT8 => &[],
         (Tool::Lite, _) => lite_kernels(kind),
         _ if kind.starts_with("logical_") || matches!(kind, "reduce_all" | "reduce_any") => &[DType::BOOL],
@@ -194,7 +198,7 @@ fn cast(site: &mut Site, op: &Op, tool: Tool, gives_float64: bool) -> Step {
         (Tool::Lite, ..) if !ALL.contains(&from) || !ALL.contains(&to) => return blocked(lacks),
         // The tools round to the nearest, as Paddle does only from 3.2.
         (_, DType::FLOAT32 | DType::FLOAT64 | DType::INT32 | DType::INT64, DType::FLOAT16)
-            if site.producer.is_since(Release::V3_2) != Some(true) =>
+            if !is_prepared(site, &x) =>
         {
             return blocked(format!("{tool} rounds a cast to float16, where the model's release truncates"));
         }
@@ -204,6 +208,12 @@ fn cast(site: &mut Site, op: &Op, tool: Tool, gives_float64: bool) -> Step {
     let whole = site.cast(&halfway, to)?;
     site.finish(&whole, &out);
     repaired(lacks)
+}
+
+/// Whether a repair made `x` to be narrowed, either without loss or by rounding. A reshaped 0-D input is no such thing.
+fn is_prepared(site: &Site, x: &Name) -> bool {
+    site.producer.is_since(Release::V3_2) == Some(true)
+        || FreshNames::is_ours(x.as_bytes()) && site.flow().writer(x).is_some_and(|op| op.kind() != "reshape2")
 }
 
 fn lite_interface(site: &mut Site, op: &Op) -> Step {

@@ -6,7 +6,7 @@ use crate::{
     program::{DType, Op, VarKind},
     rules::{
         run::{Obstacle, Run, Step, UNTOUCHED, blocked, repaired},
-        site::Site,
+        site::{FreshNames, Site},
     },
     target::{Release, Schema},
 };
@@ -76,6 +76,11 @@ fn key(site: &Site, op: &Op, schema: &Schema) -> Option<DType> {
 fn check(site: &mut Site, op: &Op) -> Step {
     let (kind, release) = (op.kind(), site.release());
     let Some(schema) = site.schema(kind) else { return UNTOUCHED };
+    // The detours of an earlier migration for a tool need no kernel of Paddle's. The tool's own rule judges them.
+    let is_detour = || kind == "assign" || op.reads().chain(op.writes()).any(FreshNames::is_ours);
+    if site.target.tool().is_some() && site.is_home() && is_detour() {
+        return UNTOUCHED;
+    }
     let result = if kind == "cast" { op.dtype("out_dtype") } else { None };
     let Some(dtype) = key(site, op, schema).into_iter().chain(result).find(|it| !schema.cpu_kernels.contains(it))
     else {

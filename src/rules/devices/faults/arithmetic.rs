@@ -78,8 +78,34 @@ pub(super) const FAULTS: &[Fault] = &[
         }),
     },
     Fault {
+        tools: ONNX,
+        ops: &["unique"],
+        symptom: "goes by a declared dtype that the exporter got wrong",
+        strikes: |site, op| !misdeclared_by_unique(site, op).is_empty(),
+        detour: Some(|site, op| {
+            misdeclared_by_unique(site, op).iter().for_each(|(name, dtype)| site.retype(name, *dtype));
+            site.emit(op.clone());
+            Ok(())
+        }),
+    },
+    Fault {
         tools: EVERY_TOOL,
-        ops: &["assign", "scale", "unique"],
+        ops: &["elementwise_add", "elementwise_sub", "elementwise_mul", "elementwise_div"],
+        symptom: "does not promote floats of two dtypes",
+        strikes: |site, op| {
+            let dtype = |slot| site.dtype(&op.input(slot)?).ok().filter(|dtype| dtype.is_float());
+            dtype("X").zip(dtype("Y")).is_some_and(|(x, y)| x != y)
+        },
+        detour: Some(|site, op| {
+            let wide = site.dtype(&result(op)?)?;
+            let (x, y) = (site.cast(&input(op, "X")?, wide)?, site.cast(&input(op, "Y")?, wide)?);
+            site.emit(op.clone().with_input("X", &x).with_input("Y", &y));
+            Ok(())
+        }),
+    },
+    Fault {
+        tools: EVERY_TOOL,
+        ops: &["assign", "scale"],
         symptom: "goes by a declared dtype that the exporter got wrong",
         strikes: |site, op| dtypes(site, op).is_some_and(|(from, to)| from != to),
         detour: Some(|site, op| {
@@ -323,4 +349,12 @@ fn dropout_by_scale(site: &mut Site, op: &Op) -> Done {
     }
     let kept = site.scale(&data(op)?, 1.0 - op.real("dropout_prob").unwrap_or(0.5) as f32, 0.0)?;
     site.conclude(op, &kept)
+}
+
+/// Each result with the dtype that it really has, where Paddle 3 declares float32.
+fn misdeclared_by_unique(site: &Site, op: &Op) -> Vec<(Name, DType)> {
+    let (of_values, of_positions) = (data(op).and_then(|x| site.dtype(&x)).ok(), op.dtype("dtype"));
+    let results = [("Out", of_values), ("Indices", of_positions), ("Index", of_positions), ("Counts", of_positions)];
+    let named = results.into_iter().filter_map(|(slot, dtype)| op.output(slot).zip(dtype));
+    named.filter(|(name, dtype)| site.dtype(name).is_ok_and(|declared| declared != *dtype)).collect()
 }
