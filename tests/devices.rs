@@ -89,6 +89,7 @@ fn what_is_written_for_a_tool_needs_nothing_more_and_keeps_its_interface() {
         match &**case {
             "devices/any_float" => before.outputs[0].dtype = Some("bool".into()),
             "devices/unique_pir" if tool == TOOLS[2] => before.outputs[0].dtype = Some("int64".into()),
+            "devices/promote_add_floats" => before.outputs[0].dtype = Some("float64".into()),
             _ => {}
         }
         assert_eq!((before.inputs, before.outputs), (after.inputs, after.outputs), "{case} on {tool}");

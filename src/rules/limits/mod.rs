@@ -44,6 +44,7 @@ const LIMITS: &[Limit] = &[
     limit(&["unsqueeze2"], Release::V3_0, "an empty list of axes", shapes::no_new_axes),
     limit(&["expand_as_v2"], Release::V2_5, "its shape from a tensor", shapes::expand_as),
     limit(&["masked_select"], Release::V2_6, "a mask of another shape", shapes::masked_select),
+    limit(&["nextafter"], Release::V3_1, "operands of two shapes", shapes::nextafter),
     limit(&["addmm"], Release::V2_4, "an input with one axis", shapes::addmm),
     limit(&["set_value"], Release::V3_0, "a 0-D tensor", shapes::set_scalar),
     limit(&["einsum"], Release::V2_5, "a label twice in one operand", shapes::einsum_diagonal),

@@ -7,7 +7,6 @@ use crate::{
         run::{Obstacle, Step, UNTOUCHED, blocked},
         site::{Site, input, output},
     },
-    target::Release,
 };
 
 type Rewritten = Result<bool, Obstacle>;
@@ -83,13 +82,10 @@ pub(super) fn scaled_size(site: &mut Site, op: &Op) -> Step {
         return UNTOUCHED;
     }
     let first = if op.text("data_layout").is_some_and(|layout| layout.ends_with('C')) { 1 } else { 2 };
-    let (before, after) = (site.dims(&input(op, "X")?), site.dims(&output(op, "Out")?));
-    let on_target = |size: i64, scale: f32| match site.release() >= Release::V3_3 {
-        true => (size as f64 * f64::from(scale)) as i64,
-        false => (size as f32 * scale) as i64,
-    };
-    let mut axes = before.iter().zip(&after).skip(first).zip(&scales);
-    if axes.all(|((before, after), scale)| is_short(scale) || *before > 0 && on_target(*before, *scale) == *after) {
+    // The declared result is no guide, since 3.3 still infers it in float32.
+    let agrees = |size: i64, scale: f32| (size as f64 * f64::from(scale)) as i64 == (size as f32 * scale) as i64;
+    let mut axes = site.dims(&input(op, "X")?).into_iter().skip(first).zip(&scales);
+    if axes.all(|(size, scale)| is_short(scale) || size > 0 && agrees(size, *scale)) {
         return UNTOUCHED;
     }
     blocked(format!(

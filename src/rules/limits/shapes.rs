@@ -90,6 +90,17 @@ pub(super) fn masked_select(site: &mut Site, op: &Op) -> Rewritten {
     replace_with(site, op.clone().with_input("X", &x).with_input("Mask", &mask))
 }
 
+pub(super) fn nextafter(site: &mut Site, op: &Op) -> Rewritten {
+    let (x, y) = (input(op, "x")?, input(op, "y")?);
+    if site.dims(&x) == site.dims(&y) {
+        return Ok(false);
+    }
+    let both = site.binary("elementwise_add", &x, &y)?;
+    let (x, y) = (site.expand_as(&x, &both)?, site.expand_as(&y, &both)?);
+    site.emit(op.clone().with_input("x", &x).with_input("y", &y));
+    Ok(true)
+}
+
 pub(super) fn addmm(site: &mut Site, op: &Op) -> Rewritten {
     let addend = input(op, "Input")?;
     if site.rank(&addend) != 1 {

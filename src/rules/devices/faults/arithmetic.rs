@@ -90,22 +90,7 @@ pub(super) const FAULTS: &[Fault] = &[
     },
     Fault {
         tools: EVERY_TOOL,
-        ops: &["elementwise_add", "elementwise_sub", "elementwise_mul", "elementwise_div"],
-        symptom: "does not promote floats of two dtypes",
-        strikes: |site, op| {
-            let dtype = |slot| site.dtype(&op.input(slot)?).ok().filter(|dtype| dtype.is_float());
-            dtype("X").zip(dtype("Y")).is_some_and(|(x, y)| x != y)
-        },
-        detour: Some(|site, op| {
-            let wide = site.dtype(&result(op)?)?;
-            let (x, y) = (site.cast(&input(op, "X")?, wide)?, site.cast(&input(op, "Y")?, wide)?);
-            site.emit(op.clone().with_input("X", &x).with_input("Y", &y));
-            Ok(())
-        }),
-    },
-    Fault {
-        tools: EVERY_TOOL,
-        ops: &["assign", "scale"],
+        ops: &["assign", "scale", "elementwise_add", "elementwise_sub", "elementwise_mul", "elementwise_div"],
         symptom: "goes by a declared dtype that the exporter got wrong",
         strikes: |site, op| dtypes(site, op).is_some_and(|(from, to)| from != to),
         detour: Some(|site, op| {
