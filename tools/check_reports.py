@@ -24,10 +24,10 @@ SCHEMA_CRATE, SCHEMA_VERSION = "serde-sarif", "0.8.0"
 TARGETS = ["2.4", "2.6", "lite-2.13"]
 
 
-def sarif_schema() -> object:
+def sarif_schema() -> dict[str, object]:
     subprocess.run(["cargo", "info", "-q", f"{SCHEMA_CRATE}@{SCHEMA_VERSION}"], check=True, stdout=subprocess.DEVNULL)
     registry = Path(os.environ.get("CARGO_HOME", Path.home() / ".cargo"), "registry/src")
-    return json.loads(next(registry.glob(f"*/{SCHEMA_CRATE}-{SCHEMA_VERSION}/src/schema.json")).read_text())
+    return dict(json.loads(next(registry.glob(f"*/{SCHEMA_CRATE}-{SCHEMA_VERSION}/src/schema.json")).read_text()))
 
 
 def gather_models(folder: Path) -> None:
