@@ -1,13 +1,16 @@
 //! Splits an encoded ProgramDesc into blocks, variables and ops.
 
-use std::sync::Arc;
+use std::{num::NonZeroU32, sync::Arc};
 
 use bytes::Bytes;
 use foldhash::HashMap;
 use prost::Message;
 
 use super::{
-    Block, Op, Origin, Program, Run, Var, proto, validate,
+    Block, Op, Origin, Program, Run, Scope,
+    op::{Form, Layout},
+    proto, validate,
+    var::VarDecoder,
     wire::{self, Fault, Field},
 };
 
@@ -34,6 +37,9 @@ fn message<'a>(field: Field<'a>, what: &str) -> Result<&'a [u8], Fault<'a>> {
 struct Decoder<'a> {
     file: &'a Bytes,
     kinds: HashMap<&'a [u8], Arc<str>>,
+    /// A network repeats a few types and attributes many times, and each is checked once.
+    forms: HashMap<&'a [u8], (Arc<str>, Form)>,
+    vars: VarDecoder<'a>,
     /// Each attribute that names a block: the op's block, the op's position, and the block named.
     block_references: Vec<(usize, usize, i32)>,
 }
@@ -64,7 +70,7 @@ impl<'a> Decoder<'a> {
         wire::check_fields(encoded, |field| {
             match field.number {
                 VARS => {
-                    let var = Var::decode(self.file.slice_ref(message(field, "a variable")?));
+                    let var = self.vars.decode(self.file, message(field, "a variable")?);
                     vars.push(var.map_err(|cause| Fault::new(field.raw, format!("block {index}: {cause}")))?);
                 }
                 OPS => ops.push(self.op(index, ops.len(), message(field, "an op")?)?),
@@ -87,23 +93,47 @@ impl<'a> Decoder<'a> {
         );
         let parent =
             validate::block_header(index, claimed_index, parent).map_err(|cause| Fault::new(encoded, cause))?;
-        let positions = vars.iter().enumerate().map(|(position, var)| (var.name().clone(), position)).collect();
-        Ok(Block { parent, vars, positions, ops, layout })
+        Ok(Block { parent, scope: Scope::of(vars), ops, layout })
     }
 
     fn op(&mut self, block: usize, index: usize, encoded: &'a [u8]) -> Result<Op, Fault<'a>> {
-        let (kind, layout) = validate::op(encoded, |named| self.block_references.push((block, index, named)))
+        let (kind, layout) = self
+            .check_op(block, index, encoded)
             .map_err(|fault| Fault::new(fault.at, format!("block {block}, op {index}: {}", fault.cause)))?;
-        let kind = self.kinds.entry(kind).or_insert_with(|| String::from_utf8_lossy(kind).into()).clone();
         let origin = Origin { block: block as u32, index: index as u32, kind: kind.clone() };
         Ok(Op { encoded: self.file.slice_ref(encoded), kind, origin: Some(origin), is_stand_in: false, layout })
+    }
+
+    fn check_op(&mut self, block: usize, index: usize, encoded: &'a [u8]) -> Result<(Arc<str>, Layout), Fault<'a>> {
+        // Anything longer holds a constant or a call stack, and is unlikely to come again.
+        const LONGEST_FORM: usize = 1024;
+        let rest = validate::leading_slots(encoded)?;
+        let (slots_end, is_short) = ((encoded.len() - rest.len()) as u32, rest.len() <= LONGEST_FORM);
+        if is_short && let Some((kind, form)) = self.forms.get(rest) {
+            return Ok((kind.clone(), Layout { slots_end, form_start: slots_end, form: Some(*form) }));
+        }
+        let references = self.block_references.len();
+        let (kind, mut layout) = validate::op(encoded, |named| self.block_references.push((block, index, named)))?;
+        let kind = self.kinds.entry(kind).or_insert_with(|| String::from_utf8_lossy(kind).into()).clone();
+        if is_short && layout.slots_end == slots_end && self.block_references.len() == references {
+            let form = Form(NonZeroU32::MIN.saturating_add(self.forms.len() as u32));
+            self.forms.insert(rest, (kind.clone(), form));
+            layout.form = Some(form);
+        }
+        Ok((kind, layout))
     }
 }
 
 impl Program {
     /// Checks the whole file once, so that nothing read from it later can fail. The error says what is damaged.
     pub fn decode(file: &Bytes) -> Result<Self, String> {
-        let mut decoder = Decoder { file, kinds: HashMap::default(), block_references: Vec::new() };
+        let mut decoder = Decoder {
+            file,
+            kinds: HashMap::default(),
+            forms: HashMap::default(),
+            vars: VarDecoder::default(),
+            block_references: Vec::new(),
+        };
         let program = decoder.program().map_err(|Fault { at, cause }| {
             format!("{cause} (at byte offset {})", at.as_ptr().addr() - file.as_ptr().addr())
         })?;

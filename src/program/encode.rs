@@ -4,7 +4,7 @@ use bytes::Bytes;
 use prost::Message;
 
 use super::{
-    Block, Program, Run,
+    Block, Program, Run, Scope,
     decode::{BLOCK_INDEX, BLOCKS, OP_VERSION_MAP, OPS, VARS, VERSION},
     proto, wire,
 };
@@ -39,11 +39,11 @@ fn walk<'a>(layout: &'a [Run], count_of: impl Fn(u32) -> usize, mut visit: impl 
 
 impl Block {
     fn child(&self, number: u32, index: usize) -> &[u8] {
-        if number == VARS { &self.vars[index].encoded } else { &self.ops[index].encoded }
+        if number == VARS { &self.vars()[index].encoded } else { &self.ops[index].encoded }
     }
 
     fn walk<'a>(&'a self, visit: impl FnMut(Piece<'a>)) {
-        walk(&self.layout, |number| if number == VARS { self.vars.len() } else { self.ops.len() }, visit);
+        walk(&self.layout, |number| if number == VARS { self.vars().len() } else { self.ops.len() }, visit);
     }
 
     fn size(&self) -> usize {
@@ -79,7 +79,7 @@ impl Program {
         };
         let layout =
             vec![Run::Raw(BLOCK_INDEX, header.encode_to_vec().into()), Run::Children(VARS, 0), Run::Children(OPS, 0)];
-        self.blocks.push(Block { parent, vars: Vec::new(), positions: Default::default(), ops: Vec::new(), layout });
+        self.blocks.push(Block { parent, scope: Scope::default(), ops: Vec::new(), layout });
         index
     }
 

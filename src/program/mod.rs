@@ -7,6 +7,7 @@ mod encode;
 mod name;
 mod op;
 mod scalar;
+mod scope;
 #[cfg(test)]
 mod tests;
 mod validate;
@@ -22,8 +23,8 @@ pub(crate) mod proto {
 use std::fmt;
 
 use bytes::Bytes;
-use foldhash::HashMap;
 
+use self::scope::Scope;
 pub(crate) use self::{
     dtype::DType,
     name::Name,
@@ -50,8 +51,7 @@ enum Run {
 #[derive(Clone)]
 pub(crate) struct Block {
     parent: Option<usize>,
-    vars: Vec<Var>,
-    positions: HashMap<Name, usize>,
+    scope: Scope,
     pub ops: Vec<Op>,
     layout: Vec<Run>,
 }
@@ -62,16 +62,12 @@ impl Block {
     }
 
     pub fn vars(&self) -> &[Var] {
-        &self.vars
+        self.scope.vars()
     }
 
     /// Adds a variable, or replaces the one of that name.
     pub fn declare(&mut self, var: Var) {
-        let position = *self.positions.entry(var.name().clone()).or_insert(self.vars.len());
-        match self.vars.get_mut(position) {
-            Some(declared) => *declared = var,
-            None => self.vars.push(var),
-        }
+        self.scope.declare(var);
     }
 }
 
@@ -107,10 +103,10 @@ impl Program {
     pub fn resolve(&self, block: usize, name: &[u8]) -> Option<(usize, &Var)> {
         let mut index = block;
         loop {
-            let scope = self.blocks.get(index)?;
-            match scope.positions.get(name) {
-                Some(&position) => return Some((index, &scope.vars[position])),
-                None => index = scope.parent?,
+            let Block { scope, parent, .. } = self.blocks.get(index)?;
+            match scope.get(name) {
+                Some(var) => return Some((index, var)),
+                None => index = (*parent)?,
             }
         }
     }
@@ -145,7 +141,7 @@ impl fmt::Display for Program {
                 Some(parent) => writeln!(f, "block {index} in block {parent}")?,
                 None => writeln!(f, "block {index}")?,
             }
-            block.vars.iter().try_for_each(|var| writeln!(f, "  var {var}"))?;
+            block.vars().iter().try_for_each(|var| writeln!(f, "  var {var}"))?;
             block.ops.iter().try_for_each(|op| writeln!(f, "  {op}"))?;
         }
         Ok(())

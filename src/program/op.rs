@@ -1,6 +1,6 @@
 //! One op, kept as the bytes it was read from. Getters decode what is asked for, and setters splice.
 
-use std::{fmt, sync::Arc};
+use std::{fmt, num::NonZeroU32, sync::Arc};
 
 use bytes::Bytes;
 use prost::Message;
@@ -40,11 +40,16 @@ pub(crate) struct Op {
 pub(super) struct Layout {
     pub slots_end: u32,
     pub form_start: u32,
+    pub form: Option<Form>,
 }
 
 impl Layout {
-    const ANYWHERE: Self = Self { slots_end: u32::MAX, form_start: 0 };
+    const ANYWHERE: Self = Self { slots_end: u32::MAX, form_start: 0, form: None };
 }
+
+/// Stands for a type and attributes. Ops of one file that share it differ only in their variables.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(crate) struct Form(pub(super) NonZeroU32);
 
 /// A named list of variables that an op reads or writes.
 #[derive(Clone, Copy)]
@@ -174,12 +179,13 @@ impl Op {
     }
 
     pub fn attrs(&self) -> impl Iterator<Item = Attr<'_>> {
-        wire::children(self.form(), ATTRS).map(|encoded| Attr { name: name_of(encoded), encoded })
+        let form = &self.encoded[self.layout.form_start as usize..];
+        wire::children(form, ATTRS).map(|encoded| Attr { name: name_of(encoded), encoded })
     }
 
-    /// Bytes that hold the type and all the attributes. Ops for which they are equal differ only in their variables.
-    pub fn form(&self) -> &[u8] {
-        &self.encoded[self.layout.form_start as usize..]
+    /// `None` for an op that a rule has made or edited, and for one whose attributes are unlikely to come again.
+    pub fn form(&self) -> Option<Form> {
+        self.layout.form
     }
 
     /// Of two attributes with one name, Paddle keeps the later.

@@ -64,12 +64,27 @@ fn file() -> impl Strategy<Value = Bytes> {
     block.prop_flat_map(|block| shuffled(vec![child(1, &block), child(4, &[8, 1])])).prop_map(Bytes::from)
 }
 
+fn main_block(children: impl Iterator<Item = Vec<u8>>) -> Program {
+    let header = proto::BlockDesc { idx: Some(0), parent_idx: Some(-1), ..Default::default() }.encode_to_vec();
+    Program::decode(&child(1, &[header].into_iter().chain(children).collect::<Vec<_>>().concat()).into()).unwrap()
+}
+
 proptest! {
     #![proptest_config(seeded())]
 
     #[test]
     fn decode_then_encode_is_the_identity(file in file()) {
         prop_assert_eq!(Program::decode(&file).unwrap().encode(), file);
+    }
+
+    #[test]
+    fn an_op_that_repeats_another_reads_as_it_would_alone(encoded in op()) {
+        let slot = proto::Slot { parameter: Some("Out".into()), arguments: vec!["y".into()] };
+        let ops = [encoded.clone(), [child(2, &slot.encode_to_vec()), encoded].concat()];
+        let read = main_block(ops.iter().map(|op| child(4, op)));
+        for (op, encoded) in read.ops().zip(ops) {
+            prop_assert_eq!(op.to_string(), Op::of(encoded.into(), "relu".into()).to_string());
+        }
     }
 
     #[test]
@@ -100,6 +115,16 @@ fn unusual_encodings_are_carried_through() {
         let file = Bytes::from(std::fs::read(&path).unwrap());
         assert!(Program::decode(&file).unwrap().encode() == file, "{}", path.display());
     }
+}
+
+#[test]
+fn of_two_names_or_two_variables_the_later_counts() {
+    let var = |name: &str, dtype| Var::tensor(name.into(), dtype, &[2]).encoded.to_vec();
+    let renamed = |name| [var(name, DType::INT64), child(1, b"x")].concat();
+    let vars = [renamed("a"), renamed("b"), var("y", DType::INT64), var("y", DType::BOOL), var("z", DType::INT64)];
+    let program = main_block(vars.iter().map(|var| child(3, var)));
+    let dtypes = ["a", "b", "x", "y", "z"].map(|name| program.var(0, name).and_then(Var::dtype));
+    assert_eq!(dtypes, [None, None, Some(DType::INT64), Some(DType::BOOL), Some(DType::INT64)]);
 }
 
 #[test]

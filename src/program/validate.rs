@@ -72,9 +72,20 @@ fn mistyped<'a>(field: wire::Field<'a>, of: &str) -> Fault<'a> {
     Fault::new(field.raw, format!("field {} of {of} is wrongly encoded", field.number))
 }
 
+/// Checks the inputs and outputs with which an op begins, and returns the rest of it.
+pub(super) fn leading_slots(encoded: &[u8]) -> Result<&[u8], Fault<'_>> {
+    let mut rest = encoded;
+    for field in wire::fields(encoded) {
+        let (INPUTS | OUTPUTS, Some(encoded)) = (field.number, field.delimited()) else { break };
+        slot(encoded)?;
+        rest = &rest[field.raw.len()..];
+    }
+    Ok(rest)
+}
+
 /// Returns the op's type and layout, and reports each block that its attributes name.
 pub(super) fn op<'a>(encoded: &'a [u8], mut names_block: impl FnMut(i32)) -> Result<(&'a [u8], Layout), Fault<'a>> {
-    let (mut kind, mut layout) = (None, Layout { slots_end: 0, form_start: encoded.len() as u32 });
+    let (mut kind, mut layout) = (None, Layout { slots_end: 0, form_start: encoded.len() as u32, form: None });
     let offset = |field: wire::Field| (field.raw.as_ptr().addr() - encoded.as_ptr().addr()) as u32;
     wire::check_fields(encoded, |field| match (field.number, field.payload) {
         (INPUTS | OUTPUTS, Payload::Delimited(encoded)) => {

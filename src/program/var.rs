@@ -3,10 +3,12 @@
 use std::fmt;
 
 use bytes::Bytes;
+use foldhash::HashMap;
 use prost::Message;
 
 use super::{DType, Name, proto, wire};
 
+const NAME: u32 = 1;
 const TYPE: u32 = 2;
 
 /// What a variable holds, by its number in a ProgramDesc.
@@ -25,9 +27,15 @@ impl VarKind {
 pub(crate) struct Var {
     pub(super) encoded: Bytes,
     name: Name,
+    traits: Traits,
+}
+
+/// What is asked of a variable too often to decode it each time.
+#[derive(Clone, Copy)]
+struct Traits {
     kind: VarKind,
     dtype: Option<DType>,
-    rank: usize,
+    rank: u32,
     persistable: bool,
 }
 
@@ -35,26 +43,53 @@ fn tensor_of(var_type: proto::VarType) -> Option<proto::TensorDesc> {
     var_type.dense_tensor.or(var_type.tensor_array).and_then(|dense| dense.tensor).or(var_type.selected_rows)
 }
 
-impl Var {
-    pub(super) fn decode(encoded: Bytes) -> Result<Self, String> {
-        let message = proto::VarDesc::decode(encoded.clone()).map_err(|error| error.to_string())?;
+impl Traits {
+    fn of(message: proto::VarDesc) -> Option<Self> {
         let persistable = message.persistable();
-        let name = Name(message.name.ok_or("a variable has no name")?);
-        let untyped = || format!("variable {name:?} has no type");
-        let var_type = message.r#type.ok_or_else(untyped)?;
-        let kind = VarKind(var_type.r#type.ok_or_else(untyped)?);
+        let var_type = message.r#type?;
+        let kind = VarKind(var_type.r#type?);
         let (dtype, rank) = match tensor_of(var_type) {
-            Some(tensor) => (Some(DType(tensor.data_type.ok_or_else(untyped)?)), tensor.dims.len()),
+            Some(tensor) => (Some(DType(tensor.data_type?)), tensor.dims.len() as u32),
             None => (None, 0),
         };
-        Ok(Self { encoded, name, kind, dtype, rank, persistable })
+        Some(Self { kind, dtype, rank, persistable })
     }
+}
 
+/// Most variables of a network differ from an earlier one only in their name, and what follows it is decoded once.
+#[derive(Default)]
+pub(super) struct VarDecoder<'a> {
+    seen: HashMap<&'a [u8], Traits>,
+}
+
+impl<'a> VarDecoder<'a> {
+    /// `encoded` is a part of `file`.
+    pub fn decode(&mut self, file: &Bytes, encoded: &'a [u8]) -> Result<Var, String> {
+        let first = wire::fields(encoded).next().filter(|field| field.number == NAME);
+        let split = first.and_then(|field| Some((field.delimited()?, &encoded[field.raw.len()..])));
+        if let Some((name, rest)) = split
+            && let Some(&traits) = self.seen.get(rest)
+        {
+            return Ok(Var { encoded: file.slice_ref(encoded), name: Name(file.slice_ref(name)), traits });
+        }
+        let mut message = proto::VarDesc::decode(file.slice_ref(encoded)).map_err(|error| error.to_string())?;
+        let name = Name(message.name.take().ok_or("a variable has no name")?);
+        let traits = Traits::of(message).ok_or_else(|| format!("variable {name:?} has no type"))?;
+        // A second name would overrule the first.
+        if let Some((_, rest)) = split.filter(|(first, _)| std::ptr::eq(*first, name.as_bytes())) {
+            self.seen.insert(rest, traits);
+        }
+        Ok(Var { encoded: file.slice_ref(encoded), name, traits })
+    }
+}
+
+impl Var {
     /// A variable that is no tensor, such as the `feed` list or the scopes of a loop.
     pub fn holder(name: Name, kind: VarKind) -> Self {
         let var_type = proto::VarType { r#type: Some(kind.0), ..Default::default() };
         let message = proto::VarDesc { name: Some(name.0.clone()), r#type: Some(var_type), ..Default::default() };
-        Self { encoded: message.encode_to_vec().into(), name, kind, dtype: None, rank: 0, persistable: false }
+        let traits = Traits { kind, dtype: None, rank: 0, persistable: false };
+        Self { encoded: message.encode_to_vec().into(), name, traits }
     }
 
     /// -1 in `dims` is a size known only at run time.
@@ -67,19 +102,19 @@ impl Var {
     }
 
     pub fn kind(&self) -> VarKind {
-        self.kind
+        self.traits.kind
     }
 
     pub fn dtype(&self) -> Option<DType> {
-        self.dtype
+        self.traits.dtype
     }
 
     pub fn rank(&self) -> usize {
-        self.rank
+        self.traits.rank as usize
     }
 
     pub fn is_persistable(&self) -> bool {
-        self.persistable
+        self.traits.persistable
     }
 
     fn var_type(&self) -> proto::VarType {
@@ -93,18 +128,18 @@ impl Var {
     /// Sets the elements of a tensor, or of the tensors in an array.
     pub fn with_tensor(self, dtype: DType, dims: &[i64]) -> Self {
         let mut var_type = self.var_type();
-        let is_array = self.kind == VarKind::TENSOR_ARRAY;
+        let is_array = self.kind() == VarKind::TENSOR_ARRAY;
         let dense = if is_array { &mut var_type.tensor_array } else { &mut var_type.dense_tensor };
         dense.get_or_insert_default().tensor =
             Some(proto::TensorDesc { data_type: Some(dtype.0), dims: dims.to_vec() });
         let encoded = wire::splice(&self.encoded, TYPE, |_| true, &[&var_type.encode_to_vec()]).into();
-        Self { encoded, dtype: Some(dtype), rank: dims.len(), ..self }
+        Self { encoded, traits: Traits { dtype: Some(dtype), rank: dims.len() as u32, ..self.traits }, ..self }
     }
 
     /// Of two values for one field, protobuf keeps the later.
     fn with_flags(self, flags: proto::VarDesc) -> Self {
-        let persistable = flags.persistable.unwrap_or(self.persistable);
-        Self { encoded: [&self.encoded[..], &flags.encode_to_vec()].concat().into(), persistable, ..self }
+        let traits = Traits { persistable: flags.persistable.unwrap_or(self.is_persistable()), ..self.traits };
+        Self { encoded: [&self.encoded[..], &flags.encode_to_vec()].concat().into(), traits, ..self }
     }
 
     /// A weight, or the `feed` or `fetch` list.
@@ -121,11 +156,11 @@ impl Var {
 impl fmt::Display for Var {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}: ", self.name.to_string().escape_debug())?;
-        match (self.dtype, self.kind) {
+        match (self.dtype(), self.kind()) {
             (Some(dtype), VarKind::TENSOR_ARRAY) => write!(f, "array of {dtype}{:?}", self.dims()),
             (Some(dtype), _) => write!(f, "{dtype}{:?}", self.dims()),
             (None, kind) => write!(f, "kind {}", kind.0),
         }?;
-        if self.persistable { f.write_str(" persistable") } else { Ok(()) }
+        if self.is_persistable() { f.write_str(" persistable") } else { Ok(()) }
     }
 }

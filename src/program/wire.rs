@@ -144,6 +144,12 @@ impl<'a> Iterator for Children<'a> {
                     self.rest = rest;
                     (u32::from(key >> 3), Some(payload))
                 }
+                // The scalars of a constant have a key of two bytes.
+                [low @ 0x80..=0xff, 1, length @ 0..0x80, ref after @ ..] if low & 7 == 2 => {
+                    let (payload, rest) = after.split_at_checked(length.into())?;
+                    self.rest = rest;
+                    (u32::from(low >> 3), Some(payload))
+                }
                 _ => self.take_any()?,
             };
             if number == self.number && payload.is_some() {

@@ -39,14 +39,21 @@ fn without_values(op: &Op) -> Op {
     op.clone().without_attrs(&[UNIFIED].into_iter().chain(ARRAYS.map(|(_, name)| name)).collect::<Vec<_>>())
 }
 
+/// `collect` steps through every layer of a constant's iterator for each element, and takes twice as long.
+fn gather<T>(values: impl Iterator<Item = T>) -> Vec<T> {
+    let mut all = Vec::new();
+    values.for_each(|value| all.push(value));
+    all
+}
+
 /// The typed array of `dtype`.
 pub(super) fn array(dtype: DType, values: impl Iterator<Item = Scalar>) -> Result<Value, Obstacle> {
     let unfit = |value: Scalar| format!("the constant {value} has no defined value as {dtype}");
     Ok(match dtype {
-        DType::BOOL => Value::Ints(values.map(|value| value.to_bool().into()).collect()),
+        DType::BOOL => Value::Ints(gather(values.map(|value| value.to_bool().into()))),
         DType::INT64 => Value::Longs(values.map(|it| it.to_i64().ok_or_else(|| unfit(it))).collect::<Result<_, _>>()?),
-        DType::FLOAT64 => Value::Float64s(values.map(Scalar::to_f64).collect()),
-        DType::FLOAT32 | DType::FLOAT16 => Value::Floats(values.map(Scalar::to_f32).collect()),
+        DType::FLOAT64 => Value::Float64s(gather(values.map(Scalar::to_f64))),
+        DType::FLOAT32 | DType::FLOAT16 => Value::Floats(gather(values.map(Scalar::to_f32))),
         _ => Value::Ints(values.map(|it| it.to_i32().ok_or_else(|| unfit(it))).collect::<Result<_, _>>()?),
     })
 }

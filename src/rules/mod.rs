@@ -1,5 +1,6 @@
 //! The rules, each of which finds one kind of difference and repairs it where it can.
 
+mod census;
 mod complex_constant;
 mod constant_dtype;
 mod constant_form;

@@ -5,6 +5,7 @@ use std::cell::OnceCell;
 use foldhash::HashSet;
 
 use super::{
+    census::{Census, Position},
     drift,
     site::{FreshNames, Site},
 };
@@ -59,16 +60,15 @@ pub(super) struct Run<'a> {
     pub target: Target,
     pub findings: Vec<Finding>,
     pub names: FreshNames,
-    /// The op types in the program, so that a rule for others costs nothing.
-    kinds: HashSet<String>,
+    /// Taken anew after ops have moved.
+    census: Option<Census>,
     drifting: HashSet<Name>,
 }
 
 impl<'a> Run<'a> {
     pub fn new(program: &'a mut Program, producer: Producer, target: Target) -> Self {
-        let kinds = program.ops().map(Op::kind).collect::<HashSet<_>>().into_iter().map(str::to_owned).collect();
         let drifting = drift::drifting(program);
-        Self { program, producer, target, findings: Vec::new(), names: FreshNames::default(), kinds, drifting }
+        Self { program, producer, target, findings: Vec::new(), names: FreshNames::default(), census: None, drifting }
     }
 
     /// The Paddle release whose programs the target reads.
@@ -92,54 +92,54 @@ impl<'a> Run<'a> {
         rule: &'static Rule,
         mut step: impl FnMut(&mut Site, &Op) -> Step,
     ) {
-        let kinds: HashSet<_> = self.kinds.iter().filter(|kind| wanted(kind)).cloned().collect();
-        if !kinds.is_empty() {
-            self.each(rule, |site, op| if kinds.contains(op.kind()) { step(site, op) } else { UNTOUCHED });
+        let positions = self.census.get_or_insert_with(|| Census::of(self.program)).positions(wanted);
+        if !positions.is_empty() {
+            self.visit(&positions, rule, &mut step);
         }
     }
 
     /// `each` for a step that leaves an op alone or not by its type and attributes only. A network repeats a few such
     /// forms many times, and each is looked at once.
     pub fn each_form(&mut self, rule: &'static Rule, mut step: impl FnMut(&mut Site, &Op) -> Step) {
-        // An attribute as long as this holds a constant or a call stack, and is unlikely to come again.
-        const LONGEST: usize = 1024;
-        let mut untouched = HashSet::<Box<[u8]>>::default();
+        let mut untouched = HashSet::default();
         self.each(rule, |site, op| {
-            let is_repeatable = op.form().len() <= LONGEST && !op.is_stand_in;
-            if is_repeatable && untouched.contains(op.form()) {
+            let form = op.form().filter(|_| !op.is_stand_in);
+            if form.is_some_and(|form| untouched.contains(&form)) {
                 return UNTOUCHED;
             }
             let outcome = step(site, op)?;
-            if is_repeatable && matches!(outcome, Outcome::Untouched) {
-                untouched.insert(op.form().into());
-            }
+            untouched.extend(form.filter(|_| matches!(outcome, Outcome::Untouched)));
             Ok(outcome)
         });
     }
 
     /// Calls `step` on each op of each block. All calls see the program as it was before the first.
     pub fn each(&mut self, rule: &'static Rule, mut step: impl FnMut(&mut Site, &Op) -> Step) {
+        self.visit(&Position::all(self.program).collect::<Vec<_>>(), rule, &mut step);
+    }
+
+    fn visit(&mut self, positions: &[Position], rule: &'static Rule, step: &mut dyn FnMut(&mut Site, &Op) -> Step) {
         let flow = OnceCell::new();
         let mut site = Site::new(self.program, self.producer, self.target, &flow, &self.drifting, &mut self.names);
         let mut replacements = vec![Vec::new(); self.program.blocks.len()];
-        for (block, replaced) in replacements.iter_mut().enumerate() {
+        for position in positions {
+            let (block, index) = (position.block as usize, position.index as usize);
+            let op = &self.program.blocks[block].ops[index];
             site.block = block;
-            for (index, op) in self.program.blocks[block].ops.iter().enumerate() {
-                match step(&mut site, op) {
-                    Ok(Outcome::Untouched) => site.discard(),
-                    Ok(Outcome::Replaced(severity, message)) => {
-                        // The rule that added a stand-in has spoken for it.
-                        if !op.is_stand_in {
-                            self.findings.push(Finding::new(rule, severity, message, place(op)));
-                        }
-                        replaced.push((index, site.keep(op)));
+            match step(&mut site, op) {
+                Ok(Outcome::Untouched) => site.discard(),
+                Ok(Outcome::Replaced(severity, message)) => {
+                    // The rule that added a stand-in has spoken for it.
+                    if !op.is_stand_in {
+                        self.findings.push(Finding::new(rule, severity, message, place(op)));
                     }
-                    Err(obstacle) => {
-                        site.discard();
-                        let cause = if op.is_stand_in { ", and the repair of this op needs it" } else { "" };
-                        let (rule, message) = (obstacle.rule.unwrap_or(rule), obstacle.message + cause);
-                        self.findings.push(Finding::new(rule, Severity::Blocking, message, place(op)));
-                    }
+                    replacements[block].push((index, site.keep(op)));
+                }
+                Err(obstacle) => {
+                    site.discard();
+                    let cause = if op.is_stand_in { ", and the repair of this op needs it" } else { "" };
+                    let (rule, message) = (obstacle.rule.unwrap_or(rule), obstacle.message + cause);
+                    self.findings.push(Finding::new(rule, Severity::Blocking, message, place(op)));
                 }
             }
         }
@@ -153,7 +153,7 @@ impl<'a> Run<'a> {
 
     /// Adds ops to the main block: `opening` after the feeds, and `closing` before the fetches.
     pub fn enclose(&mut self, opening: Vec<Op>, closing: Vec<Op>) {
-        self.kinds.extend(opening.iter().chain(&closing).map(|op| op.kind().to_owned()));
+        self.census = None;
         let ops = &mut self.program.blocks[0].ops;
         ops.splice(..0, opening);
         ops.extend(closing);
@@ -162,13 +162,11 @@ impl<'a> Run<'a> {
 
     /// Puts each list of ops in the place of the op at its index. The indices ascend.
     fn splice(&mut self, block: usize, replaced: Vec<(usize, Vec<Op>)>) {
-        for op in replaced.iter().flat_map(|(_, ops)| ops) {
-            if !self.kinds.contains(op.kind()) {
-                self.kinds.insert(op.kind().to_owned());
-            }
-        }
         let ops = &mut self.program.blocks[block].ops;
-        if replaced.iter().all(|(_, replacement)| replacement.len() == 1) {
+        if replaced
+            .iter()
+            .all(|(index, replacement)| matches!(&replacement[..], [op] if op.kind() == ops[*index].kind()))
+        {
             return replaced.into_iter().for_each(|(index, mut replacement)| ops[index] = replacement.remove(0));
         }
         let mut spliced = Vec::with_capacity(ops.len() + replaced.iter().map(|(_, ops)| ops.len()).sum::<usize>());
@@ -179,7 +177,7 @@ impl<'a> Run<'a> {
                 None => spliced.push(op),
             }
         }
-        *ops = spliced;
+        (*ops, self.census) = (spliced, None);
     }
 }
 

@@ -1,9 +1,11 @@
 //! Ops that the target has, but not for this dtype.
 
+use foldhash::HashSet;
+
 use super::widen;
 use crate::{
     finding::Rule,
-    program::{DType, Op, VarKind},
+    program::{Block, DType, Op, Var, VarKind},
     rules::{
         run::{Obstacle, Run, Step, UNTOUCHED, blocked, repaired},
         site::{FreshNames, Site},
@@ -38,7 +40,18 @@ pub(in crate::rules) fn apply(run: &mut Run) {
     };
     // Each of these may be added, or given another dtype, by the repairs before it.
     const LAST: [&str; 3] = ["scale", "assign", "cast"];
-    run.each_where(|kind| !LAST.contains(&kind) && has_kernels(kind), &DTYPE, check);
+    // Few tensors are not float32, and a look among those is quicker than one among all.
+    let vars = run.program.blocks.iter().flat_map(Block::vars);
+    let others: HashSet<_> = vars.filter(|var| var.dtype() != Some(DType::FLOAT32)).map(Var::name).cloned().collect();
+    run.each_where(
+        |kind| !LAST.contains(&kind) && has_kernels(kind),
+        &DTYPE,
+        |site, op| {
+            let Some(schema) = site.schema(op.kind()) else { return UNTOUCHED };
+            let is_float32 = key(op, schema).is_some_and(|name| !others.contains(name));
+            if is_float32 && schema.cpu_kernels.contains(&DType::FLOAT32) { UNTOUCHED } else { check(site, op) }
+        },
+    );
     LAST.into_iter().for_each(|kind| run.each_of(&[kind], &DTYPE, check));
     // A CPU build declares ops that only other builds have kernels for. Those that need none show in a GPU build.
     let is_bare = |kind: &str| {
@@ -52,22 +65,21 @@ pub(in crate::rules) fn apply(run: &mut Run) {
     }
 }
 
-/// The dtype by which Paddle picks the op's kernel.
-fn key(site: &Site, op: &Op, schema: &Schema) -> Option<DType> {
-    let tensor = |name: &[u8]| site.program.var(site.block, name).filter(|var| var.kind() == VarKind::TENSOR)?.dtype();
+/// The variable by whose dtype Paddle picks the op's kernel.
+fn key<'a>(op: &'a Op, schema: &Schema) -> Option<&'a [u8]> {
     let of_slot = |name: &str| op.input_slots().find(|slot| slot.name == name.as_bytes())?.arguments().next();
     match op.kind() {
-        "where" => tensor(of_slot("X")?),
-        "lookup_table" | "lookup_table_v2" => tensor(of_slot("W")?),
+        "where" => of_slot("X"),
+        "lookup_table" | "lookup_table_v2" => of_slot("W"),
         "edit_distance" => None,
         // Some releases list these by the dtype of a complex number's parts.
         "fft_c2c" | "fft_c2r" | "as_real" if !schema.cpu_kernels.contains(&DType::COMPLEX64) => None,
-        "bincount" => tensor(of_slot("Weights").or(of_slot("X"))?),
-        "fill_any_like" | "fill_constant_batch_size_like" | "linspace" | "logspace" => tensor(op.writes().next()?),
-        "set_value_grad" => tensor(of_slot("Out@GRAD")?),
+        "bincount" => of_slot("Weights").or(of_slot("X")),
+        "fill_any_like" | "fill_constant_batch_size_like" | "linspace" | "logspace" => op.writes().next(),
+        "set_value_grad" => of_slot("Out@GRAD"),
         _ => match schema.inputs.iter().find(|slot| !slot.is_optional) {
-            Some(slot) => tensor(of_slot(slot.name)?),
-            None if schema.is_declared => tensor(op.writes().next()?),
+            Some(slot) => of_slot(slot.name),
+            None if schema.is_declared => op.writes().next(),
             None => None,
         },
     }
@@ -82,8 +94,9 @@ fn check(site: &mut Site, op: &Op) -> Step {
         return UNTOUCHED;
     }
     let result = if kind == "cast" { op.dtype("out_dtype") } else { None };
-    let Some(dtype) = key(site, op, schema).into_iter().chain(result).find(|it| !schema.cpu_kernels.contains(it))
-    else {
+    let var = key(op, schema).and_then(|name| site.program.var(site.block, name));
+    let keyed = var.filter(|var| var.kind() == VarKind::TENSOR).and_then(Var::dtype);
+    let Some(dtype) = keyed.into_iter().chain(result).find(|it| !schema.cpu_kernels.contains(it)) else {
         return UNTOUCHED;
     };
     let has_gpu_kernel =
