@@ -3,6 +3,7 @@
 use std::{fmt, num::NonZeroU32, sync::Arc};
 
 use bytes::Bytes;
+use foldhash::{HashMap, HashSet};
 use prost::Message;
 
 use super::{AttrType, DType, Name, Scalar, Value, proto, wire};
@@ -193,6 +194,12 @@ impl Op {
         self.attrs().filter(|attr| attr.name == name.as_bytes()).last()
     }
 
+    /// The attributes that a later one of the same name overrules.
+    pub fn overruled_attrs(&self) -> Vec<Attr<'_>> {
+        let mut latest = HashMap::default();
+        self.attrs().filter_map(|attr| latest.insert(attr.name, attr)).collect()
+    }
+
     pub fn value(&self, name: &str) -> Option<Value> {
         self.attr(name).map(Attr::value)
     }
@@ -315,6 +322,12 @@ impl Op {
 
     pub fn without_attrs(self, names: &[impl AsRef<[u8]>]) -> Self {
         self.splice(ATTRS, |child| names.iter().any(|name| name.as_ref() == name_of(child)), &[])
+    }
+
+    pub fn without_overruled_attrs(&self) -> Self {
+        // A clone shares the bytes, so an address tells one attribute from its twin.
+        let overruled: HashSet<_> = self.overruled_attrs().iter().map(|attr| attr.encoded.as_ptr()).collect();
+        self.clone().splice(ATTRS, |child| overruled.contains(&child.as_ptr()), &[])
     }
 
     pub fn without_input(self, slot: impl AsRef<[u8]>) -> Self {

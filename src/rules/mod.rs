@@ -49,6 +49,7 @@ type Pass = (fn(&mut Run), &'static [&'static Rule]);
 /// The only list of rules, in the order in which they run. Each sees the ops that those before it added.
 static REGISTRY: &[Pass] = &[
     (producer::apply, &[&producer::FUTURE_RELEASE, &producer::UNKNOWN_PRODUCER]),
+    (schema::repeated_attribute::apply, &[]),
     (op_versions::apply, &[&op_versions::RULE]),
     (complex_constant::apply, &[&complex_constant::RULE]),
     (empty_output::apply, &[&empty_output::RULE]),

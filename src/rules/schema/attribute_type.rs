@@ -16,12 +16,13 @@ pub(in crate::rules) static RULE: Rule = Rule {
     summary: "An attribute has a type that the target does not expect or cannot parse",
     explanation: "Some attributes changed type, such as the axes of `reduce_all`, which are int64 from Paddle 2.6. One \
         attribute of a type that a release lacks makes the whole file unreadable there, even on an op that ignores \
-        it. progmig converts the attribute when its value survives that.",
+        it. progmig converts the attribute when its value survives that. Of two attributes with one name, it keeps \
+        the later, as Paddle does.",
     advice: "export the model with a value that the target's type can hold",
     allowable: false,
 };
 
-fn can_parse(release: Release, attr_type: AttrType) -> bool {
+pub(super) fn can_parse(release: Release, attr_type: AttrType) -> bool {
     match attr_type {
         AttrType(0..=12) => true,
         AttrType::VAR | AttrType::VARS => release >= Release::V2_4,

@@ -3,6 +3,7 @@
 pub(super) mod attribute_type;
 mod hints;
 pub(super) mod kernel;
+pub(super) mod repeated_attribute;
 pub(super) mod slots;
 pub(super) mod tensor_attribute;
 pub(super) mod unknown_attribute;

@@ -5,7 +5,7 @@ use proptest::{prelude::*, sample::Index, test_runner::RngSeed};
 use super::{
     case,
     cases::{RELEASES, names},
-    decode, target,
+    decode, findings_text, migrate, migrated, target, with_op,
 };
 use crate::{
     Model, Options,
@@ -49,5 +49,23 @@ proptest! {
             let migration = model.migrate(target(release), &Options::default()).unwrap();
             prop_assert!(migration.output().is_none_or(|output| Model::from_bytes(output).is_ok()));
         }
+    }
+}
+
+#[test]
+fn of_an_attribute_that_stands_twice_only_the_later_is_migrated() {
+    let name = "values/sv_float32_262";
+    let shape_of = |bytes: &[u8]| decode(bytes).ops().find(|op| op.kind() == "set_value").unwrap().ints("shape");
+    for overruled in [Value::Int(500), Value::Float64(500.0), Value::Var("x".into())] {
+        let mut twice = with_op(name, "set_value", |op| {
+            let shape = op.value("shape").unwrap();
+            op.with_attr("shape", overruled).with_attr("SHAPE", shape)
+        });
+        let at = twice.windows(5).position(|text| text == b"SHAPE").unwrap();
+        twice[at..at + 5].make_ascii_lowercase();
+        assert!(findings_text(&migrate(&twice, "2.3").0).contains("`set_value` has `shape` twice"));
+        let output = migrated(&twice, "2.3");
+        assert_eq!(shape_of(&output), shape_of(&case(name)));
+        assert!(decode(&output).ops().all(|op| op.overruled_attrs().is_empty()));
     }
 }
