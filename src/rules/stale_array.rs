@@ -12,15 +12,15 @@ use crate::{
 pub(super) static RULE: Rule = Rule {
     id: "stale-array",
     summary: "A list of tensors would still hold the last run's entries on the target",
-    explanation: "A Python list that a loop appends to becomes a tensor array, which no op creates. Up to Paddle 2.4 each \
-        run starts with an empty one. The executor of later releases keeps the array but frees its tensors, so the \
-        second run fails. progmig empties the array at the start of each run.",
+    explanation: "A Python list that a loop appends to becomes a tensor array, which no op creates. Models from before 2.6 \
+        rely on each run to start with an empty one. From 2.5 the executor may keep the array but free its tensors, so \
+        that the second run fails. progmig empties the array at the start of each run.",
     advice: "migrate the model",
     allowable: false,
 };
 
 pub(super) fn apply(run: &mut Run) {
-    if run.release() < Release::V2_5 || run.producer.oldest >= Release::V2_5 {
+    if run.release() < Release::V2_5 || run.producer.oldest >= run.release().min(Release::V2_6) {
         return;
     }
     let program = &*run.program;
@@ -30,10 +30,17 @@ pub(super) fn apply(run: &mut Run) {
     if arrays.is_empty() {
         return;
     }
+    // An array that is assigned as a whole, before any block or other op writes it, starts anew in each run.
+    let mut written = HashSet::default();
+    for op in &program.blocks[0].ops {
+        let overwrites = !runs_a_block(op.kind()) && op.kind() != "write_to_array";
+        for name in op.writes().filter(|name| written.insert(*name) && overwrites) {
+            arrays.remove(name);
+        }
+    }
     let mut stale = Vec::new();
-    for op in program.ops().filter(|op| !runs_a_block(op.kind())) {
-        // Only the first op to write an array can find it as the last run left it.
-        for name in op.writes().filter(|name| arrays.remove(name) && op.kind() == "write_to_array") {
+    for op in program.ops().filter(|op| op.kind() == "write_to_array") {
+        for name in op.writes().filter(|name| arrays.remove(name)) {
             stale.extend(program.var(0, name).map(|var| (var.clone(), op.clone())));
         }
     }

@@ -64,7 +64,8 @@ for name in ("and", "or", "xor"):
     model(f"bitwise_{name}_bool", call(f"bitwise_{name}"), flags(2, 4), flags())
 for name in ("fmax", "fmin", "atan2", "heaviside", "nextafter", "copysign", "hypot", "logaddexp"):
     model(name, call(name), real(-2, 5), real(-2, 5))
-    model(f"{name}_small_left", since("2.5" if name == "atan2" else "2.0", call(name)), real(5), real(-2, 5))
+    broadcasts_since = {"atan2": "2.5", "nextafter": "2.6"}.get(name, "2.0")
+    model(f"{name}_small_left", since(broadcasts_since, call(name)), real(5), real(-2, 5))
     model(f"{name}_non_finite", call(name), among(NON_FINITE, 6, 6), among(NON_FINITE, 6, 6))
 for name in ("bitwise_left_shift", "bitwise_right_shift", "gcd"):
     model(name, call(name), ints(2, 5), index(4, 2, 5))

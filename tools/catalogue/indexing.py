@@ -96,6 +96,8 @@ for dtype, value in (("bool", True), ("int32", -7), ("int64", 2**40 + 1), ("floa
     model(f"setitem_tensor_{dtype}", lambda x, v: assigned(x, AT[1:], v), of_dtype(dtype, 3, 2), of_dtype(dtype, 2))
 model("setitem_infinity", lambda x: assigned(x, AT[0], -INF), real(2, 3))
 model("setitem_array", lambda x: assigned(x, AT[:, 1:], np.array([1.5, -2], "float32")), real(-2, 3))
+model("setitem_empty_tensor", lambda x: assigned(x, AT[1:1], x[2:2]), real(4, 3))
+model("setitem_beyond_the_axis", lambda x: assigned(x, AT[7:9], 2.0), real(4, 3))
 model("setitem_0d_value", lambda x, v: assigned(x, AT[1], v), real(2, 3), real())
 model("setitem_element_0d_value", lambda x: assigned(x, AT[1], x.sum()), real(3))
 model("setitem_of_0d", lambda x: assigned(x, ..., 2.0), real())
