@@ -71,6 +71,12 @@ def inside(release: str, *arguments: str | Path) -> str:
     return subprocess.run(command, env=environment, check=True, capture_output=True, text=True).stdout
 
 
+def race(a: Path, b: Path, inputs: Path) -> list[tuple[int, float]]:
+    """Each program's op count and latency. Both go first once, since that place costs up to 7% between equals."""
+    ahead, behind = (json.loads(inside("2.6", "race", *order, inputs).splitlines()[-1]) for order in ((a, b), (b, a)))
+    return [(ops, (one + other) / 2) for (ops, one), (_, other) in zip(ahead, reversed(behind))]
+
+
 def output_quality(binary: Path, scratch: Path) -> bool:
     inside("2.6", "export", scratch / "native")
     inside("3.3", "export", scratch / "json")
@@ -80,8 +86,7 @@ def output_quality(binary: Path, scratch: Path) -> bool:
     for folder in sorted((scratch / "json").iterdir()):
         converted, native = folder / "model.pdmodel", scratch / "native" / folder.name / "model.pdmodel"
         subprocess.run([binary, "--to", "2.6", folder / "model.json", "-o", converted], check=True, capture_output=True)
-        race = inside("2.6", "race", converted, native, folder / "input.npy")
-        (ops, seconds), (native_ops, native_seconds) = json.loads(race.splitlines()[-1])
+        (ops, seconds), (native_ops, native_seconds) = race(converted, native, folder / "input.npy")
         print(
             f"| {folder.name} | {ops} | {native_ops} | {seconds * 1e3:.2f} | {native_seconds * 1e3:.2f} |", flush=True
         )
