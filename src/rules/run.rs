@@ -189,5 +189,5 @@ fn keep_ends_outermost(ops: &mut [Op]) {
 /// A variable that an earlier rule added would mean nothing to the user.
 fn place(op: &Op) -> Option<Place> {
     Place::of(op)
-        .map(|place| Place { writes: place.writes.filter(|name| !name.starts_with(FreshNames::PREFIX)), ..place })
+        .map(|place| Place { writes: place.writes.filter(|name| !FreshNames::is_ours(name.as_bytes())), ..place })
 }

@@ -17,7 +17,7 @@ pub(super) struct FreshNames {
 }
 
 impl FreshNames {
-    pub const PREFIX: &str = "progmig_";
+    const PREFIX: &str = "progmig_";
 
     /// Whether this or an earlier migration made the variable.
     pub fn is_ours(name: &[u8]) -> bool {

@@ -97,8 +97,7 @@ pub(super) fn nextafter(site: &mut Site, op: &Op) -> Rewritten {
     }
     let both = site.binary("elementwise_add", &x, &y)?;
     let (x, y) = (site.expand_as(&x, &both)?, site.expand_as(&y, &both)?);
-    site.emit(op.clone().with_input("x", &x).with_input("y", &y));
-    Ok(true)
+    replace_with(site, op.clone().with_input("x", &x).with_input("y", &y))
 }
 
 pub(super) fn addmm(site: &mut Site, op: &Op) -> Rewritten {
