@@ -58,7 +58,9 @@ pub fn affecting(b: &Builder<'_>, op: &Op) -> Option<Change> {
                 Ok(b.again(op, &[op.operand(1), op.operand(0)], Vec::new(), b.shaped(op.result(0))?))
             })
         }
-        "nextafter" if x != y => in_3_1("broadcasts its operands", on_equal_shapes, on_equal_shapes),
+        "nextafter" if x != y || result.dims.contains(&-1) => {
+            in_3_1("broadcasts its operands", on_equal_shapes, on_equal_shapes)
+        }
         "matrix_rank" | "matrix_rank_tol" | "matrix_rank_atol_rtol" => in_3_1(
             "gives int64",
             |b, op| rank(b, op, DType::INT32, DType::INT64),

@@ -92,7 +92,8 @@ pub(super) fn masked_select(site: &mut Site, op: &Op) -> Rewritten {
 
 pub(super) fn nextafter(site: &mut Site, op: &Op) -> Rewritten {
     let (x, y) = (input(op, "x")?, input(op, "y")?);
-    if site.dims(&x) == site.dims(&y) {
+    // Two dynamic sizes may differ at run time.
+    if site.dims(&x) == site.dims(&y) && !site.dims(&x).contains(&-1) {
         return Ok(false);
     }
     let both = site.binary("elementwise_add", &x, &y)?;
