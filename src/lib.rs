@@ -23,11 +23,11 @@ mod bundle;
 pub mod compare;
 mod disk;
 mod error;
-mod finding;
 mod migrate;
 mod model;
 mod pir;
 mod program;
+mod report;
 mod rules;
 mod sniff;
 mod summary;
@@ -35,6 +35,7 @@ mod target;
 pub mod verify;
 pub mod weights;
 
+use self::report::finding;
 pub use self::{
     bundle::{Bundle, BundleMigration, Member},
     error::Error,

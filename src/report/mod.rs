@@ -1,0 +1,3 @@
+//! Findings, and the formats in which programs read them.
+
+pub(crate) mod finding;
