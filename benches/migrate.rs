@@ -1,4 +1,4 @@
-//! The library's own speed, without process start-up or disk. `tools/bench_convert.py` times the whole command.
+//! The library's own speed, without process start-up or disk. `tools/bench/convert.py` times the whole command.
 
 use divan::{Bencher, counter::BytesCount};
 use progmig::{Model, Options, Target};

@@ -1,4 +1,4 @@
-"""Inside Paddle 2.6: write the three programs of `bench_convert.py` to the three paths given."""
+"""Inside Paddle 2.6: write the three programs of `bench/convert.py` to the three paths given."""
 
 from __future__ import annotations
 

@@ -1,1 +1,1 @@
-"""The parts of `dump_pir_tables.py`: reading a release's signatures, and joining them to ProgramDesc ops."""
+"""The parts of `dump/pir_tables.py`: reading a release's signatures, and joining them to ProgramDesc ops."""

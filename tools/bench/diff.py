@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Time `progmig diff` beside `cmp` and beside numpy with safetensors, on two 400 MB files.
 
-    python3 tools/bench_diff.py target/release/progmig
+    PYTHONPATH=tools python3 -m bench.diff target/release/progmig
 
 Needs numpy and safetensors, and 2.4 GB of temporary space. Fails when a floor is missed: on equal files, twice the CPU
 time of `cmp`; when every value differs slightly, half of numpy's; 64 MiB throughout.

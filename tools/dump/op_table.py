@@ -1,6 +1,6 @@
 """Write what the running Paddle release accepts into tables/paddle/.
 
-    python3 tools/runtime.py 2.4.2 tools/dump_op_table.py
+    python3 tools/runtime.py 2.4.2 tools/dump/op_table.py
 
 docs/architecture.md describes the two files that this writes.
 """
@@ -17,7 +17,7 @@ from typing import Any
 
 import paddle
 
-TABLES = Path(__file__).resolve().parent.parent / "tables" / "paddle"
+TABLES = Path(__file__).resolve().parents[2] / "tables" / "paddle"
 # Every op has these, and none of them reaches a kernel.
 BOOKKEEPING = {"op_role", "op_role_var", "op_namescope", "op_callstack", "op_device", "with_quant_attr"}
 DTYPES = {

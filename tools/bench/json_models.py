@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Measure the conversion of JSON programs: how fast it is, and how its output compares with a native export.
 
-    python3 tools/bench_json.py target/release/progmig [PROGRAM.json...]
+    PYTHONPATH=tools python3 -m bench.json_models target/release/progmig [PROGRAM.json...]
 
 Fails when a conversion takes more CPU time than Python's `json.load`, when ten times the ops take more than twelve
 times as long, or when a converted network has 5% more ops or latency on Paddle 2.6 than that release's own export.

@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Time `progmig --to-legacy` beside the converter of Paddle 2.6.2, as whole processes.
 
-    python3 tools/bench_convert.py target/release/progmig
+    PYTHONPATH=tools python3 -m bench.convert target/release/progmig
 
 Fails when progmig misses a floor of speed, or takes more memory than four times the file plus 32 MiB.
 """

@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Write tables/devices/TOOL.tsv: the ops of a deployment tool, and the attributes that it cannot do without.
 
-    python3 tools/dump_device_table.py lite-2.13
+    PYTHONPATH=tools python3 -m dump.device_table lite-2.13
 
 Paddle gives an absent attribute its default, and the tools often do not. To find where, this takes a small model of
 each op from the sweep's catalogue, gives it every attribute that Paddle 2.4 has a default for, and runs it on the
@@ -22,7 +22,7 @@ from harness import referee
 from harness.cases import Case
 from harness.producers import Producer
 
-TABLES = Path(__file__).resolve().parent.parent / "tables"
+TABLES = Path(__file__).resolve().parents[2] / "tables"
 EXAMPLES_PER_OP = 4
 EXTRA_TYPES = {bool: "boolean", int: "int", float: "float", str: "string"}
 

@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Write tables/pir/ from the real Paddle 3 releases. Needs g++ and nm.
 
-    python3 tools/dump_pir_tables.py
+    PYTHONPATH=tools python3 -m dump.pir_tables
 
 An op gets a row in lowering.tsv when one of the cases holds it. docs/json.md describes both tables.
 """
@@ -15,7 +15,7 @@ from pathlib import Path
 from harness.cases import find_cases
 from pir_tables import lowering, signatures
 
-ROOT = Path(__file__).resolve().parent.parent
+ROOT = Path(__file__).resolve().parents[2]
 
 
 def main() -> int:

@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Time `progmig check` on trees of 100, 1,000 and 10,000 copies of one model folder. Linux only.
 
-python3 tools/bench_tree.py target/release/progmig [MODEL_FOLDER]
+PYTHONPATH=tools python3 -m bench.tree target/release/progmig [MODEL_FOLDER]
 """
 
 from __future__ import annotations
@@ -13,7 +13,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-DEFAULT_MODEL = Path(__file__).resolve().parent.parent / "tests/cases/consumers/swish_pir"
+DEFAULT_MODEL = Path(__file__).resolve().parents[2] / "tests/cases/consumers/swish_pir"
 ROUNDS = 3
 
 

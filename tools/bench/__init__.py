@@ -1,0 +1,1 @@
+"""Benchmarks, each beside what users would run instead."""

@@ -1,0 +1,1 @@
+"""Scripts that write `tables/` from what the real runtimes accept."""
