@@ -9,7 +9,7 @@ use super::{
     document::{ABSENT, Block, Data, Document, Id, Op, PARAMETER, RELEASES, Type},
     wire,
 };
-use crate::program::Origin;
+use crate::program::{MAX_OP_FIELDS, MAX_RANK, Origin};
 
 /// How deeply `if` and `while` may nest. An op's text is scanned once for each block around it.
 pub(crate) const MAX_NESTING: usize = 64;
@@ -78,6 +78,9 @@ impl Reader<'_> {
         if id.unsigned_abs() > u32::MAX.into() {
             return Err(format!("value {id} has too large a number"));
         }
+        if greatest_rank(&of_type) > MAX_RANK {
+            return Err(format!("value {id} has more than {MAX_RANK} dimensions, which is the limit"));
+        }
         if id != ABSENT && self.types.insert(id, of_type).is_some() {
             return Err(format!("value {id} is defined twice"));
         }
@@ -127,6 +130,9 @@ impl Reader<'_> {
     fn op(&mut self, text: &RawValue, block: u32, index: u32, depth: usize) -> Result<Op, String> {
         let placed = |cause: String| format!("block {block}, op {index}: {cause}");
         let (written, is_persistable) = parse_op(text.get()).map_err(placed)?;
+        if written.attrs.len() > MAX_OP_FIELDS {
+            return Err(placed(format!("the op has more than {MAX_OP_FIELDS} attributes, which is the limit")));
+        }
         let operands = written.operands.iter().map(|used| self.refer(used.id)).collect::<Result<_, _>>();
         let operands = operands.map_err(placed)?;
         let blocks = written.regions.iter().map(|region| match &region.blocks[..] {
@@ -147,6 +153,14 @@ impl Reader<'_> {
             is_persistable,
             span: self.span(text),
         })
+    }
+}
+
+fn greatest_rank(of_type: &Type) -> usize {
+    match of_type {
+        Type::Tensor(shaped) | Type::Array(shaped) => shaped.dims.len(),
+        Type::List(items) => items.iter().map(greatest_rank).max().unwrap_or(0),
+        Type::Absent | Type::Other(_) => 0,
     }
 }
 

@@ -38,6 +38,10 @@ pub(crate) use self::{
 pub(crate) const MAX_BYTES: u64 = i32::MAX as u64;
 /// How deeply blocks may nest. It bounds the cost of looking a variable up.
 pub(crate) const MAX_DEPTH: usize = 256;
+/// How many attributes an op may have, and how many slots. Each is looked up by a scan. Real ops have under 100.
+pub(crate) const MAX_OP_FIELDS: usize = 1000;
+/// Every op that reads a tensor may copy its shape. Paddle's kernels stop at 9 dimensions.
+pub(crate) const MAX_RANK: usize = 64;
 
 /// A stretch of an encoded message. The order of these is what makes encoding give back the input.
 #[derive(Clone)]

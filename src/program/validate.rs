@@ -5,7 +5,7 @@ use std::iter;
 use prost::Message;
 
 use super::{
-    AttrType, MAX_DEPTH, Program, Scalar, Value,
+    AttrType, MAX_DEPTH, MAX_OP_FIELDS, Program, Scalar, Value,
     constant::Constant,
     op::{ARGUMENTS, ATTR_TYPE, ATTRS, INPUTS, Layout, NAME, OUTPUTS, SCALARS, TYPE},
     proto,
@@ -72,11 +72,20 @@ fn mistyped<'a>(field: wire::Field<'a>, of: &str) -> Fault<'a> {
     Fault::new(field.raw, format!("field {} of {of} is wrongly encoded", field.number))
 }
 
+fn count<'a>(seen: &mut usize, field: wire::Field<'a>, what: &str) -> Result<(), Fault<'a>> {
+    *seen += 1;
+    match *seen {
+        ..=MAX_OP_FIELDS => Ok(()),
+        _ => Err(Fault::new(field.raw, format!("the op has more than {MAX_OP_FIELDS} {what}, which is the limit"))),
+    }
+}
+
 /// Checks the inputs and outputs with which an op begins, and returns the rest of it.
 pub(super) fn leading_slots(encoded: &[u8]) -> Result<&[u8], Fault<'_>> {
-    let mut rest = encoded;
+    let (mut rest, mut slots) = (encoded, 0);
     for field in wire::fields(encoded) {
         let (INPUTS | OUTPUTS, Some(encoded)) = (field.number, field.delimited()) else { break };
+        count(&mut slots, field, "slots")?;
         slot(encoded)?;
         rest = &rest[field.raw.len()..];
     }
@@ -87,12 +96,15 @@ pub(super) fn leading_slots(encoded: &[u8]) -> Result<&[u8], Fault<'_>> {
 pub(super) fn op<'a>(encoded: &'a [u8], mut names_block: impl FnMut(i32)) -> Result<(&'a [u8], Layout), Fault<'a>> {
     let (mut kind, mut layout) = (None, Layout { slots_end: 0, form_start: encoded.len() as u32, form: None });
     let offset = |field: wire::Field| (field.raw.as_ptr().addr() - encoded.as_ptr().addr()) as u32;
+    let (mut slots, mut attrs) = (0, 0);
     wire::check_fields(encoded, |field| match (field.number, field.payload) {
         (INPUTS | OUTPUTS, Payload::Delimited(encoded)) => {
+            count(&mut slots, field, "slots")?;
             layout.slots_end = offset(field) + field.raw.len() as u32;
             slot(encoded)
         }
         (ATTRS, Payload::Delimited(encoded)) => {
+            count(&mut attrs, field, "attributes")?;
             layout.form_start = layout.form_start.min(offset(field));
             attr(encoded, &mut names_block)
         }

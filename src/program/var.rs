@@ -75,6 +75,9 @@ impl<'a> VarDecoder<'a> {
         let mut message = proto::VarDesc::decode(file.slice_ref(encoded)).map_err(|error| error.to_string())?;
         let name = Name(message.name.take().ok_or("a variable has no name")?);
         let traits = Traits::of(message).ok_or_else(|| format!("variable {name:?} has no type"))?;
+        if traits.rank as usize > super::MAX_RANK {
+            return Err(format!("variable {name:?} has more than {} dimensions, which is the limit", super::MAX_RANK));
+        }
         // A second name would overrule the first.
         if let Some((_, rest)) = split.filter(|(first, _)| std::ptr::eq(*first, name.as_bytes())) {
             self.seen.insert(rest, traits);
