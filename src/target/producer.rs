@@ -88,7 +88,9 @@ impl Producer {
     fn by_op_versions(program: &Program) -> Self {
         let map = program.op_versions();
         if map.is_empty() {
-            return Self::between(Release::V1, Release::V2_4);
+            // Releases that write `op_device` end the file with a stamp, so without one it was cut short.
+            let is_cut = program.version().is_none() && program.ops().any(|op| op.attr("op_device").is_some());
+            return Self::between(Release::V1, if is_cut { Release::NEWEST } else { Release::V2_4 });
         }
         let distance = |release: Release| {
             let (mut size, mut shared) = (0, 0);

@@ -1,4 +1,4 @@
-//! What one release accepts, read from the table that `tools/dump_op_table.py` dumped from it.
+//! What one release accepts, read from the table that `tools/dump/op_table.py` dumped from it.
 //!
 //! A model uses a few dozen of the thousand rows, so a row is parsed when it is first asked for.
 

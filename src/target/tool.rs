@@ -1,4 +1,4 @@
-//! The deployment tools that read Paddle models, and what `tools/dump_device_table.py` found them to accept.
+//! The deployment tools that read Paddle models, and what `tools/dump/device_table.py` found them to accept.
 
 use std::{fmt, sync::OnceLock};
 
