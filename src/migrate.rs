@@ -42,11 +42,14 @@ impl Options {
         self
     }
 
+    pub(crate) fn allows(&self, rule: &Rule) -> bool {
+        rule.allowable && self.allowed.contains(&rule)
+    }
+
     /// Applies the allowances to `findings` and puts them in order.
     pub(crate) fn report(&self, mut findings: Vec<Finding>, producer: Producer, target: Target) -> Report {
         for finding in &mut findings {
-            if finding.severity == Severity::Blocking && finding.rule.allowable && self.allowed.contains(&finding.rule)
-            {
+            if finding.severity == Severity::Blocking && self.allows(finding.rule) {
                 finding.severity = Severity::Allowed;
             }
         }
