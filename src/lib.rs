@@ -23,8 +23,12 @@ mod bundle;
 pub mod compare;
 mod disk;
 mod error;
+#[allow(dead_code)]
+mod graph;
 mod migrate;
 mod model;
+#[allow(dead_code)]
+mod ops;
 mod pir;
 mod program;
 mod report;

@@ -93,7 +93,7 @@ impl<'a> Decoder<'a> {
         );
         let parent =
             validate::block_header(index, claimed_index, parent).map_err(|cause| Fault::new(encoded, cause))?;
-        Ok(Block { parent, scope: Scope::of(vars), ops, layout })
+        Ok(Block { parent, scope: Scope::of(vars).into(), ops, layout })
     }
 
     fn op(&mut self, block: usize, index: usize, encoded: &'a [u8]) -> Result<Op, Fault<'a>> {

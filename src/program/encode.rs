@@ -79,7 +79,7 @@ impl Program {
         };
         let layout =
             vec![Run::Raw(BLOCK_INDEX, header.encode_to_vec().into()), Run::Children(VARS, 0), Run::Children(OPS, 0)];
-        self.blocks.push(Block { parent, scope: Scope::default(), ops: Vec::new(), layout });
+        self.blocks.push(Block { parent, scope: Scope::default().into(), ops: Vec::new(), layout });
         index
     }
 

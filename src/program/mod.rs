@@ -20,7 +20,7 @@ pub(crate) mod proto {
     include!(concat!(env!("OUT_DIR"), "/paddle.rs"));
 }
 
-use std::fmt;
+use std::{fmt, sync::Arc};
 
 use bytes::Bytes;
 
@@ -30,6 +30,7 @@ pub(crate) use self::{
     name::Name,
     op::{Attr, Op, Origin, is_bookkeeping},
     scalar::Scalar,
+    scope::Variables,
     value::{AttrType, Value},
     var::{Var, VarKind},
 };
@@ -55,7 +56,7 @@ enum Run {
 #[derive(Clone)]
 pub(crate) struct Block {
     parent: Option<usize>,
-    scope: Scope,
+    scope: Arc<Scope>,
     pub ops: Vec<Op>,
     layout: Vec<Run>,
 }
@@ -71,7 +72,7 @@ impl Block {
 
     /// Adds a variable, or replaces the one of that name.
     pub fn declare(&mut self, var: Var) {
-        self.scope.declare(var);
+        Arc::make_mut(&mut self.scope).declare(var);
     }
 }
 
@@ -113,6 +114,11 @@ impl Program {
                 None => index = (*parent)?,
             }
         }
+    }
+
+    /// The variables as they are declared now.
+    pub fn variables(&self) -> Variables {
+        Variables::of(&self.blocks)
     }
 
     pub fn var(&self, block: usize, name: impl AsRef<[u8]>) -> Option<&Var> {

@@ -16,6 +16,7 @@ pub(super) const ATTRS: u32 = 4;
 pub(super) const NAME: u32 = 1;
 pub(super) const ARGUMENTS: u32 = 2;
 pub(super) const ATTR_TYPE: u32 = 2;
+const TEXT: u32 = 5;
 pub(super) const SCALARS: u32 = 21;
 
 /// Where an op stood in the file that the user has. Findings point there, whatever was rewritten since.
@@ -97,6 +98,38 @@ impl<'a> Attr<'a> {
         proto::Attr::decode(self.encoded).map_or_else(|_| Value::Unknown(self.attr_type()), Value::from_message)
     }
 
+    /// The numbers of any type that holds some, one at a time and without an allocation.
+    pub fn numbers(self) -> Option<impl Iterator<Item = Scalar> + 'a> {
+        use wire::Width::{Fixed32, Fixed64, Varint};
+        let int: fn(u64) -> Scalar = |bits| Scalar::Int((bits as i32).into());
+        let long: fn(u64) -> Scalar = |bits| Scalar::Int(bits as i64);
+        let boolean: fn(u64) -> Scalar = |bits| Scalar::Bool(bits != 0);
+        let float: fn(u64) -> Scalar = |bits| Scalar::Real(f32::from_bits(bits as u32).into());
+        let float64: fn(u64) -> Scalar = |bits| Scalar::Real(f64::from_bits(bits));
+        // The numbers are those of `Attr` in proto/program.proto.
+        let (field, width, scalar, is_list) = match self.attr_type() {
+            AttrType::INT => (3, Varint, int, false),
+            AttrType::FLOAT => (4, Fixed32, float, false),
+            AttrType::INTS => (6, Varint, int, true),
+            AttrType::FLOATS => (7, Fixed32, float, true),
+            AttrType::BOOLEAN => (10, Varint, boolean, false),
+            AttrType::BOOLEANS => (11, Varint, boolean, true),
+            AttrType::LONG => (13, Varint, long, false),
+            AttrType::LONGS => (15, Varint, long, true),
+            AttrType::FLOAT64S => (16, Fixed64, float64, true),
+            AttrType::FLOAT64 => (19, Fixed64, float64, false),
+            _ => return None,
+        };
+        let mut all = wire::numbers(self.encoded, field, width);
+        // Of two values for one field, protobuf keeps the later, and none is 0.
+        let only = (!is_list).then(|| all.by_ref().last().unwrap_or(0));
+        Some(only.into_iter().chain(all).map(scalar))
+    }
+
+    pub fn text(self) -> Option<&'a [u8]> {
+        (self.attr_type() == AttrType::STRING).then(|| wire::children(self.encoded, TEXT).last().unwrap_or_default())
+    }
+
     /// False for an empty list.
     pub(super) fn has_payload(self) -> bool {
         wire::fields(self.encoded).any(|field| field.number > ATTR_TYPE && field.delimited() != Some(&[]))
@@ -106,7 +139,8 @@ impl<'a> Attr<'a> {
     pub(super) fn count(self) -> usize {
         match self.attr_type() {
             AttrType::SCALARS => wire::children(self.encoded, SCALARS).count(),
-            _ => self.value().into_numbers().map_or(0, Iterator::count),
+            AttrType::SCALAR => 1,
+            _ => self.numbers().map_or(0, Iterator::count),
         }
     }
 
@@ -140,9 +174,21 @@ impl Op {
         wire::children(slots, side).map(|encoded| Slot { name: name_of(encoded), encoded })
     }
 
-    fn arguments(&self, side: u32, slot: &str) -> impl Iterator<Item = Name> {
+    fn names(&self, side: u32, slot: &str) -> wire::Children<'_> {
         let found = self.slots(side).find(|found| found.name == slot.as_bytes());
-        found.into_iter().flat_map(Slot::arguments).map(|name| Name(self.encoded.slice_ref(name)))
+        wire::children(found.map_or(&[], |slot| slot.encoded), ARGUMENTS)
+    }
+
+    fn arguments(&self, side: u32, slot: &str) -> impl Iterator<Item = Name> {
+        self.names(side, slot).map(|name| Name(self.encoded.slice_ref(name)))
+    }
+
+    pub fn input_names<'a>(&'a self, slot: &str) -> impl Iterator<Item = &'a [u8]> + use<'a> {
+        self.names(INPUTS, slot)
+    }
+
+    pub fn output_names<'a>(&'a self, slot: &str) -> impl Iterator<Item = &'a [u8]> + use<'a> {
+        self.names(OUTPUTS, slot)
     }
 
     pub fn input_slots(&self) -> impl Iterator<Item = Slot<'_>> {

@@ -1,11 +1,11 @@
-//! The variables that one block declares.
+//! The variables that blocks declare.
 
-use std::hash::BuildHasher;
+use std::{hash::BuildHasher, sync::Arc};
 
 use foldhash::fast::RandomState;
 use hashbrown::HashTable;
 
-use super::Var;
+use super::{Block, Var};
 
 #[derive(Clone, Default)]
 pub(super) struct Scope {
@@ -48,6 +48,51 @@ impl Scope {
             None => {
                 self.vars.push(var);
                 self.index(self.vars.len() - 1);
+            }
+        }
+    }
+}
+
+/// Numbers the variables of all blocks, for tables beside the program. It shares their declarations.
+pub(crate) struct Variables {
+    /// Each block's scope, its parent, and the number of its first variable.
+    blocks: Vec<(Arc<Scope>, Option<usize>, usize)>,
+    count: usize,
+}
+
+pub(crate) struct Found<'a> {
+    pub number: usize,
+    /// The block that declares it.
+    pub block: usize,
+    pub var: &'a Var,
+}
+
+impl Variables {
+    pub(super) fn of(blocks: &[Block]) -> Self {
+        let mut count = 0;
+        let numbered = |block: &Block| {
+            count += block.vars().len();
+            (block.scope.clone(), block.parent, count - block.vars().len())
+        };
+        Self { blocks: blocks.iter().map(numbered).collect(), count }
+    }
+
+    pub fn len(&self) -> usize {
+        self.count
+    }
+
+    pub fn of_block(&self, block: usize) -> impl Iterator<Item = (usize, &Var)> {
+        let (scope, _, first) = &self.blocks[block];
+        (*first..).zip(scope.vars())
+    }
+
+    /// The variable that `name` means in `block`.
+    pub fn find(&self, mut block: usize, name: &[u8]) -> Option<Found<'_>> {
+        loop {
+            let (scope, parent, first) = self.blocks.get(block)?;
+            match scope.position(name) {
+                Some(position) => return Some(Found { number: first + position, block, var: &scope.vars[position] }),
+                None => block = (*parent)?,
             }
         }
     }

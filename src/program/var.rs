@@ -10,6 +10,12 @@ use super::{DType, Name, proto, wire};
 
 const NAME: u32 = 1;
 const TYPE: u32 = 2;
+/// The fields of a `VarType` that may describe a tensor.
+const SELECTED_ROWS: u8 = 2;
+const DENSE_TENSOR: u8 = 3;
+const TENSOR_ARRAY: u8 = 4;
+const TENSOR: u32 = 1;
+const DIMS: u32 = 2;
 
 /// What a variable holds, by its number in a ProgramDesc.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -37,10 +43,8 @@ struct Traits {
     dtype: Option<DType>,
     rank: u32,
     persistable: bool,
-}
-
-fn tensor_of(var_type: proto::VarType) -> Option<proto::TensorDesc> {
-    var_type.dense_tensor.or(var_type.tensor_array).and_then(|dense| dense.tensor).or(var_type.selected_rows)
+    /// The field that describes the tensor.
+    holder: u8,
 }
 
 impl Traits {
@@ -48,11 +52,14 @@ impl Traits {
         let persistable = message.persistable();
         let var_type = message.r#type?;
         let kind = VarKind(var_type.r#type?);
-        let (dtype, rank) = match tensor_of(var_type) {
+        let holder = if var_type.dense_tensor.is_some() { DENSE_TENSOR } else { TENSOR_ARRAY };
+        let dense = var_type.dense_tensor.or(var_type.tensor_array).and_then(|dense| dense.tensor);
+        let holder = if dense.is_some() { holder } else { SELECTED_ROWS };
+        let (dtype, rank) = match dense.or(var_type.selected_rows) {
             Some(tensor) => (Some(DType(tensor.data_type?)), tensor.dims.len() as u32),
             None => (None, 0),
         };
-        Some(Self { kind, dtype, rank, persistable })
+        Some(Self { kind, dtype, rank, persistable, holder })
     }
 }
 
@@ -91,7 +98,7 @@ impl Var {
     pub fn holder(name: Name, kind: VarKind) -> Self {
         let var_type = proto::VarType { r#type: Some(kind.0), ..Default::default() };
         let message = proto::VarDesc { name: Some(name.0.clone()), r#type: Some(var_type), ..Default::default() };
-        let traits = Traits { kind, dtype: None, rank: 0, persistable: false };
+        let traits = Traits { kind, dtype: None, rank: 0, persistable: false, holder: DENSE_TENSOR };
         Self { encoded: message.encode_to_vec().into(), name, traits }
     }
 
@@ -124,8 +131,19 @@ impl Var {
         proto::VarDesc::decode(self.encoded.clone()).ok().and_then(|message| message.r#type).unwrap_or_default()
     }
 
+    /// The declared sizes, read in place. Protobuf merges the occurrences of a message, so their lists are joined.
+    pub fn sizes(&self) -> impl Iterator<Item = i64> {
+        let holder = self.traits.holder;
+        let holders = wire::children(&self.encoded, TYPE).flat_map(move |it| wire::children(it, holder.into()));
+        let tensors = holders.flat_map(move |it| {
+            let (own, inner) = if holder == SELECTED_ROWS { (Some(it), &[][..]) } else { (None, it) };
+            own.into_iter().chain(wire::children(inner, TENSOR))
+        });
+        tensors.flat_map(|tensor| wire::numbers(tensor, DIMS, wire::Width::Varint)).map(|size| size as i64)
+    }
+
     pub fn dims(&self) -> Vec<i64> {
-        tensor_of(self.var_type()).unwrap_or_default().dims
+        self.sizes().collect()
     }
 
     /// Sets the elements of a tensor, or of the tensors in an array.
@@ -136,7 +154,8 @@ impl Var {
         dense.get_or_insert_default().tensor =
             Some(proto::TensorDesc { data_type: Some(dtype.0), dims: dims.to_vec() });
         let encoded = wire::splice(&self.encoded, TYPE, |_| true, &[&var_type.encode_to_vec()]).into();
-        Self { encoded, traits: Traits { dtype: Some(dtype), rank: dims.len() as u32, ..self.traits }, ..self }
+        let holder = if is_array { TENSOR_ARRAY } else { DENSE_TENSOR };
+        Self { encoded, traits: Traits { dtype: Some(dtype), rank: dims.len() as u32, holder, ..self.traits }, ..self }
     }
 
     /// Of two values for one field, protobuf keeps the later.

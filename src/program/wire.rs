@@ -166,6 +166,36 @@ impl<'a> Children<'a> {
     }
 }
 
+/// How a number is written.
+#[derive(Clone, Copy)]
+pub(super) enum Width {
+    Varint,
+    Fixed32,
+    Fixed64,
+}
+
+/// The bits of each number in a repeated field, whether packed or not.
+#[inline]
+pub(super) fn numbers(message: &[u8], number: u32, width: Width) -> impl Iterator<Item = u64> {
+    let (mut fields, mut packed) = (fields(message), &[][..]);
+    std::iter::from_fn(move || {
+        while packed.is_empty() {
+            let field = fields.find(|field| field.number == number)?;
+            packed = match field.payload {
+                Payload::Varint(value) => return Some(value),
+                Payload::Fixed32 => &field.raw[field.raw.len() - 4..],
+                Payload::Fixed64 => &field.raw[field.raw.len() - 8..],
+                Payload::Delimited(bytes) => bytes,
+            };
+        }
+        match width {
+            Width::Varint => take_varint(&mut packed),
+            Width::Fixed32 => Some(u32::from_le_bytes(packed.split_off(..4)?.try_into().ok()?).into()),
+            Width::Fixed64 => Some(u64::from_le_bytes(packed.split_off(..8)?.try_into().ok()?)),
+        }
+    })
+}
+
 fn put_varint(out: &mut Vec<u8>, mut value: usize) {
     while value >= 0x80 {
         out.push(value as u8 | 0x80);

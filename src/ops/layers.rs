@@ -1,0 +1,36 @@
+//! Norms, embeddings, recurrent layers and losses.
+
+use super::{Call, Class, Dim, Entry, Fact, as_declared, like_operand, op};
+
+pub(super) const OPS: &[Entry] = &[
+    op("batch_norm sync_batch_norm inplace_abn", batch_norm).slots("X", "Y").numbers(&["MomentumTensor"]),
+    op("layer_norm instance_norm group_norm", like_operand).slots("X", "Y"),
+    op("softmax log_softmax gumbel_softmax norm label_smooth clip_by_norm renorm", like_operand),
+    op("lookup_table_v2", |call| embed(call, 0)).slots("Ids", "Out"),
+    op("lookup_table", |call| embed(call, 1)).slots("Ids", "Out"),
+    op("rnn", recur).slots("Input", "Out"),
+    op("bce_loss sigmoid_cross_entropy_with_logits huber_loss", like_operand),
+    op("accuracy auc identity_loss kldiv_loss nll_loss", as_declared).class(Class::Pads),
+    op("fused_dropout_add", as_declared).numbers(&["PTensor", "seed_tensor"]),
+];
+
+/// The running statistics are written back as they are, but for their values.
+fn batch_norm(call: &mut Call) -> Option<Fact> {
+    call.also("MeanOut", call.input("Mean")?.like());
+    call.also("VarianceOut", call.input("Variance")?.like());
+    like_operand(call)
+}
+
+/// A row of the table takes the place of the last `replaced` axes.
+fn embed(call: &mut Call, replaced: usize) -> Option<Fact> {
+    let (ids, table) = (call.x()?, call.input("W")?);
+    let kept = ids.axes()?.get(..ids.rank()?.checked_sub(replaced)?)?;
+    Some(table.sized(kept.iter().copied().chain([table.dim(1)])))
+}
+
+fn recur(call: &mut Call) -> Option<Fact> {
+    let x = call.x()?;
+    call.others.push(("State", call.inputs("PreState").map(|state| state.like()).collect()));
+    let width = call.size("hidden_size").times(Dim::Fixed(1 + i64::from(call.flag("is_bidirec"))));
+    Some(x.sized([x.dim(0), x.dim(1), width]))
+}

@@ -1,0 +1,110 @@
+//! Ops on each element of one tensor.
+
+use super::{Call, Class::Broadcasts, Element, Entry, Fact, Infer, arithmetic::unless_wrapped, like_operand, op};
+use crate::{
+    program::{DType, Scalar},
+    target::Release,
+};
+
+const fn each(kinds: &'static str, infer: Infer) -> Entry {
+    op(kinds, infer).class(Broadcasts)
+}
+
+pub(super) const OPS: &[Entry] = &[
+    each("acos acosh asin asinh atan atanh cos cosh sin sinh tan tanh stanh tanh_shrink", of_floats),
+    each("digamma erf erfinv i0 i0e i1 i1e lgamma logit reciprocal rsqrt sqrt", of_floats),
+    each("brelu celu elu gelu hard_shrink hard_sigmoid hard_swish leaky_relu logsigmoid mish relu relu6", of_floats),
+    each("selu sigmoid silu softplus softshrink softsign swish thresholded_relu", of_floats),
+    each("exp expm1 log log10 log1p log2", exponential),
+    each("bitwise_not conj fill_any round sign square trunc", like_operand),
+    each("floor", |call| rounded(call, f64::floor)),
+    each("ceil", |call| rounded(call, f64::ceil)),
+    each("pow", like_operand).numbers(&["FactorTensor"]),
+    each("clip", clip).numbers(&["Min", "Max"]),
+    each("dropout", like_operand),
+    each("assign memcpy share_data", |call| call.x()),
+    each("print", |call| call.x()).slots("In", "Out"),
+    each("abs", |call| Some(real_part(call)?.bounded(call.x()?.magnitude.or(Some(f32::INFINITY))))),
+    each("real imag", real_part),
+    each("angle", |call| real_part(call).filter(|it| it.dtype.is_some_and(DType::is_float))),
+    each("isfinite_v2 isinf_v2 isnan_v2", |call| Some(call.x()?.of_dtype(Some(DType::BOOL)))),
+    each("logical_not", logical_not),
+    each("cast", |call| Some(cast(&call.x()?, call.dtype("out_dtype")?))),
+    each("scale", scale).numbers(&["ScaleTensor", "BiasTensor"]),
+    each("increment", |call| Some(affine(&call.x()?, 1.into(), call.element("step", 1), true))),
+    op("bernoulli poisson polygamma rrelu soft_relu", like_operand),
+];
+
+/// Releases that take integers here disagree on the dtype that they give.
+fn of_floats(call: &mut Call) -> Option<Fact> {
+    let x = call.x()?;
+    Some(x.of_dtype(x.dtype.filter(|dtype| dtype.is_float() || dtype.is_complex())))
+}
+
+fn exponential(call: &mut Call) -> Option<Fact> {
+    let x = call.x()?;
+    Some(x.of_dtype(match x.dtype {
+        Some(dtype) if dtype.is_integer() => {
+            call.is_since(Release::V2_6).map(|is_new| if is_new { DType::FLOAT32 } else { dtype })
+        }
+        dtype => dtype,
+    }))
+}
+
+fn real_part(call: &mut Call) -> Option<Fact> {
+    let x = call.x()?;
+    Some(x.of_dtype(x.dtype.map(|dtype| match dtype {
+        DType::COMPLEX64 => DType::FLOAT32,
+        DType::COMPLEX128 => DType::FLOAT64,
+        real => real,
+    })))
+}
+
+fn mapped(x: &Fact, result: Fact, compute: impl Fn(Element) -> Element) -> Fact {
+    match x.elements() {
+        Some(elements) => result.holding(elements.iter().copied().map(compute)),
+        None => result,
+    }
+}
+
+fn rounded(call: &mut Call, round: fn(f64) -> f64) -> Option<Fact> {
+    let x = call.x()?;
+    Some(mapped(&x, x.like().bounded(x.magnitude.map(f32::ceil)), |element| match element {
+        Element::Number(Scalar::Real(real)) => Element::Number(Scalar::Real(round(real))),
+        _ => Element::Unknown,
+    }))
+}
+
+fn logical_not(call: &mut Call) -> Option<Fact> {
+    let x = call.x()?;
+    Some(mapped(&x, x.of_dtype(Some(DType::BOOL)), |it| it.number().map(|it| Scalar::Bool(!it.to_bool())).into()))
+}
+
+fn clip(call: &mut Call) -> Option<Fact> {
+    let [low, high] =
+        [("Min", "min"), ("Max", "max")].map(|(slot, attr)| call.element_from(slot, attr, -1).magnitude());
+    Some(call.x()?.like().bounded(low.zip(high).map(|(low, high)| low.max(high))))
+}
+
+pub(super) fn cast(x: &Fact, to: DType) -> Fact {
+    let magnitude = if x.dtype == Some(DType::BOOL) { Some(1.0) } else { x.magnitude };
+    let result = x.of_dtype(Some(to));
+    let magnitude = if to == DType::INT64 || to.is_float() { magnitude } else { unless_wrapped(&result, magnitude) };
+    mapped(x, result.bounded(magnitude), |element| element)
+}
+
+fn scale(call: &mut Call) -> Option<Fact> {
+    let (factor, bias) = (call.element_from("ScaleTensor", "scale", 1), call.element_from("BiasTensor", "bias", 0));
+    Some(affine(&call.x()?, factor, bias, call.flag_or("bias_after_scale", true)))
+}
+
+/// The kernel casts `factor` and `bias` to the dtype of `x` first.
+fn affine(x: &Fact, factor: Element, bias: Element, is_bias_last: bool) -> Fact {
+    use super::arithmetic::{ADD, MULTIPLY};
+    let Some(dtype) = x.dtype.filter(|_| x.magnitude.is_some() || x.elements().is_some()) else { return x.like() };
+    let steps = if is_bias_last { [(MULTIPLY, factor), (ADD, bias)] } else { [(ADD, bias), (MULTIPLY, factor)] };
+    // A compiler may fuse the two steps of a float, and so round once.
+    let rounds_twice = dtype.is_float() && factor.number() != Some(Scalar::Real(1.0)) && bias.magnitude() != Some(0.0);
+    let start = if rounds_twice { x.like().bounded(x.magnitude) } else { x.clone() };
+    steps.into_iter().fold(start, |x, (step, number)| step.apply(&x, &Fact::of(dtype, &[]).holding([number]), x.like()))
+}
