@@ -25,6 +25,7 @@ mod disk;
 mod error;
 #[allow(dead_code)]
 mod graph;
+mod listing;
 mod migrate;
 mod model;
 #[allow(dead_code)]

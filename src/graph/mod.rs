@@ -2,6 +2,7 @@
 
 mod declared;
 mod facts;
+#[cfg(test)]
+mod tests;
 
-#[allow(unused_imports)]
 pub(crate) use self::facts::Facts;

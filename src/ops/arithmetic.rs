@@ -22,8 +22,9 @@ pub(super) const OPS: &[Entry] = &[
     each("elementwise_max", |call| compute(call, MAXIMUM)),
     each("elementwise_min", |call| compute(call, MINIMUM)),
     each("elementwise_pow elementwise_fmax elementwise_fmin elementwise_heaviside", of_one_dtype),
-    each("bitwise_and bitwise_or bitwise_xor bitwise_left_shift bitwise_right_shift", of_one_dtype),
-    each("copysign nextafter", |call| of_one_dtype(call).filter(|it| it.dtype.is_some_and(DType::is_float))),
+    each("bitwise_and bitwise_or bitwise_xor", of_one_dtype),
+    each("bitwise_left_shift bitwise_right_shift", of_one_dtype).slots("x", "out"),
+    each("copysign nextafter", |call| of_one_dtype(call).filter(is_float)).slots("x", "out"),
     each("equal", |call| compare(call, Ordering::is_eq)),
     each("not_equal", |call| compare(call, Ordering::is_ne)),
     each("less_than", |call| compare(call, Ordering::is_lt)),
@@ -163,7 +164,7 @@ pub(super) fn broadcast(x: &Fact, y: &Fact, axis: i64) -> Fact {
 
 /// The two operands and the result.
 fn pair(call: &Call) -> Option<(Fact, Fact, Fact)> {
-    let (x, y) = (call.x()?, call.input("Y")?);
+    let (x, y) = (call.x()?, call.input("Y").or_else(|| call.input("y"))?);
     let result = broadcast(&x, &y, if x.rank() == y.rank() { -1 } else { call.int("axis", -1)? });
     Some((x, y, result))
 }

@@ -27,7 +27,7 @@ pub(super) const OPS: &[Entry] = &[
     op("fill_zeros_like", |call| Some(filled(call.x()?.like(), 0.into()))).class(Class::Broadcasts),
     op("fill_constant_batch_size_like", batch_size_like).slots("Input", "Out"),
     op("shape", |call| shape(call, DType::INT32)).slots("Input", "Out"),
-    op("shape64", |call| shape(call, DType::INT64)).slots("Input", "Out"),
+    op("shape64", |call| shape(call, DType::INT64)).slots("input", "out"),
     op("size", size).class(Class::FlattensAndPads).slots("Input", "Out"),
     op("range range_v2", range).numbers(&["Start", "End", "Step"]),
     op("linspace logspace", |call| Some(Fact::new(call.dtype("dtype"), [first_of(&call.input("Num")?).dim()])))

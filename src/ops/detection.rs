@@ -6,6 +6,7 @@ use crate::program::DType;
 pub(super) const OPS: &[Entry] = &[
     op("multiclass_nms multiclass_nms2 multiclass_nms3 matrix_nms locality_aware_nms", suppress).slots("BBoxes", "Out"),
     op("nms", |_| Some(Fact::of(DType::INT64, &[-1]).counting())).slots("Boxes", "KeepBoxesIdxs"),
+    op("bipartite_match", match_boxes).slots("DistMat", "ColToRowMatchDist"),
     op("roi_align roi_pool", pool_regions),
     op("yolo_box", yolo_box).slots("X", "Boxes"),
     op("prior_box", prior_box).slots("Input", "Boxes"),
@@ -28,6 +29,14 @@ fn suppress(call: &mut Call) -> Option<Fact> {
     call.also("RoisNum", counts());
     let keeps_its_width = matches!(call.kind(), "multiclass_nms3" | "matrix_nms");
     Some(boxes.sized([Dim::Unknown, if keeps_its_width { boxes.dim(2).plus(Dim::Fixed(2)) } else { Dim::Unknown }]))
+}
+
+/// One row for each image, which only the levels of detail of the operand tell.
+fn match_boxes(call: &mut Call) -> Option<Fact> {
+    let distances = call.x()?;
+    let shape = [Dim::Unknown, distances.dim(1)];
+    call.also("ColToRowMatchIndices", Fact::new(Some(DType::INT32), shape));
+    Some(distances.sized(shape))
 }
 
 fn pool_regions(call: &mut Call) -> Option<Fact> {

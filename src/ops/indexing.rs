@@ -18,7 +18,7 @@ pub(super) const OPS: &[Entry] = &[
     op("argsort", |call| Some(with_indices(call, call.x()?.like()))),
     op("top_k_v2 top_k", top_k).numbers(&["K"]),
     op("searchsorted", searchsorted).slots("Values", "Out"),
-    op("unique", unique),
+    op("unique unique_consecutive", unique),
 ];
 
 pub(super) fn indices(shaped: &Fact) -> Fact {

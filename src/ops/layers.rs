@@ -1,6 +1,7 @@
 //! Norms, embeddings, recurrent layers and losses.
 
 use super::{Call, Class, Dim, Entry, Fact, as_declared, like_operand, op};
+use crate::program::DType;
 
 pub(super) const OPS: &[Entry] = &[
     op("batch_norm sync_batch_norm inplace_abn", batch_norm).slots("X", "Y").numbers(&["MomentumTensor"]),
@@ -9,6 +10,9 @@ pub(super) const OPS: &[Entry] = &[
     op("lookup_table_v2", |call| embed(call, 0)).slots("Ids", "Out"),
     op("lookup_table", |call| embed(call, 1)).slots("Ids", "Out"),
     op("rnn", recur).slots("Input", "Out"),
+    op("viterbi_decode", decode_path).slots("Input", "Scores"),
+    op("ctc_align", align).slots("Input", "Output"),
+    op("quantize_linear dequantize_linear", quantize).slots("X", "Y"),
     op("bce_loss sigmoid_cross_entropy_with_logits huber_loss", like_operand),
     op("accuracy auc identity_loss kldiv_loss nll_loss", as_declared).class(Class::Pads),
     op("fused_dropout_add", as_declared).numbers(&["PTensor", "seed_tensor"]),
@@ -33,4 +37,21 @@ fn recur(call: &mut Call) -> Option<Fact> {
     call.others.push(("State", call.inputs("PreState").map(|state| state.like()).collect()));
     let width = call.size("hidden_size").times(Dim::Fixed(1 + i64::from(call.flag("is_bidirec"))));
     Some(x.sized([x.dim(0), x.dim(1), width]))
+}
+
+fn decode_path(call: &mut Call) -> Option<Fact> {
+    let x = call.x()?;
+    call.also("Path", Fact::new(Some(DType::INT64), [x.dim(0), Dim::Unknown]).counting());
+    Some(x.sized([x.dim(0)]))
+}
+
+fn align(call: &mut Call) -> Option<Fact> {
+    let x = call.x()?;
+    call.also("OutputLength", x.sized([x.dim(0), Dim::ONE]));
+    Some(if call.has("InputLength") { x.like() } else { x.sized([Dim::Unknown, Dim::ONE]) })
+}
+
+/// The result of either has the dtype of the scale, whatever that of the quantised numbers.
+fn quantize(call: &mut Call) -> Option<Fact> {
+    Some(call.x()?.of_dtype(call.input("Scale")?.dtype.filter(|dtype| *dtype == DType::FLOAT32)))
 }

@@ -13,6 +13,7 @@ pub(super) const OPS: &[Entry] = &[
     op("dot", dot).class(Class::Pads),
     op("einsum", einsum).class(Class::Exact).slots("Operands", "Out"),
     op("determinant", per_matrix).class(Class::Pads).slots("Input", "Out"),
+    op("slogdeterminant", signed_logarithm).slots("Input", "Out"),
     op("matrix_rank", matrix_rank).class(Class::Pads).numbers(&["TolTensor"]),
     op("trace", trace).class(Class::Pads).slots("Input", "Out"),
     op("multi_dot", as_declared).class(Class::Pads),
@@ -70,6 +71,12 @@ fn einsum(call: &mut Call) -> Option<Fact> {
 fn per_matrix(call: &mut Call) -> Option<Fact> {
     let x = call.x()?;
     Some(call.padded(x.sized(x.axes()?.split_last_chunk::<2>()?.0.iter().copied())))
+}
+
+fn signed_logarithm(call: &mut Call) -> Option<Fact> {
+    let x = call.x()?;
+    let each = per_matrix(call)?;
+    Some(each.axes().map_or(each.clone(), |batch| x.sized([Dim::Fixed(2)].iter().chain(batch).copied())))
 }
 
 fn matrix_rank(call: &mut Call) -> Option<Fact> {

@@ -130,6 +130,11 @@ fn class(kind: &str) -> Class {
     Entry::of(kind).map_or(Class::Other, |entry| entry.class)
 }
 
+#[cfg(test)]
+pub(crate) fn has_entry(kind: &str) -> bool {
+    Entry::of(kind).is_some()
+}
+
 /// The results of one op that can be told from its operands, with the meaning that it has in `release`.
 pub(crate) fn infer(op: &Op, release: Release, operand: &dyn Fn(&[u8]) -> Fact) -> Vec<(Name, Fact)> {
     let mut results = Vec::new();
@@ -215,4 +220,21 @@ pub(crate) fn is_creator(kind: &str) -> bool {
 /// Whether the op gives a true 0-D result on every release, when its operands have axes.
 pub(crate) fn is_exact(kind: &str) -> bool {
     matches!(class(kind), Class::Exact | Class::FindsExtreme)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_op_has_one_entry_whose_slots_some_release_has() {
+        for (kind, entry) in Entry::all() {
+            assert!(Entry::of(kind).is_some_and(|found| std::ptr::eq(found, entry)), "{kind} has two entries");
+            let schemas: Vec<_> = Release::all().filter_map(|release| release.table().schema(kind)).collect();
+            assert!(!schemas.is_empty(), "no release has {kind}");
+            let has_result = schemas.iter().any(|schema| schema.output(entry.result.as_bytes()).is_some());
+            let has_inference = !std::ptr::fn_addr_eq(entry.infer, as_declared as Infer);
+            assert!(has_result || !has_inference, "{kind} has no output {}", entry.result);
+        }
+    }
 }

@@ -12,7 +12,8 @@ const fn each(kinds: &'static str, infer: Infer) -> Entry {
 
 pub(super) const OPS: &[Entry] = &[
     each("acos acosh asin asinh atan atanh cos cosh sin sinh tan tanh stanh tanh_shrink", of_floats),
-    each("digamma erf erfinv i0 i0e i1 i1e lgamma logit reciprocal rsqrt sqrt", of_floats),
+    each("digamma erf erfinv lgamma logit reciprocal rsqrt sqrt", of_floats),
+    each("i0 i0e i1 i1e", of_floats).slots("x", "out"),
     each("brelu celu elu gelu hard_shrink hard_sigmoid hard_swish leaky_relu logsigmoid mish relu relu6", of_floats),
     each("selu sigmoid silu softplus softshrink softsign swish thresholded_relu", of_floats),
     each("exp expm1 log log10 log1p log2", exponential),
@@ -32,7 +33,7 @@ pub(super) const OPS: &[Entry] = &[
     each("cast", |call| Some(cast(&call.x()?, call.dtype("out_dtype")?))),
     each("scale", scale).numbers(&["ScaleTensor", "BiasTensor"]),
     each("increment", |call| Some(affine(&call.x()?, 1.into(), call.element("step", 1), true))),
-    op("bernoulli poisson polygamma rrelu soft_relu", like_operand),
+    op("bernoulli poisson rrelu soft_relu", like_operand),
 ];
 
 /// Releases that take integers here disagree on the dtype that they give.
