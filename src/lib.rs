@@ -22,16 +22,16 @@
 mod bundle;
 pub mod compare;
 mod disk;
+mod engine;
 mod error;
-#[allow(dead_code)]
 mod graph;
 mod listing;
 mod migrate;
 mod model;
-#[allow(dead_code)]
 mod ops;
 mod pir;
 mod program;
+mod recipes;
 mod report;
 mod rules;
 mod sniff;

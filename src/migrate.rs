@@ -1,10 +1,11 @@
-//! The engine: a program and a target go in, and a program and findings come out.
+//! A program and a target go in, and a program and findings come out.
 //!
 //! A check is a migration whose program is thrown away, so the two cannot disagree.
 
 use std::cmp::Reverse;
 
 use crate::{
+    engine::Route,
     finding::{Finding, Report, Rule, Severity},
     pir::{self, Document},
     program::Program,
@@ -68,7 +69,7 @@ impl Options {
 
 /// Rewrites `program` for `target`, and returns what was found. With no repair among that, the program is untouched.
 pub(crate) fn rewrite(program: &mut Program, producer: Producer, target: Target) -> Vec<Finding> {
-    let findings = rules::apply(program, producer, target);
+    let findings = rules::apply(program, Route { producer, target });
     if findings.iter().any(is_repair) {
         program.stamp(target.release().stamp(), target.release().op_versions());
     }
@@ -78,7 +79,7 @@ pub(crate) fn rewrite(program: &mut Program, producer: Producer, target: Target)
 /// Lowers a JSON program, and rewrites the result for `target`.
 pub(crate) fn convert(document: &Document, producer: Producer, target: Target) -> (Program, Vec<Finding>) {
     let (mut program, mut findings) = pir::lower(document);
-    findings.extend(rules::apply(&mut program, Producer { is_lowered: true, ..producer }, target));
+    findings.extend(rules::apply(&mut program, Route { producer, target }));
     program.stamp(target.release().stamp(), target.release().op_versions());
     // Values have no names in the file that the user has.
     findings.iter_mut().flat_map(|finding| &mut finding.place).for_each(|place| place.writes = None);
@@ -87,4 +88,19 @@ pub(crate) fn convert(document: &Document, producer: Producer, target: Target) -
 
 pub(crate) fn is_repair(finding: &Finding) -> bool {
     matches!(finding.severity, Severity::Repaired | Severity::Note)
+}
+
+impl Rule {
+    /// Every rule, by id.
+    pub fn all() -> impl Iterator<Item = &'static Self> {
+        let mut rules: Vec<_> = rules::all().chain(pir::RULES).chain(rules::files::RULES).collect();
+        rules.sort_by_key(|rule| rule.id);
+        rules.dedup();
+        rules.into_iter()
+    }
+
+    /// The rule with this id.
+    pub fn named(id: &str) -> Option<&'static Self> {
+        Self::all().find(|rule| rule.id == id)
+    }
 }

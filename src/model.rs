@@ -145,7 +145,7 @@ impl Model {
         let (mut findings, program, text) = match self.body {
             Body::ProgramDesc(mut program) => (migrate::rewrite(&mut program, producer, target), Some(program), None),
             Body::Json(document) if target.reads_json() => {
-                let (text, findings) = pir::retarget(&document, &self.bytes, target.release());
+                let (text, findings) = pir::retarget(&document, &self.bytes, target);
                 (findings, None, text)
             }
             Body::Json(document) => {
@@ -155,7 +155,7 @@ impl Model {
         };
         findings.extend(self.standing_findings);
         let overruled = options.producer.filter(|named| *named != producer);
-        findings.extend(overruled.map(|named| rules::producer::overruled(named, producer)));
+        findings.extend(overruled.map(|named| rules::overruled(named, producer)));
         let report = options.report(findings, producer, target);
         let output = match (report.verdict(), program, text) {
             (Verdict::Blocked, ..) => None,

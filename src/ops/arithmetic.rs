@@ -25,6 +25,10 @@ pub(super) const OPS: &[Entry] = &[
     each("bitwise_and bitwise_or bitwise_xor", of_one_dtype),
     each("bitwise_left_shift bitwise_right_shift", of_one_dtype).slots("x", "out"),
     each("copysign nextafter", |call| of_one_dtype(call).filter(is_float)).slots("x", "out"),
+    each("trunc_divide", of_one_dtype).slots("x", "out"),
+    op("masked_fill", |call| Some(broadcast(&call.x()?, &call.input("mask")?, -1).of_dtype(call.x()?.dtype)))
+        .slots("x", "out"),
+    op("swiglu", swiglu).slots("x", "out"),
     each("equal", |call| compare(call, Ordering::is_eq)),
     each("not_equal", |call| compare(call, Ordering::is_ne)),
     each("less_than", |call| compare(call, Ordering::is_lt)),
@@ -171,6 +175,12 @@ fn pair(call: &Call) -> Option<(Fact, Fact, Fact)> {
 
 fn of_one_dtype(call: &mut Call) -> Option<Fact> {
     pair(call).map(|(.., result)| result)
+}
+
+/// Without a second operand, the halves of the first take the place of both.
+fn swiglu(call: &mut Call) -> Option<Fact> {
+    let (x, last) = (call.x()?, call.x()?.axis(-1)?);
+    if call.has("y") { of_one_dtype(call) } else { Some(x.sized(x.resized(last, x.dim(last).over(2))?)) }
 }
 
 fn compute(call: &mut Call, operation: Operation) -> Option<Fact> {

@@ -6,7 +6,8 @@ use crate::{program::DType, target::Release};
 pub(super) const OPS: &[Entry] = &[
     op("matmul_v2", |call| matmul(call, "trans_x", "trans_y")).class(Class::Pads),
     op("matmul", |call| matmul(call, "transpose_X", "transpose_Y")).class(Class::Pads),
-    op("bmm", |call| matmul(call, "", "")),
+    op("bmm baddbmm", |call| matmul(call, "", "")),
+    op("linear_v2", linear).slots("input", "out"),
     op("mul", flat_product),
     op("mv", |call| Some(call.x()?.sized([call.x()?.dim(0)]))),
     op("addmm", |call| Some(call.x()?.sized([call.x()?.dim(0), call.input("Y")?.dim(1)]))),
@@ -91,4 +92,9 @@ fn trace(call: &mut Call) -> Option<Fact> {
     let summed = [x.axis(call.int("axis1", 0)?)?, x.axis(call.int("axis2", 1)?)?];
     let kept = x.axes()?.iter().enumerate().filter(|(axis, _)| !summed.contains(axis));
     Some(call.padded(x.sized(kept.map(|(_, size)| *size))))
+}
+
+fn linear(call: &mut Call) -> Option<Fact> {
+    let (x, weight) = (call.x()?, call.input("weight").filter(|weight| weight.rank() == Some(2))?);
+    Some(x.sized(x.resized(x.axis(-1)?, weight.dim(usize::from(!call.flag("transpose_weight"))))?))
 }

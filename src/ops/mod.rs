@@ -50,6 +50,10 @@ const FAMILIES: [&[Entry]; 13] = [
     unary::OPS,
 ];
 
+/// The ops that resize an image, a volume or a line.
+pub(crate) const RESIZES: &[&str] =
+    &["bicubic_interp_v2", "bilinear_interp_v2", "linear_interp_v2", "nearest_interp_v2", "trilinear_interp_v2"];
+
 /// Gives the main result. `None` leaves every result to its declaration.
 type Infer = fn(&mut Call) -> Option<Fact>;
 

@@ -33,7 +33,9 @@ pub(super) const OPS: &[Entry] = &[
     op("dist", |call| Some(call.padded(call.x()?.sized([])))).class(Class::Pads),
     op("p_norm", p_norm).class(Class::Pads),
     op("l1_norm nanmedian squared_l2_norm", as_declared).class(Class::Pads),
-    op("median nansum", as_declared).numbers(AXES),
+    op("median", |call| Some(over_axes(call)?.of_dtype(None))).slots("x", "out").numbers(AXES),
+    op("nansum", nansum).slots("x", "out").numbers(AXES),
+    op("std var", |call| over_axes(call)).slots("x", "out"),
     op("arg_max arg_min", find_extreme).class(Class::FindsExtreme),
     op("kthvalue mode", select_one).class(Class::Exact),
     op("cumsum logcumsumexp", cumulate),
@@ -66,6 +68,17 @@ fn reduce(call: &Call) -> Option<Fact> {
         (None, Some(rank)) if keeps => x.sized(iter::repeat_n(Dim::Unknown, rank)),
         _ => unranked,
     })
+}
+
+/// For the reductions that only Paddle 3 has.
+fn over_axes(call: &Call) -> Option<Fact> {
+    let x = call.x().filter(|_| !AXES.iter().any(|slot| call.has(slot)))?;
+    Some(x.sized(reduced(&x, &call.ints("axis")?, call.flag("keepdim"))?))
+}
+
+fn nansum(call: &mut Call) -> Option<Fact> {
+    let sums = over_axes(call)?;
+    Some(sums.of_dtype(call.dtype("dtype").or(sums.dtype.filter(|dtype| dtype.is_float()))))
 }
 
 fn extreme(call: &mut Call) -> Option<Fact> {

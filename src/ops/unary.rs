@@ -18,6 +18,7 @@ pub(super) const OPS: &[Entry] = &[
     each("selu sigmoid silu softplus softshrink softsign swish thresholded_relu", of_floats),
     each("exp expm1 log log10 log1p log2", exponential),
     each("bitwise_not conj fill_any round sign square trunc", like_operand),
+    each("rint", like_operand).slots("x", "out"),
     each("floor", |call| rounded(call, f64::floor)),
     each("ceil", |call| rounded(call, f64::ceil)),
     each("pow", like_operand).numbers(&["FactorTensor"]),

@@ -168,10 +168,6 @@ impl Op {
         self.typed(name, "a list of numbers", Data::numbers)
     }
 
-    pub fn real(&self, name: &str) -> Result<f64, String> {
-        self.number(name).map(Scalar::to_f64)
-    }
-
     pub fn flag(&self, name: &str) -> Result<bool, String> {
         self.number(name).map(Scalar::to_bool)
     }
@@ -251,6 +247,11 @@ impl Document {
     pub fn port<'a>(&'a self, op: &'a Op, id: Id) -> (&'a str, Option<&'a Shaped>) {
         let tensor = if let Type::Tensor(shaped) = self.type_of(id) { Some(shaped) } else { None };
         (op.text("name").unwrap_or_default(), tensor)
+    }
+
+    /// The values after it are free.
+    pub(super) fn last_id(&self) -> Id {
+        self.types.keys().copied().fold(ABSENT, Id::max)
     }
 
     pub fn block_count(&self) -> usize {

@@ -51,16 +51,6 @@ pub(super) static FORM: Rule = Rule {
     allowable: false,
 };
 
-pub(super) static PRECISION: Rule = Rule {
-    id: "json-precision",
-    summary: "The target stores as a float32 a number that the op uses more exactly",
-    explanation: "Paddle 3.3 keeps attributes such as the slope of `leaky_relu` and the `scale` of a resize as \
-        float64. Rounding one is harmless on float32 data, unless it changes which pixels a resize reads or how many \
-        it writes. On float64 data progmig rebuilds the op from exact constants where it can.",
-    advice: "give a resize its output size instead of a factor, or pass `--allow json-precision` to round the number",
-    allowable: true,
-};
-
 pub(super) static BEHAVIOUR: Rule = Rule {
     id: "json-behaviour",
     summary: "Another Paddle 3 release computes the same JSON op differently",
@@ -79,7 +69,7 @@ pub(super) static NAN: Rule = Rule {
     allowable: false,
 };
 
-pub(crate) static RULES: [&Rule; 8] = [&FORMAT, &VERSION, &TRAINING, &UNPROVEN_OP, &FORM, &PRECISION, &BEHAVIOUR, &NAN];
+pub(crate) static RULES: [&Rule; 7] = [&FORMAT, &VERSION, &TRAINING, &UNPROVEN_OP, &FORM, &BEHAVIOUR, &NAN];
 
 #[derive(Default)]
 pub(super) struct Findings(pub Vec<Finding>);

@@ -1,14 +1,17 @@
 //! Paddle 3's JSON programs: reading them, lowering them to a ProgramDesc, and moving them between 3.x releases.
 
+mod counterpart;
 mod document;
-mod expand;
 mod findings;
+mod legalize;
 mod lower;
+mod raise;
 mod read;
 mod retarget;
 mod signature;
 #[cfg(test)]
 mod tests;
+mod view;
 mod wire;
 mod write;
 

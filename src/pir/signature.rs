@@ -5,21 +5,18 @@ use std::sync::LazyLock;
 use foldhash::HashMap;
 
 use super::document::{ABSENT, COMBINE, Data, Op, PARAMETER, PICK, SPLIT, YIELD};
-use crate::{program::DType, target::Release};
+use crate::{
+    program::DType,
+    target::{Release, tsv},
+};
 
 /// The rows of a table by their first column. The columns are split only when a row is used.
 pub(super) fn index(table: &'static str) -> HashMap<&'static str, Vec<&'static str>> {
     let mut rows = HashMap::<_, Vec<_>>::default();
-    for line in table.lines().skip(1) {
-        let (op, rest) = line.split_once('\t').unwrap_or((line, ""));
+    for (op, rest) in tsv::rows(table) {
         rows.entry(op).or_default().push(rest);
     }
     rows
-}
-
-pub(super) fn columns<const N: usize>(row: &'static str) -> [&'static str; N] {
-    let mut columns = row.split('\t');
-    std::array::from_fn(|_| columns.next().unwrap_or_default())
 }
 
 static ROWS: LazyLock<HashMap<&str, Vec<&str>>> =
@@ -46,7 +43,7 @@ impl Signature {
     pub fn forms(kind: &str) -> impl DoubleEndedIterator<Item = Self> + Clone + use<> {
         let rows = ROWS.get(kind).map_or(&[][..], Vec::as_slice);
         rows.iter().map(|row| {
-            let [releases, operands, attrs, results, kernels] = columns(row);
+            let [releases, operands, attrs, results, kernels] = tsv::columns(row);
             Self { releases, operands, attrs, results, kernels }
         })
     }
@@ -58,6 +55,11 @@ impl Signature {
 
     pub fn operands(self) -> impl Iterator<Item = &'static str> {
         names(self.operands)
+    }
+
+    /// Each operand, and whether it is a list.
+    pub fn operand_forms(self) -> impl Iterator<Item = (&'static str, bool)> {
+        self.operands().zip(self.operands.split_ascii_whitespace().map(|word| word.contains('*')))
     }
 
     pub fn results(self) -> impl Iterator<Item = &'static str> {
@@ -79,8 +81,8 @@ impl Signature {
         words.filter_map(|(result, word)| Some((result, word.split_once('=')?.1.parse().ok()?)))
     }
 
-    pub fn has_kernel(self, dtype: DType) -> bool {
-        self.kernels.split(' ').any(|name| DType::named(name) == Some(dtype))
+    pub fn kernels(self) -> Vec<DType> {
+        self.kernels.split(' ').filter_map(DType::named).collect()
     }
 
     /// Everything in which `op` departs from this form.

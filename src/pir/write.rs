@@ -3,8 +3,7 @@
 use serde_json::{Value, json};
 
 use super::{
-    document::{Data, Id, Op, Type},
-    expand::Builder,
+    document::{COMBINE, Data, Id, Op, Type},
     signature::Signature,
     wire::ELEMENTS,
 };
@@ -29,7 +28,9 @@ fn attribute(data: &Data, of_type: &str) -> Option<Value> {
         ("i32", Data::Number(number)) => tagged("0.a_i32", i32::try_from(number.to_i64()?).ok()?.into()),
         ("i64", Data::Number(number)) => tagged("0.a_i64", number.to_i64()?.into()),
         ("f32", Data::Number(number)) => real("0.a_f32", number.to_f32().into()),
-        ("f64" | "scalar", Data::Number(number @ Scalar::Real(_))) => real("0.a_f64", number.to_f64()),
+        ("f64" | "scalar", Data::Number(number @ (Scalar::Real(_) | Scalar::Int(_)))) => {
+            real("0.a_f64", number.to_f64())
+        }
         ("str", Data::Text(text)) => tagged("0.a_str", text.as_str().into()),
         ("dtype", Data::Text(text)) => tagged("1.a_dtype", text.as_str().into()),
         ("intarray", _) => tagged("1.a_intarray", data.ints()?.into()),
@@ -45,10 +46,28 @@ fn unfit(op: &Op, name: &str, of_type: &str) -> String {
     format!("`{name}` of `{}` does not fit the {of_type} that the target reads", op.kind)
 }
 
-/// An op that a recipe made, as `release` writes it.
-pub(super) fn new_op(op: &Op, types: &Builder<'_>, release: Release) -> Result<String, String> {
-    let signature = Signature::of(&op.kind, release).ok_or_else(|| format!("Paddle {release} lacks `{}`", op.kind))?;
-    let attrs = signature.attrs().map(|(name, of_type)| {
+fn written_type(of_type: &Type) -> Option<Value> {
+    Some(match of_type {
+        Type::Absent => json!({ "#": "NULL" }),
+        Type::Tensor(shaped) => {
+            let (element, _) = ELEMENTS.iter().find(|(_, dtype)| *dtype == shaped.dtype)?;
+            json!({ "#": "0.t_dtensor", "D": [{ "#": element }, shaped.dims, "NCHW", [], 0] })
+        }
+        Type::List(items) => {
+            json!({ "#": "0.t_vec", "D": items.iter().map(written_type).collect::<Option<Vec<_>>>()? })
+        }
+        Type::Array(_) | Type::Other(_) => return None,
+    })
+}
+
+/// An op that a repair made, as `release` writes it.
+pub(super) fn new_op<'a>(op: &Op, type_of: &dyn Fn(Id) -> &'a Type, release: Release) -> Result<String, String> {
+    let is_list = &*op.kind == COMBINE;
+    let signature = Signature::of(&op.kind, release);
+    if signature.is_none() && !is_list {
+        return Err(format!("Paddle {release} lacks `{}`", op.kind));
+    }
+    let attrs = signature.into_iter().flat_map(Signature::attrs).map(|(name, of_type)| {
         let value = match of_type {
             // An undefined place leaves the choice to the executor. Integer lists are always on the CPU.
             "place" => Some(json!({ "#": "1.a_place", "D": [u8::from(&*op.kind == "full_int_array"), 0, ""] })),
@@ -56,15 +75,11 @@ pub(super) fn new_op(op: &Op, types: &Builder<'_>, release: Release) -> Result<S
         };
         Ok(json!({ "N": name, "AT": value.ok_or_else(|| unfit(op, name, of_type))? }))
     });
-    let result = |id: &Id| {
-        let Type::Tensor(shaped) = types.type_of(*id) else { return None };
-        let (element, _) = ELEMENTS.iter().find(|(_, dtype)| *dtype == shaped.dtype)?;
-        Some(json!({ "%": id, "TT": { "#": "0.t_dtensor", "D": [{ "#": element }, shaped.dims, "NCHW", [], 0] } }))
-    };
+    let result = |id: &Id| Some(json!({ "%": id, "TT": written_type(type_of(*id))? }));
     let results: Option<Vec<_>> = op.results.iter().map(result).collect();
     let stopped = attribute(&Data::List(vec![true.into(); op.results.len()]), "bool[]");
     let op = json!({
-        "#": format!("1.{}", op.kind),
+        "#": if is_list { "0.combine".to_owned() } else { format!("1.{}", op.kind) },
         "A": attrs.collect::<Result<Vec<_>, String>>()?,
         "I": op.operands.iter().map(|id| json!({ "%": id })).collect::<Vec<_>>(),
         "O": results.ok_or_else(|| format!("a result of `{}` is not a tensor", op.origin.kind))?,

@@ -28,7 +28,7 @@ use self::scope::Scope;
 pub(crate) use self::{
     dtype::DType,
     name::Name,
-    op::{Attr, Op, Origin, is_bookkeeping},
+    op::{Attr, Form, Op, Origin, is_bookkeeping},
     scalar::Scalar,
     scope::Variables,
     value::{AttrType, Value},

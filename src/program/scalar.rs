@@ -4,7 +4,7 @@ use std::fmt;
 
 use num_complex::Complex64;
 
-use super::proto;
+use super::{DType, proto};
 
 /// One number. Its kind says nothing of the tensor it fills: float16 data is `Real`, and so is `0.5` put into bools.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -58,6 +58,16 @@ impl Scalar {
             Self::Bool(value) => value.into(),
             Self::Int(value) => value as f64,
             Self::Real(value) | Self::Complex(Complex64 { re: value, .. }) => value,
+        }
+    }
+
+    /// Whether a kernel on `dtype` cannot tell it from the nearest float32.
+    pub fn survives_float32(self, dtype: DType) -> bool {
+        let rounded = Self::Real(self.to_f32().into());
+        match dtype {
+            DType::FLOAT64 | DType::COMPLEX128 => self.to_f64().is_nan() || rounded.to_f64() == self.to_f64(),
+            _ if dtype.is_integer() => rounded.to_i64() == self.to_i64(),
+            _ => true,
         }
     }
 

@@ -38,4 +38,4 @@ pub(crate) static FILE_NAME: Rule = Rule {
     allowable: false,
 };
 
-pub(super) static RULES: [&Rule; 4] = [&MISMATCH, &POINTER, &MISSING, &FILE_NAME];
+pub(crate) static RULES: [&Rule; 4] = [&MISMATCH, &POINTER, &MISSING, &FILE_NAME];

@@ -20,13 +20,11 @@ pub struct Producer {
     pub(crate) newest: Release,
     /// The stamp of a release later than any that was measured.
     pub(crate) future_stamp: Option<i64>,
-    /// Whether the program was lowered from JSON.
-    pub(crate) is_lowered: bool,
 }
 
 impl Producer {
     pub(crate) fn between(oldest: Release, newest: Release) -> Self {
-        Self { oldest, newest, future_stamp: None, is_lowered: false }
+        Self { oldest, newest, future_stamp: None }
     }
 
     pub(crate) fn exactly(release: Release) -> Self {
@@ -105,11 +103,6 @@ impl Producer {
         let mut nearest = distances.iter().filter(|(distance, _)| Some(*distance) == least).map(|(_, found)| *found);
         let oldest = nearest.next().unwrap_or(Release::V1);
         Self::between(oldest, nearest.next_back().unwrap_or(oldest))
-    }
-
-    /// The producer, for the changes of behaviour within Paddle 3 that lowering has already written in the terms of 3.0.
-    pub(crate) fn kernels(self) -> Self {
-        if self.is_lowered { Self::exactly(Release::V3_0) } else { self }
     }
 
     /// Whether the producer is `release` or later. `None` when it may or may not be.

@@ -2,7 +2,7 @@
 
 use std::{fmt, sync::OnceLock};
 
-use super::Table;
+use super::{Table, tsv};
 
 /// A minor release. Its last patch is the one that was measured.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -91,13 +91,19 @@ impl Release {
     }
 
     pub fn op_versions(self) -> impl Iterator<Item = (&'static str, i32)> {
-        let rows = self.facts().op_versions.lines().filter_map(|line| line.split_once('\t'));
-        rows.filter_map(|(op, version)| Some((op, version.parse().ok()?)))
+        tsv::rows(self.facts().op_versions).filter_map(|(op, version)| Some((op, version.parse().ok()?)))
     }
 
     pub fn table(self) -> &'static Table {
         static TABLES: [OnceLock<Table>; FACTS.len()] = [const { OnceLock::new() }; FACTS.len()];
         TABLES[self as usize].get_or_init(|| Table::index(self.facts().ops))
+    }
+
+    pub fn has_op(self, op: &str) -> bool {
+        let table = self.table();
+        // The tables list a gradient op by its kernels, and those of control flow have none.
+        let has_no_kernel = |forward| table.schema(forward).is_some_and(|schema| schema.cpu_kernels.is_empty());
+        table.has(op) || op.strip_suffix("_grad").is_some_and(has_no_kernel)
     }
 
     /// Later tables come from CPU builds, so they say nothing of GPU kernels.

@@ -7,6 +7,7 @@ use std::sync::OnceLock;
 use foldhash::HashMap;
 use serde_json::Value as Json;
 
+use super::tsv;
 use crate::program::{AttrType, DType, Scalar, Value};
 
 pub(crate) struct Table {
@@ -15,9 +16,7 @@ pub(crate) struct Table {
 
 impl Table {
     pub(super) fn index(text: &'static str) -> Self {
-        let lines = text.lines().filter(|line| !line.starts_with('#'));
-        let rows = lines.map(|line| line.split_once('\t').unwrap_or((line, "")));
-        Self { rows: rows.map(|(op, columns)| (op, (columns, OnceLock::new()))).collect() }
+        Self { rows: tsv::rows(text).map(|(op, columns)| (op, (columns, OnceLock::new()))).collect() }
     }
 
     pub fn has(&self, op: &str) -> bool {

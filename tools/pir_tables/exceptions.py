@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-# Ops that src/pir expands or lowers without a row's help. Their rows hold only the name.
+# Ops that src/pir lowers without a row's help. Their rows hold only the name.
 BY_CODE = frozenset(
-    """array_length array_pop array_read array_to_tensor array_write assert assign assign_out assign_value baddbmm cast
-    create_array data empty_like fetch fill full full_int_array full_like full_with_tensor linear_v2 masked_fill
-    median memcpy nansum print rint shape shape64 share_data slice_array_dense std swiglu
-    trunc_divide var lp_pool2d""".split()  # noqa: SIM905
+    """array_length array_pop array_read array_to_tensor array_write assert assign assign_out assign_value cast
+    create_array data empty_like fetch fill full full_int_array full_like full_with_tensor memcpy print shape shape64
+    share_data slice_array_dense""".split()  # noqa: SIM905
 )
 
 COUNTERPARTS = {

@@ -5,10 +5,7 @@ use super::{
     graph::{Graph, Handle, Node},
     values::{element_count, stored, with_fill_value},
 };
-use crate::{
-    pir::expand::survives_float32,
-    program::{DType, Scalar, VarKind},
-};
+use crate::program::{DType, Scalar, VarKind};
 
 pub(super) fn special(op: &str) -> Option<Special> {
     Some(match op {
@@ -105,7 +102,7 @@ fn full_like(graph: &mut Graph, call: &mut Call<'_>, value: Handle) -> Lowered {
     let (x, out) = (call.operand(0)?, call.result()?);
     let dtype = graph[out].dtype;
     let number = graph.scalar_in(value).and_then(|number| stored(number, dtype));
-    let fits = |number: &Scalar| number.to_f32().is_finite() && survives_float32(*number, dtype) && !dtype.is_complex();
+    let fits = |number: &Scalar| number.to_f32().is_finite() && number.survives_float32(dtype) && !dtype.is_complex();
     let node = match number.filter(fits) {
         _ if graph[x].dims.is_empty() => fill_with(graph, value, out),
         Some(number) => Node::new("fill_any_like").input("X", x).output("Out", out).attr("value", number.to_f32()),

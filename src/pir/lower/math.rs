@@ -4,10 +4,7 @@ use super::{
     Call, Lowered, Special,
     graph::{Graph, Handle},
 };
-use crate::{
-    pir::expand::survives_float32,
-    program::{DType, Scalar},
-};
+use crate::program::{DType, Scalar};
 
 pub(super) fn special(op: &str) -> Option<Special> {
     Some(match op {
@@ -71,7 +68,7 @@ fn as_bias(graph: &Graph, x: Handle, y: Handle) -> Option<(Handle, i32)> {
 fn scale(graph: &mut Graph, call: &mut Call<'_>) -> Lowered {
     let (x, factor, bias) = (call.operand(0)?, call.operand(1)?, call.op.number("bias")?);
     let dtype = graph[x].dtype;
-    let fits = |number: Scalar| survives_float32(number, dtype) && !matches!(number, Scalar::Complex(_));
+    let fits = |number: Scalar| number.survives_float32(dtype) && !matches!(number, Scalar::Complex(_));
     if fits(bias) && graph.scalar_in(factor).is_none_or(fits) {
         let node = graph.by_row(call)?;
         graph.push_with_twin(node);
@@ -92,7 +89,7 @@ fn scale(graph: &mut Graph, call: &mut Call<'_>) -> Lowered {
 
 fn power(graph: &mut Graph, call: &mut Call<'_>) -> Lowered {
     let (x, exponent) = (call.operand(0)?, call.op.number("y")?);
-    if survives_float32(exponent, graph[x].dtype) {
+    if exponent.survives_float32(graph[x].dtype) {
         return graph.push_by_row(call);
     }
     let exponent = graph.filled(exponent, graph[x].dtype, Vec::new());

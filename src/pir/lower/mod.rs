@@ -1,4 +1,5 @@
-//! Lowers a JSON program to the newest ProgramDesc dialect. It knows no target: the rules take it from there.
+//! Lowers a JSON program to the newest ProgramDesc dialect. It knows no target and repairs nothing: each op
+//! keeps the meaning of its release, and the rules take it from there.
 //!
 //! Variables are written once, so that what is known of them stays true, and an in-place op only rebinds its
 //! operand. The exceptions are tensor arrays, loop variables, and values that an inner block overwrites.
@@ -16,21 +17,22 @@ mod values;
 
 use foldhash::{HashMap, HashSet};
 
-pub(super) use self::row::Row;
 use self::{
     ends::Ends,
     graph::{Graph, Handle},
 };
+pub(super) use self::{
+    row::{Destination, Row},
+    values::stored,
+};
 use super::{
     document::{ABSENT, Block, COMBINE, Document, Id, Op, PARAMETER, PICK, SPLIT, Type, YIELD},
-    expand::{self, Builder},
     findings::{FORM, FORMAT, Findings, UNPROVEN_OP},
     signature::{self, Signature},
 };
 use crate::{
     finding::{Finding, Severity},
     program::{Program, VarKind},
-    target::Release,
 };
 
 /// The program is fit to run only when no finding blocks it. It is whole enough to find further obstacles in.
@@ -40,8 +42,6 @@ pub(crate) fn lower(document: &Document) -> (Program, Vec<Finding>) {
         document,
         ends: Ends::new(&mut graph),
         graph,
-        builder: Builder::new(document),
-        is_rebuilding: false,
         findings: Findings::default(),
         storage: Storage::of(document),
         bound: HashMap::default(),
@@ -148,9 +148,6 @@ struct Lowering<'a> {
     document: &'a Document,
     graph: Graph,
     ends: Ends,
-    builder: Builder<'a>,
-    /// The ops of a recipe are taken as they are.
-    is_rebuilding: bool,
     findings: Findings,
     storage: Storage,
     /// The variables of each value that owns storage.
@@ -215,21 +212,6 @@ impl Lowering<'_> {
             self.findings.block(&UNPROVEN_OP, op, format!("`{}` has no proven ProgramDesc counterpart", op.kind));
             return Ok(());
         };
-        let mut recipe = expand::for_missing_op(op);
-        // Every ProgramDesc target computes as the last 2.x does, or has a rule for the difference.
-        if let Some(difference) = self.builder.difference(op, Release::V2_6).filter(|_| !self.is_rebuilding) {
-            recipe = difference.recipe;
-            if recipe.is_none() {
-                self.findings.block(difference.rule, op, difference.message);
-            }
-        }
-        if let Some(recipe) = recipe {
-            let steps = self.builder.rebuild(op, recipe)?;
-            self.is_rebuilding = true;
-            steps.iter().for_each(|step| self.op(step));
-            self.is_rebuilding = false;
-            return Ok(());
-        }
 
         let mut call = Call {
             op,
@@ -251,7 +233,7 @@ impl Lowering<'_> {
 
     /// New variables of the value's type.
     fn declare(&mut self, id: Id) -> Vec<Handle> {
-        let types = match self.builder.type_of(id) {
+        let types = match self.document.type_of(id) {
             Type::List(items) => items.as_slice(),
             single => std::slice::from_ref(single),
         };

@@ -9,8 +9,10 @@ use super::{
     graph::{Graph, Handle, Node},
 };
 use crate::{
-    pir::{document::Data, expand::survives_float32, signature},
+    pir::{document::Data, signature},
     program::{DType, Scalar, Value},
+    rules::meaning::has_widened,
+    target::tsv,
 };
 
 static ROWS: LazyLock<HashMap<&str, Vec<&str>>> =
@@ -32,11 +34,19 @@ fn pairs(column: &'static str) -> impl Iterator<Item = (&'static str, &'static s
 
 impl Row {
     pub fn of(op: &str) -> Option<Self> {
-        let [kind, arguments, results, other_outputs, other_attrs] = signature::columns(ROWS.get(op)?.first()?);
-        Some(Self { kind, arguments, results, other_outputs, other_attrs })
+        ROWS.get(op)?.first().copied().map(Self::parse)
     }
 
-    #[cfg(test)]
+    pub fn parse(line: &'static str) -> Self {
+        let [kind, arguments, results, other_outputs, other_attrs] = tsv::columns(line);
+        Self { kind, arguments, results, other_outputs, other_attrs }
+    }
+
+    /// Each JSON result, with its slot.
+    pub fn results(self) -> impl Iterator<Item = (&'static str, &'static str)> {
+        pairs(self.results)
+    }
+
     pub fn all() -> impl Iterator<Item = &'static str> {
         ROWS.keys().copied()
     }
@@ -50,16 +60,16 @@ impl Row {
 /// Where a value goes that is an attribute in a ProgramDesc: `name:type`, `@` if the attribute itself can name a
 /// tensor, then the slots that can stand in for it, with `*` on one that takes a tensor for each element.
 #[derive(Clone, Copy)]
-struct Destination {
-    name: &'static str,
-    of_type: &'static str,
+pub(in crate::pir) struct Destination {
+    pub name: &'static str,
+    pub of_type: &'static str,
     takes_tensor: bool,
-    list_slot: Option<&'static str>,
-    whole_slot: Option<&'static str>,
+    pub list_slot: Option<&'static str>,
+    pub whole_slot: Option<&'static str>,
 }
 
 impl Destination {
-    fn parse(word: &'static str) -> Option<Self> {
+    pub fn parse(word: &'static str) -> Option<Self> {
         let (attr, slots) = word.split_once('|').unwrap_or((word, ""));
         let (name, of_type) = attr.split_once(':')?;
         Some(Self {
@@ -90,6 +100,7 @@ impl Destination {
             ("int", _) => int(only()?.to_i64()?)?.into(),
             ("long", _) => only()?.to_i64()?.into(),
             ("float", _) => only().filter(|number| !matches!(number, Scalar::Complex(_)))?.to_f32().into(),
+            ("float64", _) => only()?.to_f64().into(),
             ("ints", _) => data.ints()?.into_iter().map(int).collect::<Option<Vec<_>>>()?.into(),
             ("longs", _) => data.ints()?.into(),
             ("floats", _) => data.numbers()?.into_iter().map(Scalar::to_f32).collect::<Vec<_>>().into(),
@@ -152,7 +163,7 @@ impl Graph {
         let data_dtype = call.operands[0].first().map_or(DType::FLOAT32, |x| self[*x].dtype);
         let elements = given.iter().map(|handle| self[*handle].known.elements.clone()).collect::<Option<Vec<_>>>();
         if let Some(elements) = elements.map(|elements| elements.concat()) {
-            let is_exact = to.of_type != "float" || elements.iter().all(|number| survives_float32(*number, data_dtype));
+            let is_exact = to.of_type != "float" || elements.iter().all(|number| number.survives_float32(data_dtype));
             if is_exact || (to.whole_slot.is_none() && !to.takes_tensor) {
                 return with_attr(node, call, to, &Data::List(elements.into_iter().map(Data::Number).collect()));
             }
@@ -217,6 +228,12 @@ impl Graph {
 
 fn with_attr(node: Node, call: &Call<'_>, to: Destination, data: &Data) -> Result<Node, String> {
     let (name, kind, of_type) = (to.name, &call.op.kind, to.of_type);
+    // Whether these can do with fewer digits is for a rule to say.
+    let wide = data.numbers().filter(|_| has_widened(node.kind, name.as_bytes())).unwrap_or_default();
+    if wide.iter().any(|number| !number.survives_float32(DType::FLOAT64)) {
+        let wide = Vec::from_iter(wide.into_iter().map(Scalar::to_f64));
+        return Ok(if of_type == "float" { node.attr(name, wide[0]) } else { node.attr(name, wide) });
+    }
     let value =
         to.value(data).ok_or_else(|| format!("`{name}` of `{kind}` is {data}, which does not fit its {of_type}"))?;
     Ok(node.attr(name, value))

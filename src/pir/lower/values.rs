@@ -9,7 +9,7 @@ fn is_tracked(dtype: DType, elements: usize) -> bool {
 }
 
 /// The element that a tensor of `dtype` holds when Paddle 3 is given `number`. `None` where C++ defines no result.
-pub(super) fn stored(number: Scalar, dtype: DType) -> Option<Scalar> {
+pub(in crate::pir) fn stored(number: Scalar, dtype: DType) -> Option<Scalar> {
     Some(match dtype {
         DType::BOOL => Scalar::Bool(number.to_bool()),
         DType::INT32 => Scalar::Int(number.to_i32()?.into()),

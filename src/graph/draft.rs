@@ -1,0 +1,131 @@
+//! A program and what has been added to it so far. The program itself stays as it was read, so that what is known of
+//! it holds to the end, and anything added can be taken back.
+
+use std::cell::OnceCell;
+
+use foldhash::HashMap;
+
+use super::{
+    facts::Facts,
+    uses::{Use, Uses},
+};
+use crate::{
+    ops::Fact,
+    program::{Name, Op, Program, Var},
+    target::Producer,
+};
+
+const PREFIX: &str = "progmig_";
+
+pub(crate) struct Graph<'a> {
+    pub program: &'a Program,
+    producer: Producer,
+    facts: OnceCell<Facts>,
+    uses: OnceCell<Uses<'a>>,
+    first_number: OnceCell<usize>,
+    declarations: Vec<Declaration>,
+    /// The latest declaration of each name, and the one that it hides.
+    latest: HashMap<Name, usize>,
+    hidden: Vec<Option<usize>>,
+    added: Vec<Op>,
+    /// Positions in `added`, some of which may since have been taken back.
+    writers: HashMap<Name, usize>,
+}
+
+/// A new variable, or a correction of one that the program has.
+pub(crate) struct Declaration {
+    pub block: usize,
+    pub var: Var,
+    pub fact: Fact,
+    pub is_new: bool,
+    /// Whether a rank of 0 holds even on a target that carries the other 0-D tensors as `[1]`.
+    pub is_exact: bool,
+}
+
+/// A state of a graph to go back to.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) struct Mark {
+    declarations: usize,
+    pub ops: usize,
+}
+
+impl<'a> Graph<'a> {
+    pub fn new(program: &'a Program, producer: Producer) -> Self {
+        let (facts, uses, first_number, declarations, latest, hidden, added, writers) = Default::default();
+        Self { program, producer, facts, uses, first_number, declarations, latest, hidden, added, writers }
+    }
+
+    /// What was declared for `name` since the program was read, as `block` sees it.
+    pub fn declaration(&self, block: usize, name: &[u8]) -> Option<&Declaration> {
+        let found = &self.declarations[*self.latest.get(name)?];
+        // A block may have a variable of its own by the same name.
+        let is_meant = found.is_new || self.program.resolve(block, name).is_some_and(|(home, _)| home == found.block);
+        is_meant.then_some(found)
+    }
+
+    pub fn var(&self, block: usize, name: &[u8]) -> Option<&Var> {
+        self.declaration(block, name).map(|it| &it.var).or_else(|| self.program.var(block, name))
+    }
+
+    pub fn fact(&self, block: usize, name: &[u8]) -> Option<&Fact> {
+        let inferred = || self.facts.get_or_init(|| Facts::of(self.program, self.producer)).get(block, name);
+        self.declaration(block, name).map(|it| &it.fact).or_else(inferred)
+    }
+
+    /// A new variable is there to be written once and read.
+    pub fn usage(&self, name: &[u8]) -> Use<'a> {
+        let mut usage = self.uses.get_or_init(|| Uses::of(self.program)).get(name);
+        if self.latest.get(name).is_some_and(|at| self.declarations[*at].is_new) {
+            (usage.writes, usage.is_read) = (1, true);
+        }
+        usage
+    }
+
+    /// The op that writes `name` now, when only one does.
+    pub fn writer(&self, name: &[u8]) -> Option<&Op> {
+        let usage = Some(self.usage(name)).filter(|usage| usage.writes == 1)?;
+        let added = self.writers.get(name).and_then(|at| self.added.get(*at));
+        added.filter(|op| op.writes().any(|written| written == name)).or(usage.writer())
+    }
+
+    /// A name that the program does not have, for the next declaration.
+    pub fn fresh_name(&self) -> Name {
+        // An earlier migration may have left such names.
+        let first = self.first_number.get_or_init(|| {
+            let names = self.program.blocks.iter().flat_map(|block| block.vars()).map(|var| var.name().as_bytes());
+            let numbers = names.filter_map(|name| str::from_utf8(name.strip_prefix(PREFIX.as_bytes())?).ok());
+            numbers.filter_map(|number| number.parse::<u32>().ok()).max().unwrap_or(0) as usize + 1
+        });
+        format!("{PREFIX}{}", first + self.declarations.len()).into()
+    }
+
+    pub fn declare(&mut self, declaration: Declaration) {
+        self.hidden.push(self.latest.insert(declaration.var.name().clone(), self.declarations.len()));
+        self.declarations.push(declaration);
+    }
+
+    pub fn add(&mut self, op: Op) {
+        self.writers.extend(op.writes().map(|name| (name.into(), self.added.len())));
+        self.added.push(op);
+    }
+
+    pub fn mark(&self) -> Mark {
+        Mark { declarations: self.declarations.len(), ops: self.added.len() }
+    }
+
+    pub fn roll_back(&mut self, mark: Mark) {
+        self.added.truncate(mark.ops);
+        let dropped = self.declarations.drain(mark.declarations..).zip(self.hidden.drain(mark.declarations..));
+        for (declaration, hidden) in dropped.rev() {
+            match hidden {
+                Some(earlier) => self.latest.insert(declaration.var.name().clone(), earlier),
+                None => self.latest.remove(declaration.var.name()),
+            };
+        }
+    }
+
+    /// The ops that were added, and the declarations in the order in which they were made.
+    pub fn into_additions(self) -> (Vec<Op>, Vec<Declaration>) {
+        (self.added, self.declarations)
+    }
+}

@@ -1,0 +1,78 @@
+//! All that a migration changes in a program, held apart from it until the end.
+
+use foldhash::{HashMap, HashSet};
+
+use super::draft::Declaration;
+use crate::program::{Name, Op, Program};
+
+#[derive(Default)]
+pub(crate) struct Patch {
+    /// In the order of the program.
+    pub replacements: Vec<Replacement>,
+    /// For the main block: ops to follow the feeds, and ops to come before the fetches.
+    pub opening: Vec<Op>,
+    pub closing: Vec<Op>,
+    pub declarations: Vec<Declaration>,
+    /// Variables of the main block, each with the one that takes its place in all ops but those at the two ends.
+    pub twins: HashMap<Name, Name>,
+}
+
+pub(crate) struct Replacement {
+    pub block: usize,
+    pub index: usize,
+    pub ops: Vec<Op>,
+}
+
+impl Patch {
+    pub fn apply(self, program: &mut Program) {
+        let added = self.replacements.iter().flat_map(|it| &it.ops).chain(&self.opening).chain(&self.closing);
+        let used: HashSet<_> = added.flat_map(|op| op.reads().chain(op.writes())).collect();
+        for Declaration { block, var, is_new, .. } in self.declarations {
+            if !is_new || used.contains(var.name().as_bytes()) {
+                program.blocks[block].declare(var);
+            }
+        }
+        let mut replacements = self.replacements.into_iter().peekable();
+        for (block, ops) in program.blocks.iter_mut().map(|block| &mut block.ops).enumerate() {
+            splice(ops, Vec::from_iter(std::iter::from_fn(|| replacements.next_if(|it| it.block == block))));
+        }
+        if !self.twins.is_empty() {
+            rename(program, &self.twins);
+        }
+        if !self.opening.is_empty() || !self.closing.is_empty() {
+            let ops = &mut program.blocks[0].ops;
+            ops.splice(..0, self.opening);
+            ops.extend(self.closing);
+            // Loaders expect the feeds first and the fetches last.
+            ops.sort_by_key(|op| (op.kind() != "feed", op.kind() == "fetch"));
+        }
+    }
+}
+
+fn splice(ops: &mut Vec<Op>, replacements: Vec<Replacement>) {
+    if replacements.iter().all(|it| it.ops.len() == 1) {
+        return replacements.into_iter().for_each(|mut it| ops[it.index] = it.ops.remove(0));
+    }
+    let mut spliced = Vec::with_capacity(ops.len() + replacements.iter().map(|it| it.ops.len()).sum::<usize>());
+    let mut replacements = replacements.into_iter().peekable();
+    for (index, op) in ops.drain(..).enumerate() {
+        match replacements.next_if(|it| it.index == index) {
+            Some(replacement) => spliced.extend(replacement.ops),
+            None => spliced.push(op),
+        }
+    }
+    *ops = spliced;
+}
+
+fn rename(program: &mut Program, twins: &HashMap<Name, Name>) {
+    for block in 0..program.blocks.len() {
+        let ops = std::mem::take(&mut program.blocks[block].ops);
+        // A block may have a variable of its own by the same name.
+        let is_outermost = |name: &[u8]| program.resolve(block, name).is_some_and(|(home, _)| home == 0);
+        let renamed = ops.into_iter().map(|op| match op.kind() {
+            "feed" | "fetch" => op,
+            _ => op.renamed(|name| twins.get(name).filter(|_| is_outermost(name))),
+        });
+        program.blocks[block].ops = renamed.collect();
+    }
+}

@@ -1,0 +1,10 @@
+//! Formulas that serve several rules, and the decompositions of ops. They are written once, in ProgramDesc ops, and a
+//! JSON program gets them through `pir::view` and `pir::raise`.
+
+mod decompose;
+pub(crate) mod operands;
+pub(crate) mod rounding;
+pub(crate) mod slices;
+pub(crate) mod widen;
+
+pub(crate) use self::decompose::decompositions;

@@ -1,0 +1,16 @@
+//! Replaces what the target cannot run.
+
+pub(crate) mod missing_op;
+mod paddle;
+pub(super) mod tools;
+
+pub(super) use self::{
+    paddle::{kernel::GPU_ONLY, limit::RULE as OP_LIMIT},
+    tools::dtypes::RULE as DEVICE_DTYPE,
+};
+use crate::engine::Pattern;
+
+/// An op that the target lacks has none of its limits.
+pub(super) fn patterns() -> impl Iterator<Item = Pattern> {
+    missing_op::patterns().chain(paddle::ROWS.iter().copied().flatten().copied())
+}

@@ -1,0 +1,76 @@
+//! Limits on the values and dtypes of an op's parameters.
+
+use super::limit::limit;
+use crate::{
+    engine::{Done, Pattern, Site, data, input, result},
+    ops,
+    program::{DType, Name, Op, Value},
+    target::Release,
+};
+
+const NO_INT64: &str = "does not take int64 sizes";
+
+pub(super) const ROWS: &[Pattern] = &[
+    limit(Release::V2_3, &["reshape2", "expand_v2", "tile", "top_k_v2", "one_hot_v2", "pad3d"], NO_INT64)
+        .rewrite(narrow_sizes)
+        .proof(""),
+    limit(Release::V2_4, &["split"], NO_INT64).rewrite(narrow_sizes).proof(""),
+    limit(Release::V3_0, ops::RESIZES, NO_INT64).rewrite(narrow_sizes).proof(""),
+    limit(Release::V2_3, &["fill_any_like"], "does not take NaN or an infinity")
+        .when(|_, op| op.real("value").is_some_and(|value| !value.is_finite()))
+        .formula(|site, op| {
+            let zeros = site.again(op.clone().with_attr("value", 0f32))?;
+            site.with_number("elementwise_add", &zeros, site.number(op, "value"))
+        })
+        .proof(""),
+    limit(Release::V2_6, &["fill_any_like"], "does not take its value from a tensor")
+        .rewrite(fill_from_tensor)
+        .proof(""),
+    limit(Release::V2_5, &["instance_norm", "group_norm"], "does not take so large an epsilon")
+        .rewrite(large_epsilon)
+        .proof(""),
+    limit(Release::V2_6, &["put_along_axis"], "only assigns, adds and multiplies")
+        .when(|_, op| !matches!(op.text("Reduce").as_deref(), None | Some("assign" | "add" | "mul" | "multiply")))
+        .proof(""),
+    limit(Release::V2_5, &["unpool3d"], "needs `unpooling_type`")
+        .when(|_, op| op.attr("unpooling_type").is_none())
+        .rewrite(|site, op| site.replace_with(op.clone().with_attr("unpooling_type", "max")))
+        .proof(""),
+];
+
+fn narrow_sizes(site: &mut Site, op: &Op) -> Done {
+    let holds_sizes =
+        |slot: &[u8]| ops::takes_a_number(op.kind(), slot) || matches!(slot, b"Shape" | b"RepeatTimes" | b"Paddings");
+    let is_wide = |site: &Site, name: &Name| site.dtype(name).is_ok_and(|dtype| dtype == DType::INT64);
+    let mut narrowed = None;
+    for slot in op.input_slots().filter(|slot| holds_sizes(slot.name)) {
+        let names: Vec<Name> = slot.arguments().map(Name::from).collect();
+        if names.iter().any(|name| is_wide(site, name)) {
+            let names: Vec<_> = names.iter().map(|name| site.cast(name, DType::INT32)).collect::<Result<_, _>>()?;
+            narrowed =
+                Some(narrowed.unwrap_or_else(|| op.clone()).with_inputs(&String::from_utf8_lossy(slot.name), names));
+        }
+    }
+    site.emitted.extend(narrowed);
+    Ok(())
+}
+
+fn fill_from_tensor(site: &mut Site, op: &Op) -> Done {
+    let Some(Value::Var(value)) = op.value("value") else { return Ok(()) };
+    let value = site.cast(&value, site.dtype(&result(op)?)?)?;
+    let filled = site.expand_as(&value, &data(op)?)?;
+    site.conclude(op, &filled)
+}
+
+/// Scaling the input by k and epsilon by k squared leaves a normalization as it is, and a power of two scales exactly.
+fn large_epsilon(site: &mut Site, op: &Op) -> Done {
+    let limit = if op.kind() == "group_norm" { 1.0 } else { 0.001f32 };
+    let Some(epsilon) = op.real("epsilon").map(|epsilon| epsilon as f32).filter(|epsilon| *epsilon > limit) else {
+        return Ok(());
+    };
+    let mut factors = (1..32).map(|halvings| 0.5f32.powi(halvings));
+    let factor = factors.find(|factor| epsilon * factor * factor <= limit).ok_or(format!("it is {epsilon}"))?;
+    let scaled = site.scale(&input(op, "X")?, factor, 0.0)?;
+    site.emit(op.clone().with_input("X", &scaled).with_attr("epsilon", epsilon * factor * factor));
+    Ok(())
+}

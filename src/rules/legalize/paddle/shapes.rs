@@ -1,0 +1,141 @@
+//! Limits on axes, ranks and broadcasting.
+
+use super::limit::limit;
+use crate::{
+    engine::{Done, Pattern, Site, Term, data, has_any, input, ints, list},
+    program::{DType, Op},
+    recipes::slices::clamped_starts,
+    target::Release,
+};
+
+pub(super) const ROWS: &[Pattern] = &[
+    limit(Release::V3_0, &["gather"], "does not take a negative axis")
+        .when(|site, op| {
+            op.input("Axis")
+                .map_or(op.int("axis").is_some_and(|axis| axis < 0), |axis| !site.fact(axis).is_non_negative())
+        })
+        .rewrite(gather_axis)
+        .proof(""),
+    limit(Release::V2_5, &["transpose2"], "does not take a negative axis")
+        .when(|_, op| list(op, "axis").iter().any(|axis| *axis < 0))
+        .rewrite(|site, op| {
+            let axes = list(op, "axis");
+            let from_front = Vec::from_iter(axes.iter().map(|axis| axis.rem_euclid(axes.len() as i64)));
+            site.replace_with(op.clone().with_attr("axis", ints(&from_front)))
+        })
+        .by_form()
+        .proof(""),
+    limit(Release::V3_0, &["unsqueeze2"], "does not take an empty list of axes")
+        .when(|_, op| op.reads().count() == 1 && op.ints("axes").is_some_and(|axes| axes.is_empty()))
+        .formula(|_, op| data(op))
+        .proof(""),
+    limit(Release::V2_5, &["expand_as_v2"], "does not take its shape from a tensor")
+        .when(|site, op| {
+            let is_static = op.ints("target_shape").is_some_and(|shape| shape.iter().all(|size| *size >= 0));
+            has_any(op, &["Y"]) && !(is_static && site.schema(op.kind()).is_some_and(|it| it.input(b"Y").is_some()))
+        })
+        .formula(|site, op| site.expand_as(&data(op)?, &input(op, "Y")?))
+        .proof(""),
+    limit(Release::V2_6, &["masked_select"], "does not take a mask of another shape")
+        .when(|site, op| site.dims_in(op, "X") != site.dims_in(op, "Mask"))
+        .rewrite(masked_select)
+        .proof(""),
+    limit(Release::V2_4, &["addmm"], "does not take an input with one axis")
+        .when(|site, op| site.dims_in(op, "Input").len() == 1)
+        .rewrite(|site, op| {
+            let row = site.unsqueeze(&input(op, "Input")?, &[0])?;
+            site.replace_with(op.clone().with_input("Input", &row))
+        })
+        .proof(""),
+    limit(Release::V3_0, &["set_value"], "does not take a 0-D tensor")
+        .when(|site, op| list(op, "axes").is_empty() && op.input("Input").is_some_and(|x| site.rank(&x) == 0))
+        .formula(set_scalar)
+        .proof(""),
+    limit(Release::V2_5, &["einsum"], "does not take a label twice in one operand")
+        .when(|_, op| takes_a_diagonal(op))
+        .proof(""),
+    limit(Release::V3_0, &["einsum"], "does not take an axis of size 1 under the label of a longer one")
+        .rewrite(einsum_broadcast)
+        .proof(""),
+    limit(Release::V2_4, &["grid_sampler"], "does not take a volume").when(is_volume).proof(""),
+    limit(Release::V2_3, &["nearest_interp_v2"], "does not take a volume").when(is_volume).proof(""),
+    limit(Release::V2_3, &["slice"], "does not take an empty range").when(is_empty).proof(""),
+    limit(Release::V3_0, &["slice"], "does not take a start past its end")
+        .when(|site, op| op.ints("starts") != op.ints("ends") && is_empty(site, op))
+        .proof(""),
+    limit(Release::V3_0, &["strided_slice"], "does not take an empty range").when(is_empty).proof(""),
+    limit(Release::V2_3, &["strided_slice"], "does not take a start before the axis")
+        .when(|site, op| clamped_starts(site, op) != list(op, "starts"))
+        .rewrite(|site, op| site.replace_with(op.clone().with_attr("starts", ints(&clamped_starts(site, op)))))
+        .proof(""),
+];
+
+fn gather_axis(site: &mut Site, op: &Op) -> Done {
+    let x = data(op)?;
+    let counted = match site.axis(op, "axis", &x) {
+        Some(axis) => op.clone().without_input("Axis").with_attr("axis", axis as i32),
+        None => {
+            let axis = site.with_number("elementwise_mod", &input(op, "Axis")?, site.rank(&x).max(1) as f64)?;
+            op.clone().with_input("Axis", &axis)
+        }
+    };
+    site.replace_with(counted)
+}
+
+fn masked_select(site: &mut Site, op: &Op) -> Done {
+    let (x, mask) = (input(op, "X")?, input(op, "Mask")?);
+    let truths = site.cast(&x, DType::BOOL)?;
+    let both = site.binary("logical_or", &truths, &mask)?;
+    let (x, mask) = (site.expand_as(&x, &both)?, site.expand_as(&mask, &both)?);
+    site.replace_with(op.clone().with_input("X", &x).with_input("Mask", &mask))
+}
+
+/// With no axis to slice, the op assigns the whole tensor.
+fn set_scalar(site: &mut Site, op: &Op) -> Term {
+    let vector = site.reshape(&data(op)?, &[1])?;
+    let whole = op.clone().with_input("Input", &vector).with_attr("none_axes", Vec::<i64>::new());
+    let bounds = [("axes", 0i64), ("starts", 0), ("ends", 1), ("steps", 1)];
+    let whole = bounds.into_iter().fold(whole, |op, (attr, bound)| op.with_attr(attr, vec![bound]));
+    let assigned = site.produce(whole, site.dtype(&vector)?, &[1]);
+    site.squeeze(&assigned, 0)
+}
+
+fn takes_a_diagonal(op: &Op) -> bool {
+    let equation = op.text("equation").unwrap_or_default();
+    let repeats =
+        |term: &str| term.char_indices().any(|(at, label)| label.is_alphabetic() && term[..at].contains(label));
+    equation.split("->").take(1).flat_map(|operands| operands.split(',')).any(repeats)
+}
+
+/// An axis of size 1 that broadcasts can go, along with its label.
+fn einsum_broadcast(site: &mut Site, op: &Op) -> Done {
+    let equation = op.text("equation").unwrap_or_default();
+    let Some((terms, result)) = equation.split_once("->").filter(|_| !equation.contains('.')) else { return Ok(()) };
+    let mut operands: Vec<_> =
+        terms.split(',').map(|term| Vec::from_iter(term.chars())).zip(op.inputs("Operands")).collect();
+    let sizes = operands.iter().flat_map(|(labels, x)| labels.iter().copied().zip(site.dims(x)));
+    let longer: Vec<char> = sizes.filter(|(_, size)| *size != 1).map(|(label, _)| label).collect();
+    for (labels, x) in &mut operands {
+        for (axis, size) in site.dims(x).into_iter().enumerate().take(labels.len()).rev() {
+            if size == 1 && labels.len() > 1 && longer.contains(&labels[axis]) {
+                labels.remove(axis);
+                *x = site.squeeze(x, axis)?;
+            }
+        }
+    }
+    let (terms_left, names): (Vec<String>, Vec<_>) =
+        operands.into_iter().map(|(labels, x)| (String::from_iter(labels), x)).unzip();
+    if terms_left.join(",") == terms {
+        return Ok(());
+    }
+    let equation = format!("{}->{result}", terms_left.join(","));
+    site.replace_with(op.clone().with_inputs("Operands", names).with_attr("equation", equation.as_str()))
+}
+
+fn is_volume(site: &Site, op: &Op) -> bool {
+    site.dims_in(op, "X").len() == 5
+}
+
+fn is_empty(site: &Site, op: &Op) -> bool {
+    op.output("Out").is_some_and(|out| site.fact(out).is_empty())
+}

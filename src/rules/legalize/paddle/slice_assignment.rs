@@ -1,0 +1,65 @@
+//! Forms of `set_value` that some releases crash on.
+
+use std::cmp::Ordering;
+
+use crate::{
+    engine::{On, Pattern, Site, data, has_any, list},
+    program::{Op, constant::Constant},
+    report::Rule,
+    target::Release,
+};
+
+pub static RULE: Rule = Rule {
+    id: "slice-assignment",
+    summary: "A slice assignment has a form that the target fails on",
+    explanation: "The `set_value` of Paddle 2.0 has no `steps`, on which every later release crashes, so progmig adds \
+        steps of 1. An assignment of no values fails on most releases, and one to an empty slice may before 3.0. \
+        Both change nothing, and become a copy.",
+    advice: "migrate the model",
+    allowable: false,
+};
+
+pub(super) const ROWS: &[Pattern] = &[
+    Pattern::fault(&RULE, On::Every, &["set_value"], "fails when it assigns nothing")
+        .when(|site, op| fails_without_values(site, op) || site.release() < Release::V3_0 && fails_as_empty(site, op))
+        .formula(|_, op| data(op))
+        .proof(""),
+    Pattern::fault(&RULE, On::Every, &["set_value", "set_value_grad"], "crashes without `steps`")
+        .when(|_, op| {
+            list(op, "steps").is_empty() && !has_any(op, &["StepsTensorList"]) && !list(op, "axes").is_empty()
+        })
+        .rewrite(|site, op| site.replace_with(op.clone().with_attr("steps", vec![1i64; list(op, "axes").len()])))
+        .proof(""),
+];
+
+fn fails_without_values(site: &Site, op: &Op) -> bool {
+    match op.input("ValueTensor") {
+        Some(values) => site.release() >= Release::V2_6 && !site.is_home() && site.fact(values).is_empty(),
+        None => site.release() != Release::V2_5 && Constant::of(op).and_then(Constant::holder).is_none(),
+    }
+}
+
+/// Whether a fixed slice is empty in a way that the target fails on: equal bounds on 2.2, and crossed ones.
+fn fails_as_empty(site: &Site, op: &Op) -> bool {
+    let list = |name| list(op, name);
+    let is_empty = |(((axis, start), end), step): (((i64, i64), i64), i64)| {
+        if start == 0 && end > 0 && step > 0 {
+            return false;
+        }
+        let size = site.dims_in(op, "Input").get(axis as usize).copied().filter(|size| *size > 0);
+        let position = |bound: i64| match size {
+            Some(size) if bound < 0 => (size + bound).max(0),
+            Some(size) if step > 0 => bound.min(size),
+            _ => bound,
+        };
+        let (first, last) = (position(start), position(end));
+        match first.cmp(&last) {
+            // These releases step all the way back to an end of -1.
+            _ if step < 0 && end == -1 || (first < 0) != (last < 0) => false,
+            Ordering::Equal => site.release() < Release::V2_3 && (step > 0 || last > 0),
+            order => (order == Ordering::Greater) == (step > 0),
+        }
+    };
+    let is_fixed = !has_any(op, &["StartsTensorList", "EndsTensorList", "StepsTensorList"]);
+    is_fixed && list("axes").into_iter().zip(list("starts")).zip(list("ends")).zip(list("steps")).any(is_empty)
+}

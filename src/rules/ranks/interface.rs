@@ -1,0 +1,45 @@
+//! Inputs, outputs and weights stay 0-D under their own names, while the ops between them work on `[1]` twins.
+
+use foldhash::{HashMap, HashSet};
+
+use super::RULE;
+use crate::{
+    engine::Legalizer,
+    ops::Fact,
+    program::{Name, Op, Var},
+    report::Severity,
+};
+
+/// `scalars` are the 0-D variables of the main block.
+pub(super) fn convert(run: &mut Legalizer, scalars: &[Name]) {
+    if scalars.is_empty() {
+        return;
+    }
+    let (ops, is_scalar) = (&run.site.program.blocks[0].ops, HashSet::from_iter(scalars));
+    let ends = |kind, variable: fn(&Op) -> Option<Name>| -> HashMap<_, _> {
+        let ends = ops.iter().filter(|op| op.kind() == kind).filter_map(|op| Some((variable(op)?, op)));
+        ends.filter(|(name, _)| is_scalar.contains(name)).collect()
+    };
+    let (feeds, fetches) = (ends("feed", |op| op.output("Out")), ends("fetch", |op| op.input("X")));
+    for name in scalars {
+        let (feed, fetch, is_weight) = (feeds.get(name).copied(), fetches.get(name).copied(), run.site.is_weight(name));
+        let is_given = feed.is_some() || is_weight;
+        let Some(dtype) = run.site.dtype(name).ok().filter(|_| is_given || fetch.is_some()) else { continue };
+        let twin = run.site.temp(dtype, &[1]);
+        // These releases would refuse a 0-D feed as having the wrong rank.
+        let unchecked = |var: Var| if is_weight { var } else { var.with_feed_check(false) };
+        run.site.redeclare(name, Fact::of(dtype, &[]), |var| unchecked(var).with_tensor(dtype, &[]));
+        let carried = |what| format!("a 0-D {what} is carried as [1] inside the model");
+        if is_given {
+            run.report(&RULE, Severity::Repaired, carried(if is_weight { "weight" } else { "input" }), feed);
+            let reshape = Op::new("reshape2").with_input("X", name).with_output("Out", &twin);
+            run.open_with(reshape.with_attr("shape", vec![1]), feed);
+        }
+        if fetch.is_some() && (!is_given || run.site.usage(name).writes > 1) {
+            run.report(&RULE, Severity::Repaired, carried("output"), fetch);
+            let squeeze = Op::new("squeeze2").with_input("X", &twin).with_output("Out", name);
+            run.close_with(squeeze.with_attr("axes", vec![0]), fetch);
+        }
+        run.twins().insert(name.clone(), twin);
+    }
+}

@@ -1,0 +1,78 @@
+//! Outputs that an exporter left out and the target writes.
+
+use crate::{
+    engine::{On, Pattern, Route, Site, Step, UNTOUCHED, repaired},
+    program::{DType, Op},
+    report::Rule,
+    rules::schemas::listed,
+    target::{Release, SlotSchema, Tool},
+};
+
+pub static RULE: Rule = Rule {
+    id: "missing-output",
+    summary: "An op lacks an output that the target writes",
+    explanation: "Exporters leave out outputs that only training reads, such as `XShape`. Some releases fail or \
+        crash on some ops without them. progmig adds a variable for each.",
+    advice: "migrate the model",
+    allowable: false,
+};
+
+pub(super) const ROWS: &[Pattern] = &[Pattern::check(&RULE, On::Where(has_several), &[], complete).proof("")];
+
+fn has_several(route: Route, kind: &str) -> bool {
+    route.target.release().table().schema(kind).is_some_and(|schema| schema.outputs.len() > 1)
+}
+
+/// The required outputs that a release has been seen to do without.
+fn copes_without(release: Release, kind: &str, output: &str) -> bool {
+    match (kind, output) {
+        ("reshape2", "XShape") => release >= Release::V2_5,
+        ("squeeze2" | "unsqueeze2", "XShape") => release != Release::V2_3,
+        ("flatten2", "XShape") => release < Release::V3_0,
+        ("instance_norm", "SavedMean" | "SavedVariance") => release >= Release::V2_4,
+        (_, "XShape") | ("einsum", "InnerCache") | ("dropout", "Mask") => true,
+        _ => false,
+    }
+}
+
+/// The optional outputs that a release has been seen to crash without.
+fn writes_anyway(release: Release, op: &Op, output: &str) -> bool {
+    match (op.kind(), output) {
+        ("batch_norm", "ReserveSpace") => {
+            release >= Release::V2_5
+                && (op.flag("is_test") != Some(true) || op.flag("trainable_statistics") == Some(true))
+                && op.flag("use_global_stats") != Some(true)
+        }
+        ("multiclass_nms3", "NmsRoisNum") => release >= Release::V3_0,
+        _ => false,
+    }
+}
+
+fn complete(site: &mut Site, op: &Op) -> Step {
+    let Some(schema) = site.schema(op.kind()) else { return UNTOUCHED };
+    let (kind, release) = (op.kind(), site.release());
+    // Stand-ins get every output, as an exporter would have given them.
+    let is_lite = site.target.tool() == Some(Tool::Lite);
+    let lite_writes_all = is_lite && matches!(kind, "flatten_contiguous_range" | "instance_norm" | "squeeze2");
+    let is_needed = |name: &str| op.is_stand_in || lite_writes_all || !copes_without(release, kind, name);
+    let is_written = |slot: &&SlotSchema| {
+        if slot.is_optional { writes_anyway(release, op, slot.name) } else { is_needed(slot.name) }
+    };
+    let required = schema.outputs.iter().filter(is_written);
+    let missing: Vec<_> = required.filter(|slot| op.output(slot.name).is_none()).map(|slot| slot.name).collect();
+    // These list what their block writes, which may be nothing.
+    if missing.is_empty() || op.attr("sub_block").is_some() {
+        return UNTOUCHED;
+    }
+    let dtype = op.reads().find_map(|name| site.var(name)?.dtype()).unwrap_or(DType::FLOAT32);
+    let mut completed = op.clone();
+    for slot in &missing {
+        // `XShape` is a 0 and then the sizes of `X`.
+        let dims = op.input("X").filter(|_| *slot == "XShape").map_or(vec![-1], |x| [vec![0], site.dims(&x)].concat());
+        let count = if kind == "einsum" { op.inputs("Operands").len() } else { 1 };
+        completed = completed.with_outputs(slot, (0..count).map(|_| site.temp(dtype, &dims)).collect::<Vec<_>>());
+    }
+    site.emit(completed);
+    let missing: Vec<_> = missing.iter().map(|slot| format!("`{slot}`")).collect();
+    repaired(format!("the `{kind}` of Paddle {release} also writes {}", listed(&missing)))
+}
