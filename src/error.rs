@@ -1,6 +1,9 @@
 //! Why a model could not be read or written. An obstacle in a model that could be read is a finding instead.
 
-use std::{io, path::PathBuf};
+use std::{
+    io,
+    path::{Path, PathBuf},
+};
 
 use crate::program::MAX_BYTES;
 
@@ -38,4 +41,11 @@ pub enum Error {
     /// There is no output to write, because the migration was refused.
     #[error("the model is blocked on its target, so there is nothing to write")]
     Blocked,
+}
+
+impl Error {
+    /// For `map_err`.
+    pub(crate) fn writing(path: &Path) -> impl Fn(io::Error) -> Self {
+        move |cause| Self::Write { path: path.to_owned(), cause }
+    }
 }

@@ -1,7 +1,7 @@
 //! Moves PaddlePaddle models between format versions and checks them before deployment.
 //!
 //! A migration either gives a program that computes the same outputs on its target, or gives none and names every
-//! obstacle. Weights never change, so a [`Model`] is the program alone. A [`Bundle`] is a whole folder or archive.
+//! obstacle. Weights never change, so a [`Model`] is the program alone. A `Bundle` is a whole folder or archive.
 //!
 //! ```
 //! use progmig::{Model, Options, Target, Verdict};
@@ -18,9 +18,23 @@
 //! assert_eq!(legacy.check(Target::LEGACY, &options)?.verdict(), Verdict::Compatible);
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
+//!
+//! # Features
+//!
+//! Without any, the crate takes bytes and gives bytes, findings and reports. All three are on by default.
+//!
+//! | Feature | Adds |
+//! |---|---|
+//! | `fs` | Reading and writing by path: `Model::read`, `Migration::write`, `Weights::open` and `Bundle` |
+//! | `verify` | Running models on a real Paddle |
+//! | `cli` | The `progmig` command |
 
+#![cfg_attr(not(feature = "verify"), allow(dead_code, reason = "parts of the core serve only the features"))]
+
+#[cfg(feature = "fs")]
 mod bundle;
 pub mod compare;
+#[cfg(feature = "fs")]
 mod disk;
 mod engine;
 mod error;
@@ -28,21 +42,27 @@ mod graph;
 mod listing;
 mod migrate;
 mod model;
+mod naming;
 mod ops;
 mod pir;
 mod program;
 mod recipes;
-mod report;
+pub mod report;
 mod rules;
 mod sniff;
 mod summary;
 mod target;
+#[cfg(feature = "verify")]
 pub mod verify;
 pub mod weights;
 
 use self::report::finding;
+#[cfg(feature = "fs")]
 pub use self::{
     bundle::{Bundle, BundleMigration, Member},
+    disk::{Guard, abandon_work},
+};
+pub use self::{
     error::Error,
     finding::{Finding, Place, Report, Rule, Severity, Verdict},
     migrate::Options,

@@ -1,17 +1,14 @@
 //! A program that has been read, and what can be done with it.
 
 use std::{
-    fs::File,
     io::{self, BufWriter, Read, Write},
-    path::Path,
     sync::{Arc, OnceLock},
 };
 
 use bytes::Bytes;
 
 use crate::{
-    Error,
-    disk::{self, layout},
+    error::Error,
     finding::{Finding, Report, Verdict},
     migrate::{self, Options},
     pir::{self, Document, ReadError},
@@ -24,7 +21,7 @@ use crate::{
 /// The program of a Paddle model. Its weights are not part of it: no migration changes them.
 #[derive(Clone)]
 pub struct Model {
-    bytes: Bytes,
+    pub(crate) bytes: Bytes,
     pub(crate) body: Body,
     producer: Producer,
     /// What was found around the program, which holds for every target.
@@ -38,23 +35,31 @@ pub(crate) enum Body {
 }
 
 impl Model {
-    /// Reads a program file.
-    pub fn read(path: impl AsRef<Path>) -> Result<Self, Error> {
-        let file = File::open(path).map_err(Error::Read)?;
-        match file.metadata().map_err(Error::Read)?.len() {
-            size if size > MAX_BYTES => Err(Error::TooLarge),
-            size => Self::read_sized(file, size as usize),
-        }
-    }
-
     /// Reads a program from a stream, such as standard input.
     pub fn from_reader(reader: impl Read) -> Result<Self, Error> {
         Self::read_sized(reader, 0)
     }
 
-    fn read_sized(reader: impl Read, size: usize) -> Result<Self, Error> {
-        let mut bytes = Vec::with_capacity(size);
-        reader.take(MAX_BYTES + 1).read_to_end(&mut bytes).map_err(Error::Read)?;
+    /// `size` is how many bytes to expect, if that is known.
+    pub(crate) fn read_sized(mut reader: impl Read, size: u64) -> Result<Self, Error> {
+        // Past this, a file of another kind is refused by its start, before it takes any more memory.
+        const LARGE: u64 = 16 << 20;
+        if size > MAX_BYTES {
+            return Err(Error::TooLarge);
+        }
+        let mut bytes = Vec::new();
+        let mut read = |bytes: &mut Vec<u8>, end: u64| {
+            let done = bytes.len() as u64;
+            bytes.try_reserve_exact(size.min(end).saturating_sub(done) as usize)?;
+            reader.by_ref().take(end - done).read_to_end(bytes).map(|_| bytes.len() as u64)
+        };
+        let first = if size > LARGE { sniff::HEAD as u64 } else { LARGE };
+        if read(&mut bytes, first).map_err(Error::Read)? == first {
+            if let Some(what) = sniff::signature(&bytes).filter(|_| !sniff::starts_as_program(&bytes[..sniff::HEAD])) {
+                return Err(Error::NotAProgram(what.to_owned()));
+            }
+            read(&mut bytes, MAX_BYTES + 1).map_err(Error::Read)?;
+        }
         Self::from_bytes(bytes)
     }
 
@@ -93,8 +98,9 @@ impl Model {
         })
     }
 
-    pub(crate) fn with_findings(self, standing_findings: Vec<Finding>) -> Self {
-        Self { standing_findings, ..self }
+    pub(crate) fn with_findings(mut self, findings: impl IntoIterator<Item = Finding>) -> Self {
+        self.standing_findings.extend(findings);
+        self
     }
 
     pub(crate) fn is_json(&self) -> bool {
@@ -162,8 +168,8 @@ impl Model {
             (_, Some(program), _) if report.findings.iter().any(migrate::is_repair) => {
                 Some(Output::Program(program, OnceLock::new()))
             }
-            (.., Some(text)) => Some(Output::Bytes(text.into())),
-            _ => Some(Output::Bytes(self.bytes)),
+            (.., Some(text)) => Some(Output::Text(text.into())),
+            _ => Some(Output::Input(self.bytes)),
         };
         match output {
             Some(output) if output.size() as u64 > MAX_BYTES => Err(Error::TooLarge),
@@ -188,7 +194,8 @@ pub struct Migration {
 
 #[derive(Clone)]
 enum Output {
-    Bytes(Bytes),
+    Input(Bytes),
+    Text(Bytes),
     /// Encoded only when it is asked for. A check never does, and a write goes straight to the file.
     Program(Program, OnceLock<Vec<u8>>),
 }
@@ -196,14 +203,14 @@ enum Output {
 impl Output {
     fn size(&self) -> usize {
         match self {
-            Self::Bytes(bytes) => bytes.len(),
+            Self::Input(bytes) | Self::Text(bytes) => bytes.len(),
             Self::Program(program, _) => program.size(),
         }
     }
 
-    fn write_to(&self, file: &mut File) -> io::Result<()> {
+    fn write_to(&self, file: &mut dyn Write) -> io::Result<()> {
         match self {
-            Self::Bytes(bytes) => file.write_all(bytes),
+            Self::Input(bytes) | Self::Text(bytes) => file.write_all(bytes),
             Self::Program(program, _) => {
                 let (mut writer, mut result) = (BufWriter::with_capacity(1 << 17, file), Ok(()));
                 program.stream(|piece| {
@@ -237,18 +244,16 @@ impl Migration {
     /// The program file for the target, or `None` when the model is blocked. With nothing to do, it is the input.
     pub fn output(&self) -> Option<&[u8]> {
         self.output.as_ref().map(|output| match output {
-            Output::Bytes(bytes) => &bytes[..],
+            Output::Input(bytes) | Output::Text(bytes) => &bytes[..],
             Output::Program(program, encoded) => encoded.get_or_init(|| program.encode()),
         })
     }
 
-    /// Saves the output. A failure, or a kill on the way, leaves any file at `path` as it was.
-    ///
-    /// A name that stands for something else, such as `.pdiparams`, or `.json` for a ProgramDesc, is an error.
-    pub fn write(&self, path: impl AsRef<Path>) -> Result<(), Error> {
-        let (path, output) = (path.as_ref(), self.output.as_ref().ok_or(Error::Blocked)?);
-        layout::require_program_name(path, self.is_json)
-            .and_then(|()| disk::fill_file(path, |file| output.write_to(file)))
-            .map_err(|cause| Error::Write { path: path.to_owned(), cause })
+    pub(crate) fn changes_nothing(&self) -> bool {
+        matches!(self.output, Some(Output::Input(_)))
+    }
+
+    pub(crate) fn write_to(&self, file: &mut dyn Write) -> io::Result<()> {
+        self.output.as_ref().map_or(Ok(()), |output| output.write_to(file))
     }
 }

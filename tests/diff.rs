@@ -196,3 +196,39 @@ fn two_programs_bring_their_weights() {
         .assert(0, "weights not compared");
     progmig(&[&"tensors", &scratch.path("a.pdmodel")]).assert(0, "no weights lie beside");
 }
+
+#[test]
+fn what_was_not_compared_is_not_equal() {
+    run("diff safetensors/no_tensors.safetensors safetensors/no_tensors.safetensors").assert(1, "nothing to compare");
+
+    let scalars = |b| run(&format!("diff ../layouts/pickles/scalar_1.pdparams ../layouts/pickles/scalar_{b}.pdparams"));
+    assert_eq!([scalars(1).code, scalars(2).code], [0, 1]);
+    let scratch = Scratch::new();
+    // `{"epoch": 1, "lr": 0.5}` and two that differ from it.
+    for (name, epoch, rate) in [("a", 1, 0.5), ("b", 2, 0.5), ("c", 1, 0.25f64)] {
+        let parts: [&[u8]; 5] = [b"\x80\x04}(\x8c\x05epochK", &[epoch], b"\x8c\x02lrG", &rate.to_be_bytes(), b"u."];
+        scratch.write(name, parts.concat());
+    }
+    scratch.run("diff a a").assert(0, "equal: 2 tensors");
+    scratch.run("diff a b").assert(1, "differs: epoch");
+    scratch.run("diff a c").assert(1, "(0.5 against 0.25)");
+    scratch.run("tensors a").assert(0, "0 tensors");
+}
+
+#[test]
+fn two_folders_are_compared_in_their_programs_and_their_weights() {
+    let (scratch, program) = (Scratch::new(), read("paddle_combined/2.4.2/model.pdmodel"));
+    for folder in ["a", "b", "edited", "two"] {
+        scratch.write(&format!("{folder}/model.pdmodel"), &program);
+        scratch.write(&format!("{folder}/model.pdiparams"), read("paddle_combined/2.4.2/model.pdiparams"));
+    }
+    scratch.write("edited/model.pdmodel", replaced(&program, b"\x1a\x04relu", b"\x1a\x04tanh"));
+    scratch.write("bare/model.pdmodel", &program);
+    scratch.write("two/more/model.pdmodel", &program);
+    scratch.run("diff a b").assert(0, "0 changes");
+    scratch.run("diff a edited").assert(1, "(tanh)");
+    scratch.run("diff a/model edited/model").assert(1, "(tanh)");
+    scratch.run("diff a/model.pdiparams edited").assert(0, "equal: 28 tensors");
+    scratch.run("diff a bare").assert(1, "28 on one side only");
+    scratch.run("diff a two").assert(2, "it holds 2 programs");
+}

@@ -34,7 +34,7 @@ fn the_worst_comes_first() {
     let ran = four_way(ONNX, "--max-error 1");
     assert_eq!(ran.code, 1);
     snapshot("numerics_text", &ran.stdout);
-    four_way(ONNX, "--max-error 1e30").assert(1, "the first 1 of 10");
+    four_way(ONNX, "--max-error 1e30").assert(1, "the first 2 of 10");
 }
 
 #[test]
@@ -42,7 +42,8 @@ fn the_limit_decides_the_exit_code() {
     let scratch = Scratch::new();
     let [start, one, two] =
         [0.0, 1.0, 2.0].map(|end| scratch.safetensors(&format!("{end}"), &[f32s("w", &[end; 70_000])]));
-    progmig(&[&"numerics", &start, &one, &start, &two, &"--max-error=0.5"]).assert(0, "5.000000e-1    2.645751e2");
+    progmig(&[&"numerics", &start, &one, &start, &two, &"--max-error=0.5"])
+        .assert(0, "5.000000e-1   5.000000e-1    2.645751e2");
     progmig(&[&"numerics", &start, &one, &start, &two, &"--max-error=0.49"]).assert(1, "failed");
 }
 
@@ -59,4 +60,23 @@ fn every_mismatch_is_named_and_nothing_is_measured() {
 
     let counters = scratch.safetensors("counters", &[i64s("step", &[1])]);
     progmig(&[&"numerics", &counters, &counters, &counters, &counters]).assert(2, "no float weights");
+}
+
+#[test]
+fn small_updates_are_judged_like_large_ones() {
+    let scratch = Scratch::new();
+    let [start, up, down] =
+        [0.0, 1e-7, -1e-7].map(|end| scratch.safetensors(&format!("{end}"), &[f32s("w", &[end; 4])]));
+    let opposite = progmig(&[&"numerics", &start, &up, &start, &down, &"--max-error=1e-3"]);
+    opposite.assert(1, "the 1e-8 hides most of the error in the small updates of 1 weight: w");
+    let same = progmig(&[&"numerics", &start, &up, &start, &up, &"--max-error=0"]);
+    assert_eq!((same.code, &*same.stderr), (0, ""));
+}
+
+#[test]
+fn different_starts_are_said() {
+    let ran = four_way(ONNX, "--format json");
+    ran.assert(0, "the two runs start from different values of 1 weight: different_starts");
+    let same_start = |name| ran.json()["tensors"][name]["same_start"].as_bool();
+    assert_eq!(["different_starts", "opposite"].map(same_start), [Some(false), Some(true)]);
 }

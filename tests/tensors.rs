@@ -169,3 +169,26 @@ fn the_manuals_examples_print_what_it_says() {
         assert_eq!(run(line).stdout, printed);
     }
 }
+
+#[test]
+fn pickle_protocol_5_reads_as_protocol_4_does() {
+    let read =
+        |protocol| common::run(&format!("tensors ../layouts/pickles/protocol_{protocol}.pdparams --format json"));
+    assert_eq!((read(5).code, read(5).json()), (0, read(4).json()));
+    assert!(!read(5).json()["tensors"].as_object().unwrap().is_empty());
+}
+
+#[test]
+fn files_in_memory_read_as_they_do_on_disk() {
+    use progmig::weights::Weights;
+
+    let summaries = |file: Weights| {
+        Vec::from_iter(file.names().map(|it| file.tensor(it).and_then(|it| it.summary()).ok().map(|it| it.sha256)))
+    };
+    for path in common::recorded_files() {
+        let Ok(on_disk) = Weights::open(&path) else { continue };
+        let in_memory =
+            Weights::from_bytes(on_disk.path().file_name().unwrap(), common::tree(on_disk.path().parent().unwrap()));
+        assert_eq!(summaries(in_memory.unwrap()), summaries(on_disk), "{path:?}");
+    }
+}

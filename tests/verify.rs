@@ -115,7 +115,7 @@ fn bad_files_are_refused_before_python_starts() {
     run().assert(2, "truncated");
 
     let inputs = scratch.copy("../cases/upgrade/floordiv_neg_242/inputs.npz");
-    progmig(&[&"run", &FLOORDIV, &"--inputs", &inputs, &"-o", &inputs]).assert(2, "also uses that file");
+    progmig(&[&"run", &FLOORDIV, &"--inputs", &inputs, &"-o", &inputs]).assert(2, "this command reads that file");
 }
 
 #[test]

@@ -2,13 +2,14 @@
 
 use std::path::{Path, PathBuf};
 
-use progmig::{Bundle, Report, Target, Verdict};
+use progmig::{Bundle, Report, Target, Verdict, report::Occasion};
 
 use super::{
-    Failure, Status,
+    format::Format,
     input::{self, Choices},
-    render::{self, Checked, Document, Format, Occasion, text::Detail},
-    terminal,
+    status::{Failure, Status},
+    suggestion, terminal,
+    text::{self, Detail},
     walk::{self, Found},
 };
 
@@ -62,38 +63,40 @@ pub fn run(mut args: Args) -> Result<Status, Failure> {
         return Err("name a model to check".to_owned());
     }
     let options = args.choices.options();
-    let check = |found: Found| {
-        let reports = found.model.and_then(|model| targets.iter().map(|it| model.check(*it, &options)).collect());
-        (Checked { label: found.label, reports: reports.map_err(|error| error.to_string()) }, found.whole)
+    let check = |Found { label, model, origin }| {
+        let is_json = model.as_ref().is_ok_and(|model| model.format() != progmig::Format::ProgramDesc);
+        let reports = model.and_then(|model| targets.iter().map(|it| model.check(*it, &options)).collect());
+        (label, reports.map_err(|error| error.to_string()), origin, is_json)
     };
     let detail = if args.verbose { Detail::Every } else { Detail::Few };
-    let (mut document, mut rows, mut worst) = (Document::new(args.format, Occasion::Check), Vec::new(), Status::Done);
+    let (mut document, mut rows, mut worst) = (args.format.document(Occasion::Check), Vec::new(), Status::Done);
     if let Some(document) = &document {
         terminal::print(&document.opening())?;
     }
-    walk::each_model(&args.models, check, |(model, whole)| {
-        worst = worst.max(status(&model));
-        match (&mut document, &model.reports) {
-            (Some(document), _) => return terminal::print(&document.add(&model)),
+    walk::each_model(&args.models, check, |(label, reports, origin, is_json): (_, Result<Vec<_>, _>, _, _)| {
+        let reports = reports.as_deref().map_err(String::as_str);
+        worst = worst.max(status(reports));
+        match (&mut document, reports) {
+            (Some(document), _) => return terminal::print(&document.add(&label, reports)),
             (None, Ok(reports)) => {
-                let choices = args.choices.words();
-                terminal::print(&render::text::check(&model.label, reports, detail, &choices, whole.as_deref()))?;
+                let command = |it: &Report| suggestion::command(it, &args.choices.words(), origin.as_ref(), is_json);
+                terminal::print(&text::check(&label, reports, detail, command))?;
             }
-            (None, Err(cause)) => terminal::say(&render::text::failure(&format!("{}: {cause}", model.label))),
+            (None, Err(cause)) => terminal::say(&text::failure(&format!("{label}: {cause}"))),
         }
-        rows.push((model.label, model.reports.ok().map(|reports| reports.iter().map(Report::verdict).collect())));
+        rows.push((label, reports.ok().map(|reports| reports.iter().map(Report::verdict).collect())));
         Ok(())
     })?;
     match document {
         Some(document) => terminal::print(document.closing())?,
-        None if rows.len() > 1 || targets.len() > 1 => terminal::print(&render::text::matrix(&rows, &targets))?,
+        None if rows.len() > 1 || targets.len() > 1 => terminal::print(&text::matrix(&rows, &targets))?,
         None => {}
     }
     Ok(worst)
 }
 
-fn status(model: &Checked) -> Status {
-    match &model.reports {
+fn status(reports: Result<&[Report], &str>) -> Status {
+    match reports {
         Ok(reports) if reports.iter().all(|report| report.verdict() == Verdict::Compatible) => Status::Done,
         Ok(_) => Status::Refused,
         Err(_) => Status::Failed,

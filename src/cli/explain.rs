@@ -4,9 +4,10 @@ use progmig::Rule;
 use serde_json::json;
 
 use super::{
-    Failure, Status, input,
-    render::{self, PlainFormat},
-    terminal,
+    format::{self, PlainFormat},
+    input,
+    status::{Failure, Status},
+    terminal, text,
 };
 
 #[derive(clap::Args)]
@@ -22,7 +23,7 @@ pub struct Args {
 pub fn run(args: &Args) -> Result<Status, Failure> {
     terminal::print(&match (args.format, args.rule) {
         (PlainFormat::Text, None) => {
-            render::text::table(Rule::all().map(|rule| vec![rule.id().to_owned(), rule.summary().to_owned()]), "")
+            text::table(Rule::all().map(|rule| vec![rule.id().to_owned(), rule.summary().to_owned()]), "")
         }
         (PlainFormat::Text, Some(rule)) => {
             let allowance = if rule.is_allowable() { "accepts what it blocks" } else { "is not accepted" };
@@ -42,7 +43,7 @@ pub fn run(args: &Args) -> Result<Status, Failure> {
                     "allowable": rule.is_allowable(),
                 })
             });
-            render::json::pretty(&json!({"rules": rules.collect::<Vec<_>>()}))
+            format::pretty(&json!({"rules": rules.collect::<Vec<_>>()}))
         }
     })?;
     Ok(Status::Done)

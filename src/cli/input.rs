@@ -4,7 +4,7 @@ use std::{io, path::Path};
 
 use progmig::{Bundle, Error, Model, Options, Producer, Rule};
 
-use super::Failure;
+use super::status::Failure;
 
 pub fn is_stream(path: &Path) -> bool {
     path == "-"

@@ -2,14 +2,14 @@
 
 use std::{cmp::Reverse, path::PathBuf};
 
-use progmig::{Format, Port, Report, Severity, Summary, Target};
+use progmig::{Format, Port, Report, Severity, Summary, Target, report::printable};
 use serde_json::json;
 
 use super::{
-    Failure, Status,
+    format::{self, PlainFormat},
     input::{self, Choices},
-    render::{self, PlainFormat},
-    terminal::{self, printable},
+    status::{Failure, Status},
+    terminal, text,
 };
 
 #[derive(clap::Args)]
@@ -58,7 +58,7 @@ fn text(label: &str, summary: &Summary, reports: &[Report]) -> String {
         let row = |port: &Port| {
             vec![printable(&port.name), port.dtype.clone().unwrap_or_default(), format!("{:?}", port.shape)]
         };
-        render::text::table(ports.iter().map(row), "  ")
+        text::table(ports.iter().map(row), "  ")
     };
     let mut ops: Vec<_> = summary.op_counts.iter().collect();
     ops.sort_by_key(|(_, count)| Reverse(**count));
@@ -72,10 +72,10 @@ fn text(label: &str, summary: &Summary, reports: &[Report]) -> String {
         weight_faults(reports).map(|fault| format!("weights   {}\n", printable(fault))).collect::<String>(),
         ports(&summary.inputs),
         ports(&summary.outputs),
-        render::text::count(summary.op_counts.values().sum(), "op"),
-        render::text::count(summary.blocks, "block"),
-        render::text::table(ops.iter().map(|(op, count)| vec![printable(op), count.to_string()]), "  "),
-        render::text::table(reports.iter().map(verdict), "  "),
+        text::count(summary.op_counts.values().sum(), "op"),
+        text::count(summary.blocks, "block"),
+        text::table(ops.iter().map(|(op, count)| vec![printable(op), count.to_string()]), "  "),
+        text::table(reports.iter().map(verdict), "  "),
     )
 }
 
@@ -83,12 +83,9 @@ fn json(label: &str, summary: &Summary, reports: &[Report]) -> String {
     let ports = |ports: &[Port]| -> Vec<_> {
         ports.iter().map(|port| json!({"name": port.name, "dtype": port.dtype, "shape": port.shape})).collect()
     };
-    let target = |report: &Report| {
-        let verdict = render::json::verdict(report.verdict());
-        json!({"target": report.target.to_string(), "verdict": verdict, "rules": reasons(report)})
-    };
+    let target = |report: &Report| json!({"target": report.target.to_string(), "verdict": report.verdict(), "rules": reasons(report)});
     let json_version = if let Format::Json { version, .. } = summary.format { Some(version) } else { None };
-    render::json::pretty(&json!({
+    format::pretty(&json!({
         "path": label,
         "format": if json_version.is_some() { "json" } else { "program-desc" },
         "json_version": json_version,

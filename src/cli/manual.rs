@@ -6,7 +6,10 @@ use clap::{Arg, Command};
 use clap_complete::Shell;
 use progmig::{Rule, Target};
 
-use super::{Failure, Status, terminal};
+use super::{
+    status::{Failure, Status},
+    terminal,
+};
 
 #[derive(clap::Args)]
 pub struct Args {

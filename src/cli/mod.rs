@@ -3,22 +3,30 @@
 mod check;
 mod evidence;
 mod explain;
+mod format;
 mod input;
 mod inspect;
 mod manual;
 mod migrate;
-mod render;
+#[cfg(unix)]
+mod signals;
+mod status;
+mod streams;
+mod suggestion;
 mod targets;
 mod terminal;
+mod text;
 mod walk;
 
 use std::{env, path::Path, process::ExitCode};
 
 use clap::{CommandFactory, Parser, Subcommand};
 
+use self::status::Status;
+
 const EXAMPLES: &str = "\
 Examples:
-  progmig --to-legacy inference.pdmodel -o legacy.pdmodel
+  progmig --to-legacy inference/ -o legacy/
   progmig --to lite-2.13 PP-OCRv5_mobile_rec_infer.tar -o out/
   progmig check models/ --target 2.2,2.4
   progmig inspect inference.pdmodel
@@ -66,17 +74,6 @@ enum Command {
     Man(manual::Args),
 }
 
-/// How a command ended. The worst sorts last.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Status {
-    Done = 0,
-    Refused = 1,
-    Failed = 2,
-}
-
-/// What to say when a command cannot do its work.
-type Failure = String;
-
 /// A mistyped command reads as the model of a migration, so clap would complain of something else.
 fn unknown_command() -> Option<clap::Error> {
     let first = env::args_os().nth(1).filter(|word| !Path::new(word).exists())?;
@@ -88,6 +85,8 @@ fn unknown_command() -> Option<clap::Error> {
 
 pub fn run() -> ExitCode {
     let cli = Cli::try_parse().unwrap_or_else(|error| unknown_command().unwrap_or(error).exit());
+    #[cfg(unix)]
+    signals::tidy_up_when_stopped();
     let result = match cli.command {
         None => migrate::run(&cli.migration),
         Some(Command::Check(args)) => check::run(args),
@@ -99,7 +98,7 @@ pub fn run() -> ExitCode {
         Some(Command::Evidence(command)) => Ok(evidence::run(command)),
     };
     let status = result.unwrap_or_else(|failure| {
-        terminal::say(&render::text::failure(&failure));
+        terminal::say(&text::failure(&failure));
         Status::Failed
     });
     ExitCode::from(status as u8)

@@ -4,9 +4,9 @@ use progmig::Target;
 use serde_json::json;
 
 use super::{
-    Failure, Status,
-    render::{self, PlainFormat},
-    terminal,
+    format::{self, PlainFormat},
+    status::{Failure, Status},
+    terminal, text,
 };
 
 #[derive(clap::Args)]
@@ -20,7 +20,7 @@ pub struct Args {
 
 pub fn run(args: &Args) -> Result<Status, Failure> {
     terminal::print(&match (args.format, args.target) {
-        (PlainFormat::Text, None) => render::text::table(Target::all().map(row), ""),
+        (PlainFormat::Text, None) => text::table(Target::all().map(row), ""),
         (PlainFormat::Text, Some(target)) => {
             format!("{}\n{}\n", row(target).join("  ").trim_end(), target.ops().join("\n"))
         }
@@ -28,7 +28,7 @@ pub fn run(args: &Args) -> Result<Status, Failure> {
             let targets = Target::all().filter(|target| chosen.is_none_or(|chosen| chosen == *target));
             let entry =
                 |it: Target| json!({"target": it.to_string(), "description": it.description(), "ops": it.ops()});
-            render::json::pretty(&json!({"targets": targets.map(entry).collect::<Vec<_>>()}))
+            format::pretty(&json!({"targets": targets.map(entry).collect::<Vec<_>>()}))
         }
     })?;
     Ok(Status::Done)
@@ -40,5 +40,5 @@ fn row(target: Target) -> Vec<String> {
         Target::UNIFIED => "--to-unified",
         _ => "",
     };
-    vec![target.to_string(), target.description(), render::text::count(target.ops().len(), "op"), flag.to_owned()]
+    vec![target.to_string(), target.description(), text::count(target.ops().len(), "op"), flag.to_owned()]
 }

@@ -2,7 +2,7 @@
 
 use std::io::{ErrorKind, Write};
 
-use super::Failure;
+use super::status::Failure;
 
 /// A reader that has closed the pipe has all it wants, so that is no failure.
 pub fn print(result: &str) -> Result<(), Failure> {
@@ -16,14 +16,4 @@ pub fn print(result: &str) -> Result<(), Failure> {
 pub fn say(message: &str) {
     // There is nowhere left to report a failure to.
     anstream::stderr().write_all(message.as_bytes()).ok();
-}
-
-/// Text from a model or a path, made unable to move the cursor or to start a line.
-pub fn printable(text: impl ToString) -> String {
-    let text = text.to_string();
-    let pieces = text.split_inclusive(['"', '\'', '\\']).flat_map(|piece| {
-        let plain = piece.trim_end_matches(['"', '\'', '\\']);
-        plain.escape_debug().chain(piece[plain.len()..].chars())
-    });
-    pieces.collect()
 }

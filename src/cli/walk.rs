@@ -6,7 +6,7 @@ use indicatif::{ProgressBar, ProgressStyle};
 use progmig::{Bundle, Error, Member, Model};
 use rayon::prelude::*;
 
-use super::{Failure, input};
+use super::{input, status::Failure, suggestion::Origin};
 
 /// Results wait in memory only until their batch is done.
 const BATCH_PER_THREAD: usize = 16;
@@ -14,17 +14,23 @@ const BATCH_PER_THREAD: usize = 16;
 pub struct Found {
     pub label: String,
     pub model: Result<Model, Error>,
-    /// What to name to migrate it with its weights, unless it came from standard input.
-    pub whole: Option<PathBuf>,
+    /// `None` for standard input.
+    pub origin: Option<Origin>,
+}
+
+impl Found {
+    fn alone(path: &Path, model: Result<Model, Error>) -> Self {
+        Self { label: input::label(path), model, origin: None }
+    }
 }
 
 /// A piece of work. An archive is unpacked only while it is in flight.
 enum Job<'a> {
     Named(&'a Path),
-    /// A program in a folder tree that was named, and the tree if it holds nothing else.
+    /// A program of a bundle, and the bundle's path if it holds nothing else.
     Program(Member<'a>, Option<&'a Path>),
-    /// An archive in such a tree, which need not hold a model.
-    Archive(&'a Path),
+    /// An archive in a bundle, which need not hold a model.
+    Archive(&'a Bundle, &'a Path),
 }
 
 /// Gives `deliver` what `work` makes of each model that `paths` stand for.
@@ -35,42 +41,65 @@ pub fn each_model<T: Send>(
 ) -> Result<(), Failure> {
     let open_tree = |path: &PathBuf| (!input::is_stream(path) && path.is_dir()).then(|| Bundle::open(path).ok())?;
     let trees: Vec<_> = paths.iter().map(open_tree).collect();
-    let jobs: Vec<_> = paths.iter().zip(&trees).flat_map(|(path, tree)| jobs_of(path, tree.as_ref())).collect();
-    if let [only] = &jobs[..] {
-        return only.run(&work).into_iter().try_for_each(deliver);
+    let jobs = paths.iter().zip(&trees).enumerate().flat_map(|(index, (path, tree))| {
+        let jobs = tree.as_ref().map_or_else(|| vec![Job::Named(path)], |tree| jobs_of(path, tree));
+        jobs.into_iter().map(move |job| (index, job))
+    });
+    let (jobs, mut has_result): (Vec<_>, _) = (jobs.collect(), vec![false; paths.len()]);
+    let mut deliver_all = |(index, results): (usize, Vec<T>)| {
+        has_result[index] |= !results.is_empty();
+        results.into_iter().try_for_each(&mut deliver)
+    };
+    let run = |(index, job): &(usize, Job)| (*index, job.run(&work));
+    match &jobs[..] {
+        [only] => deliver_all(run(only))?,
+        _ => in_parallel(&jobs, run, deliver_all)?,
     }
+    // A tree must not pass for holding only archives of something else.
+    let empty = paths.iter().zip(&trees).zip(has_result).filter(|(_, has_result)| !has_result);
+    let mut errors = empty.filter_map(|((path, tree), _)| Some((path, tree.as_ref()?.only().err()?)));
+    errors.try_for_each(|(path, error)| deliver(work(Found::alone(path, Err(error)))))
+}
+
+fn in_parallel<J: Sync, T: Send>(
+    jobs: &[J],
+    run: impl Fn(&J) -> T + Sync,
+    mut deliver: impl FnMut(T) -> Result<(), Failure>,
+) -> Result<(), Failure> {
     let style = ProgressStyle::with_template("{wide_bar} {pos}/{len} models, {eta} left");
     let bar = ProgressBar::new(jobs.len() as u64).with_style(style.unwrap_or_else(|_| ProgressStyle::default_bar()));
     let delivered = jobs.chunks(BATCH_PER_THREAD * rayon::current_num_threads()).try_for_each(|batch| {
-        let results: Vec<_> = batch.par_iter().map(|job| job.run(&work)).inspect(|_| bar.inc(1)).collect();
-        bar.suspend(|| results.into_iter().flatten().try_for_each(&mut deliver))
+        let results: Vec<_> = batch.par_iter().map(&run).inspect(|_| bar.inc(1)).collect();
+        bar.suspend(|| results.into_iter().try_for_each(&mut deliver))
     });
     bar.finish_and_clear();
     delivered
 }
 
-fn jobs_of<'a>(path: &'a Path, tree: Option<&'a Bundle>) -> Vec<Job<'a>> {
-    let Some(tree) = tree else { return vec![Job::Named(path)] };
-    let programs = tree.members().map(|member| Job::Program(member, (tree.members().len() == 1).then_some(path)));
-    // A tree with no program of its own must not pass for holding an archive of something else.
-    let archive = if tree.members().len() == 0 { Job::Named } else { Job::Archive };
-    programs.chain(tree.archives().iter().map(|path| archive(path))).collect()
+fn jobs_of<'a>(path: &'a Path, bundle: &'a Bundle) -> Vec<Job<'a>> {
+    let whole = (bundle.members().len() == 1 && bundle.archives().is_empty()).then_some(path);
+    let programs = bundle.members().map(|member| Job::Program(member, whole));
+    programs.chain(bundle.archives().iter().map(|archive| Job::Archive(bundle, archive))).collect()
 }
 
 impl Job<'_> {
     fn run<T>(&self, work: &impl Fn(Found) -> T) -> Vec<T> {
-        let alone = |path, model| vec![work(Found { label: input::label(path), model, whole: None })];
-        let read =
-            |member: Member, whole| work(Found { label: input::label(&member.path()), model: member.read(), whole });
+        let alone = |path, model| vec![work(Found::alone(path, model))];
+        let all =
+            |path, bundle: &Bundle| -> Vec<T> { jobs_of(path, bundle).iter().flat_map(|job| job.run(work)).collect() };
         match *self {
             Self::Named(path) if input::is_stream(path) => alone(path, input::read_stream()),
-            Self::Program(member, tree) => vec![read(member, Some(tree.map_or_else(|| member.path(), Into::into)))],
-            Self::Named(path) | Self::Archive(path) => match Bundle::open(path) {
-                Ok(bundle) => {
-                    let whole = |member: Member| if bundle.members().len() == 1 { path.into() } else { member.path() };
-                    bundle.members().map(|member| read(member, Some(whole(member)))).collect()
-                }
-                Err(Error::NoProgram(_)) if matches!(self, Self::Archive(_)) => Vec::new(),
+            Self::Named(path) => match Bundle::open(path).map(|bundle| (all(path, &bundle), bundle)) {
+                Ok((results, _)) if !results.is_empty() => results,
+                Ok((_, empty)) => alone(path, empty.only().and_then(|member| member.read())),
+                Err(error) => alone(path, Err(error)),
+            },
+            Self::Program(member, whole) => {
+                let origin = Origin { program: member.path(), whole: whole.map_or_else(|| member.path(), Into::into) };
+                vec![work(Found { label: input::label(&origin.program), model: member.read(), origin: Some(origin) })]
+            }
+            Self::Archive(bundle, path) => match bundle.open_archive(path) {
+                Ok(inner) => inner.map_or_else(Vec::new, |inner| all(path, &inner)),
                 Err(error) => alone(path, Err(error)),
             },
         }

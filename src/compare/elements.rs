@@ -3,9 +3,8 @@
 use std::fmt;
 
 use num_complex::Complex64;
-use serde::Serialize;
+use serde::{Serialize, Serializer};
 
-use super::serialize_float;
 use crate::weights::{
     DType, Error, Tensor, Value,
     dtype::Kind,
@@ -274,4 +273,9 @@ fn round_up(error: f64) -> Option<f64> {
     let mut candidates = (0..20).map(|step| format!("{:.1e}", error * (1.0 + f64::from(step) / 200.0)).parse::<f64>());
     let passes = |bound: &f64| bound.is_finite() && (error == 0.0 || *bound > error * (1.0 + 1e-12));
     candidates.find_map(|bound| bound.ok().filter(passes))
+}
+
+/// JSON has no NaN or infinity.
+pub(super) fn serialize_float<S: Serializer>(value: &f64, serializer: S) -> Result<S::Ok, S::Error> {
+    Value::Float(*value).serialize(serializer)
 }

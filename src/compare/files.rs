@@ -1,8 +1,12 @@
 //! Compares two files.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::BTreeMap;
 
-use super::{ProgramDiff, TensorDiff, Tolerance, elements::Buffers, names, programs};
+use super::{
+    elements::{Buffers, TensorDiff, Tolerance},
+    names,
+    programs::{self, ProgramDiff},
+};
 use crate::weights::{Error, Weights};
 
 /// How two files compare.
@@ -17,14 +21,15 @@ pub struct Diff {
     pub tensors: BTreeMap<String, TensorDiff>,
     /// The tensors that could not be read, which are in none of the above.
     pub errors: Vec<Error>,
-    /// Present if both files are programs.
+    /// Present if both are programs or whole Paddle models.
     pub program: Option<ProgramDiff>,
 }
 
 impl Diff {
-    /// Whether everything was read and nothing differs, dtypes aside.
+    /// Whether something was compared, everything was read, and nothing differs, dtypes aside.
     pub fn is_equal(&self) -> bool {
-        self.only_in_a.is_empty()
+        (self.program.is_some() || !self.tensors.is_empty())
+            && self.only_in_a.is_empty()
             && self.only_in_b.is_empty()
             && self.errors.is_empty()
             && self.tensors.values().all(TensorDiff::is_equal)
@@ -34,23 +39,24 @@ impl Diff {
 
 /// Compares the tensors of `a` with those of the reference `b`, by name.
 ///
-/// Two programs are compared op by op, and their weights too if both have them beside them. Beside a ProgramDesc,
+/// Two programs or whole models are compared op by op, and their weights too. Beside a ProgramDesc,
 /// a JSON program is lowered first, as a migration would. Only that, or a constant that cannot be read, is an error.
 pub fn diff(a: &Weights, b: &Weights, tolerance: Tolerance) -> Result<Diff, Error> {
-    let (program, pairing) = match (&a.catalog.model, &b.catalog.model) {
-        (Some(model_a), Some(model_b)) => {
-            let mut program = programs::diff(model_a, model_b, tolerance)?;
-            let mut weights = HashSet::new();
-            match [model_a, model_b].into_iter().find(|model| model.lacks_weights()) {
-                Some(model) => program.notes.push(format!("weights not compared: none lie beside {:?}", model.path)),
-                None => {
-                    weights.extend(model_a.weights().into_iter().chain(model_b.weights()).map(|weight| weight.name))
-                }
-            }
-            (Some(program), names::pair(a, b, |name| weights.contains(name)))
+    let (mut program, mut names) = (None, [comparable(a, b), comparable(b, a)]);
+    if let (Some(program_a), Some(program_b)) = (&a.program, &b.program) {
+        let both = [program_a.as_ref().map_err(Error::clone)?, program_b.as_ref().map_err(Error::clone)?];
+        let program = program.insert(programs::diff(both[0], both[1], tolerance)?);
+        for (names, program) in names.iter_mut().zip(both) {
+            names.retain(|name| !program.constants.contains(*name));
         }
-        _ => (None, names::pair(a, b, |_| true)),
-    };
+        // A program may be written without its weights. A whole model that has lost them is a difference.
+        let is_excused = |file: &&Weights| !file.is_whole_model || a.lacks_weights() && b.lacks_weights();
+        if let Some(file) = [a, b].into_iter().filter(|file| file.lacks_weights()).find(is_excused) {
+            program.notes.push(format!("weights not compared: none lie beside {:?}", file.path()));
+            names = Default::default();
+        }
+    }
+    let pairing = names::pair(a, b, names);
 
     let mut errors = Vec::new();
     let mut readable = |file: &Weights, names: Vec<&str>| {
@@ -69,4 +75,12 @@ pub fn diff(a: &Weights, b: &Weights, tolerance: Tolerance) -> Result<Diff, Erro
         }
     }
     Ok(Diff { only_in_a, only_in_b, tensors, errors, program })
+}
+
+/// The tensors of `file`, and those of its plain numbers that `other` could have too.
+fn comparable<'a>(file: &'a Weights, other: &Weights) -> Vec<&'a str> {
+    let has_partner = |name: &&String| file.format == other.format || other.catalog.arrays.contains_key(*name);
+    let mut names = names::tensors(file);
+    names.extend(file.catalog.numbers.keys().filter(has_partner).map(String::as_str));
+    names
 }

@@ -12,11 +12,10 @@
 
 mod elements;
 mod files;
+mod items;
 mod names;
 mod programs;
 mod updates;
-
-use serde::{Serialize, Serializer};
 
 pub use self::{
     elements::{Mismatch, TensorDiff, Tolerance, ValueDiff, tensors},
@@ -24,9 +23,3 @@ pub use self::{
     programs::{Change, ChangeKind, ProgramDiff},
     updates::{Numerics, UpdateError, numerics},
 };
-use crate::weights::Value;
-
-/// JSON has no NaN or infinity.
-fn serialize_float<S: Serializer>(value: &f64, serializer: S) -> Result<S::Ok, S::Error> {
-    Value::Float(*value).serialize(serializer)
-}

@@ -10,15 +10,16 @@ pub(super) struct Pairing<'a> {
     pub only_in_b: Vec<&'a str>,
 }
 
+/// The names of what `file` holds, without that of its own description.
+pub(super) fn tensors(file: &Weights) -> Vec<&str> {
+    file.names().filter(|&name| Some(name) != file.catalog.bookkeeping).collect()
+}
+
 /// By name. Across formats, a tensor that has no partner is tried under the name that other formats give it.
-pub(super) fn pair<'a>(a: &'a Weights, b: &'a Weights, is_wanted: impl Fn(&str) -> bool) -> Pairing<'a> {
-    let is_across = a.catalog.format != b.catalog.format;
-    let names = |file: &'a Weights| -> Vec<&'a str> {
-        file.names().filter(|&name| Some(name) != file.catalog.bookkeeping && is_wanted(name)).collect()
-    };
+pub(super) fn pair<'a>(a: &'a Weights, b: &'a Weights, [names_a, names_b]: [Vec<&'a str>; 2]) -> Pairing<'a> {
+    let is_across = a.format != b.format;
     let alias =
         |file: &'a Weights, name: &str| file.catalog.aliases.get(name).filter(|_| is_across).map(String::as_str);
-    let (names_a, names_b) = (names(a), names(b));
     let (set_a, set_b): (HashSet<_>, HashSet<_>) = (names_a.iter().collect(), names_b.iter().collect());
     // Tied weights have several keys and one alias.
     let mut aliased_in_b: HashMap<&str, Vec<&str>> = HashMap::new();

@@ -9,12 +9,11 @@ use std::{
 use serde::Serialize;
 use similar::{Algorithm, DiffTag};
 
-use super::{Tolerance, elements::Buffers};
-use crate::weights::{
-    Error, Weights,
-    array::Catalog,
-    paddle::{Item, Model},
+use super::{
+    elements::{Buffers, Tolerance},
+    items::{self, Item},
 };
+use crate::weights::{Error, Weights, catalog::Catalog, paddle::program::Program};
 
 /// Lining up unrelated programs takes quadratic time. Past this the list of changes is longer, but still complete.
 const ALIGNMENT_TIME: Duration = Duration::from_secs(2);
@@ -76,11 +75,13 @@ impl fmt::Display for Change {
     }
 }
 
-pub(super) fn diff(a: &Model, b: &Model, tolerance: Tolerance) -> Result<ProgramDiff, Error> {
-    let items = |model: &Model, other| model.items(other).map_err(|cause| Error::new(&model.path, None, cause));
+pub(super) fn diff(a: &Program, b: &Program, tolerance: Tolerance) -> Result<ProgramDiff, Error> {
+    let items = |own: &Program, other: &Program| {
+        items::of(&own.model, &other.model).map_err(|cause| Error::new(&own.path, None, cause))
+    };
     let (items_a, items_b) = (items(a, b)?, items(b, a)?);
     let mut comparer = Comparer {
-        models: [a, b],
+        programs: [a, b],
         tolerance,
         buffers: Buffers::default(),
         changes: Vec::new(),
@@ -88,7 +89,8 @@ pub(super) fn diff(a: &Model, b: &Model, tolerance: Tolerance) -> Result<Program
     };
     comparer.align(&items_a, &items_b, Instant::now() + ALIGNMENT_TIME, true)?;
     let ops = [&items_a, &items_b].map(|items| items.iter().filter(|item| item.index.is_some()).count());
-    let stamps = (a.stamp() != b.stamp()).then(|| format!("the stamps differ: {} against {}", a.stamp(), b.stamp()));
+    let (stamp_a, stamp_b) = (items::stamp(&a.model), items::stamp(&b.model));
+    let stamps = (stamp_a != stamp_b).then(|| format!("the stamps differ: {stamp_a} against {stamp_b}"));
     let defaults = Vec::from_iter(comparer.defaults).join(", ");
     let defaults =
         (!defaults.is_empty()).then(|| format!("absent on one side and the default on the other: {defaults}"));
@@ -96,7 +98,7 @@ pub(super) fn diff(a: &Model, b: &Model, tolerance: Tolerance) -> Result<Program
 }
 
 struct Comparer<'a> {
-    models: [&'a Model; 2],
+    programs: [&'a Program; 2],
     tolerance: Tolerance,
     buffers: Buffers,
     changes: Vec<Change>,
@@ -141,7 +143,7 @@ impl Comparer<'_> {
                 details.push(format!("{name}: {} -> {}", excerpt(old, common), excerpt(new, common)));
             }
         }
-        match (literal(self.models[0], a), literal(self.models[1], b)) {
+        match (literal(self.programs[0], a), literal(self.programs[1], b)) {
             (Some(a), Some(b)) => {
                 let (a, b) = (a?, b?);
                 let diff = self.buffers.compare(a.tensor("")?, b.tensor("")?, self.tolerance)?;
@@ -158,17 +160,17 @@ impl Comparer<'_> {
     }
 }
 
-fn literal(model: &Model, item: &Item) -> Option<Result<Weights, Error>> {
+fn literal(program: &Program, item: &Item) -> Option<Result<Weights, Error>> {
     let array = item.literal.as_ref()?.as_ref().map_err(|cause| {
         let place = format!("block {}, op {}", item.block, item.index.unwrap_or_default());
-        Error::new(&model.path, None, format!("the constant of {place}: {cause}"))
+        Error::new(&program.path, None, format!("the constant of {place}: {cause}"))
     });
     Some(array.cloned().map(|mut array| {
         // `set_value` broadcasts, and the legacy form cannot say `[]`.
         if array.shape.is_empty() && item.label.starts_with("set_value") {
             array.shape.push(1);
         }
-        Weights::new(&model.path, Catalog::of([(String::new(), array)]))
+        Weights::new(&program.path, Catalog::of([(String::new(), array)]))
     }))
 }
 

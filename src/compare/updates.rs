@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::Serialize;
 
-use super::{names, serialize_float};
+use super::{elements::serialize_float, names};
 use crate::weights::{Error, Tensor, Weights, dtype::Kind, tensor::CHUNK_BYTES};
 
 /// Keeps the error of a weight that neither run changed at zero.
@@ -23,6 +23,18 @@ pub struct UpdateError {
     /// The Euclidean norm of `dB`.
     #[serde(rename = "norm_dB", serialize_with = "serialize_float")]
     pub norm_b: f64,
+    /// The relative error without its 1e-8, which would hide any difference between small updates.
+    #[serde(serialize_with = "serialize_float")]
+    pub strict_error: f64,
+    /// Whether both runs started from the same values.
+    pub same_start: bool,
+}
+
+impl UpdateError {
+    /// Whether the updates differ by more than `limit`, however small they are. NaN always does.
+    pub fn exceeds(&self, limit: f64) -> bool {
+        self.strict_error > limit || self.strict_error.is_nan()
+    }
 }
 
 /// How two training runs compare.
@@ -42,7 +54,7 @@ pub fn numerics(a_start: &Weights, a_end: &Weights, b_start: &Weights, b_end: &W
     let mut report = Numerics::default();
     let mut matched: BTreeMap<&str, Vec<Tensor>> = BTreeMap::new();
     for file in [a_start, a_end, b_start, b_end] {
-        let pairing = names::pair(a_start, file, |_| true);
+        let pairing = names::pair(a_start, file, [a_start, file].map(names::tensors));
         let lacks = |file: &Weights, name: &str| format!("`{}` is not in {:?}", name.escape_debug(), file.path());
         report.mismatches.extend(pairing.only_in_a.iter().map(|name| lacks(file, name)));
         report.mismatches.extend(pairing.only_in_b.iter().map(|name| lacks(a_start, name)));
@@ -74,7 +86,7 @@ pub fn numerics(a_start: &Weights, a_end: &Weights, b_start: &Weights, b_end: &W
     if report.tensors.is_empty() {
         return Err(Error::new(a_start.path(), None, "it holds no float weights to compare"));
     }
-    report.tensors.sort_by(|a, b| b.1.relative_error.abs().total_cmp(&a.1.relative_error.abs()));
+    report.tensors.sort_by(|a, b| b.1.strict_error.abs().total_cmp(&a.1.strict_error.abs()));
     Ok(report)
 }
 
@@ -90,6 +102,7 @@ impl Buffers {
         let mut readers = tensors.iter().map(Tensor::open).collect::<Result<Vec<_>, _>>()?;
         let per_chunk = CHUNK_BYTES / dtype.width().max(8);
         let (mut gap, mut square_a, mut square_b) = (0.0, 0.0, 0.0);
+        let mut same_start = true;
         for start in (0..elements).step_by(per_chunk) {
             for (reader, floats) in readers.iter_mut().zip(&mut self.floats) {
                 reader.fill(&mut self.bytes, (elements - start).min(per_chunk as u64) as usize)?;
@@ -98,6 +111,7 @@ impl Buffers {
             let [a_start, a_end, b_start, b_end] = &self.floats;
             for ((a_start, a_end), (b_start, b_end)) in a_start.iter().zip(a_end).zip(b_start.iter().zip(b_end)) {
                 let (update_a, update_b) = (a_end - a_start, b_end - b_start);
+                same_start &= (a_start == b_start) | (a_start.is_nan() & b_start.is_nan());
                 gap += (update_a - update_b).powi(2);
                 square_a += update_a.powi(2);
                 square_b += update_b.powi(2);
@@ -105,6 +119,7 @@ impl Buffers {
         }
         // The product of the roots cannot overflow where the root of the product can.
         let (norm_a, norm_b) = (f64::sqrt(square_a), f64::sqrt(square_b));
-        Ok(UpdateError { relative_error: gap / (norm_a * norm_b + EPSILON), norm_a, norm_b })
+        let strict_error = if gap == 0.0 { 0.0 } else { gap / (norm_a * norm_b) };
+        Ok(UpdateError { relative_error: gap / (norm_a * norm_b + EPSILON), norm_a, norm_b, strict_error, same_start })
     }
 }

@@ -1,16 +1,21 @@
 //! Files and folders: where a model's parts lie, how an archive is unpacked, and how an output is written.
 
-mod archive;
-mod atomic;
+mod access;
+pub(crate) mod archive;
+mod failure;
+mod guard;
 pub(crate) mod layout;
+mod links;
+pub(crate) mod scratch;
 mod source;
+mod transaction;
+pub(crate) mod tree;
 
 pub(crate) use self::{
-    atomic::{StagedFolder, fill_file, write_file},
+    access::Access,
+    failure::invalid,
+    links::resolved,
     source::Source,
+    transaction::{Transaction, write_file},
 };
-
-/// An error whose message says everything, unlike one from the system.
-fn invalid(message: impl Into<String>) -> std::io::Error {
-    std::io::Error::new(std::io::ErrorKind::InvalidData, message.into())
-}
+pub use self::{guard::Guard, scratch::abandon_work};

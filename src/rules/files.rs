@@ -1,4 +1,5 @@
-//! The rules about a program's file and the weights beside it. They need its folder, so `bundle` applies them.
+//! The rules about a program's file and the weights beside it. They need more than the program, so
+//! `weights` and `bundle` apply them.
 
 use crate::finding::Rule;
 
@@ -24,9 +25,9 @@ pub(crate) static MISSING: Rule = Rule {
     id: "weights-missing",
     summary: "No weights lie beside the program",
     explanation: "No migration changes the weights, so a program can be judged and migrated without them. This is said, \
-        and is no failure.",
-    advice: "put the weights beside the program",
-    allowable: false,
+        and is no failure. A folder or an archive is written only with them, since it could not be loaded.",
+    advice: "put the weights beside the program, write the program alone, or pass `--allow weights-missing`",
+    allowable: true,
 };
 
 pub(crate) static FILE_NAME: Rule = Rule {

@@ -4,17 +4,18 @@ use std::{collections::BTreeMap, io, iter};
 
 use num_complex::Complex64;
 
-use super::Runnable;
+use super::runnable::Runnable;
 use crate::{
     program::Scalar,
     weights::{
         DType, Error, Weights,
-        array::{self, Array, Catalog},
+        array::{self, Array},
+        catalog::Catalog,
         dtype::Kind,
         error::{bail, ensure},
         paddle::{
-            Declared,
             constant::{self, Narrowing},
+            declared::Declared,
         },
     },
 };

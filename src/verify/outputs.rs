@@ -1,12 +1,14 @@
 //! What a run gave, and how that compares with what it should have.
 
-use serde::Serialize;
-use tempfile::TempDir;
+use std::collections::BTreeSet;
 
-use super::{Error, Runnable, RuntimeInfo};
+use serde::Serialize;
+
+use super::{engine::RuntimeInfo, error::Error, runnable::Runnable};
 use crate::{
     compare::{self, TensorDiff, Tolerance},
-    weights::{self, DType, Tensor, Value, Weights, array::Catalog},
+    disk::scratch::Scratch,
+    weights::{self, DType, Tensor, Value, Weights, catalog::Catalog},
 };
 
 /// The outputs of one run.
@@ -15,8 +17,6 @@ pub struct Outputs {
     tensors: Weights,
     names: Vec<String>,
     runtime: RuntimeInfo,
-    /// Holds the file that `tensors` reads.
-    _scratch: TempDir,
 }
 
 /// How one output compares.
@@ -68,7 +68,7 @@ impl Comparison {
 }
 
 impl Outputs {
-    pub(super) fn read(scratch: TempDir, model: &Runnable, runtime: RuntimeInfo) -> Result<Self, Error> {
+    pub(super) fn read(scratch: Scratch, model: &Runnable, runtime: RuntimeInfo) -> Result<Self, Error> {
         let (mut tensors, declared) = (Weights::open(scratch.path().join("outputs.npz"))?, model.program.outputs());
         if tensors.names().len() != declared.len() {
             let cause = format!("it gave {} of its {} outputs", tensors.names().len(), declared.len());
@@ -80,7 +80,8 @@ impl Outputs {
             }
         }
         let names = declared.into_iter().map(|output| output.name).collect();
-        Ok(Self { tensors, names, runtime, _scratch: scratch })
+        tensors.backing = Some(Box::new(scratch));
+        Ok(Self { tensors, names, runtime })
     }
 
     /// The outputs, called `0`, `1` and so on in fetch order, since a program's own names may repeat.
@@ -101,7 +102,7 @@ impl Outputs {
     /// Checks every element against `expected`, which has each output under its position or its name.
     pub fn check(&self, expected: &Weights, tolerance: Tolerance) -> Result<Comparison, weights::Error> {
         let mut comparison = comparison(&[self]);
-        let mut unused: Vec<_> = expected.names().collect();
+        let mut unused: BTreeSet<_> = expected.names().collect();
         for (position, name) in self.names.iter().enumerate() {
             let lone = (self.names.len() == 1).then(String::new);
             let keys = [position.to_string(), name.clone(), format!("arr_{position}")];
@@ -109,7 +110,7 @@ impl Outputs {
                 comparison.unmatched.push(format!("output {position} ({name:?}) is not in {:?}", expected.path()));
                 continue;
             };
-            unused.retain(|name| *name != key);
+            unused.remove(&*key);
             let (output, mut array) = (self.at(position)?, expected.tensor(&key)?.array.clone());
             array.dtype = restore_bfloat16(array.dtype, Some(output.dtype()));
             let retyped = Weights::new(expected.path(), Catalog::of([(key.clone(), array)]));

@@ -6,15 +6,20 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use crate::disk::{Source, layout};
-use crate::weights::{
-    DType, Error, Tensor, Weights, locate,
-    paddle::{self, Declared, Storage},
+use crate::{
+    disk::{Source, layout},
+    model::Model,
+    weights::{
+        DType, Error, Tensor, Weights,
+        files::Files,
+        on_disk::OnDisk,
+        paddle::{declared::Declared, program, storage::Storage},
+    },
 };
 
 /// A Paddle inference model that can be run.
 pub struct Runnable {
-    pub(super) program: paddle::Model,
+    pub(super) program: Model,
     storage: Option<Storage>,
     source: Source,
     path: PathBuf,
@@ -28,11 +33,11 @@ impl Runnable {
         let file =
             layout::program_file(source.path()).map_err(|cause| Error::new(given, None, source.reworded(cause)))?;
         let path = source.shown(&file);
-        let program = paddle::Model::read(&file).map_err(|cause| Error::new(&path, None, cause))?;
+        let program = program::read_model(&file, &OnDisk::default()).map_err(|cause| Error::new(&path, None, cause))?;
         if program.outputs().is_empty() {
             return Err(Error::new(&path, None, "the program has no outputs: it was not exported for inference"));
         }
-        Ok(Self { storage: program.storage(), program, source, path })
+        Ok(Self { storage: Storage::beside(&file, &program.weights(), &OnDisk::default()), program, source, path })
     }
 
     /// Takes the weights from this `.pdiparams` file, or this folder of one file each, instead of from beside it.
@@ -52,6 +57,12 @@ impl Runnable {
         self.storage.as_ref().map(Storage::path)
     }
 
+    /// Every file on disk that a run reads, for a [`Guard`](crate::Guard).
+    pub fn files(&self) -> Vec<PathBuf> {
+        let weights = self.storage.iter().flat_map(|it| it.files(&self.program.weights(), &OnDisk::default()));
+        weights.chain([self.source.archive().unwrap_or(&self.path).to_owned()]).collect()
+    }
+
     /// Whether the program has weights that were not found.
     pub fn lacks_weights(&self) -> bool {
         self.storage.is_none() && !self.program.weights().is_empty()
@@ -65,7 +76,9 @@ impl Runnable {
             return if count == 0 { Ok(None) } else { Err(Error::new(self.path(), None, missing)) };
         };
         let path = self.source.shown(storage.path());
-        let catalog = storage.scan(&self.program.weights()).map_err(|cause| Error::new(&path, None, cause))?;
+        let catalog = storage
+            .scan(&self.program.weights(), &OnDisk::default())
+            .map_err(|cause| Error::new(&path, None, cause))?;
         let weights = Weights::new(path, catalog);
         weights.names().try_for_each(|name| weights.tensor(name).map(drop))?;
         Ok(Some(storage))
@@ -73,14 +86,14 @@ impl Runnable {
 
     /// The tensor for each input, in the program's order. A file's only array feeds a program's only input.
     pub(super) fn feeds<'a>(&self, inputs: &'a Weights) -> Result<Vec<Tensor<'a>>, Error> {
-        if inputs.catalog.model.is_some() {
+        if inputs.is_program() {
             return Err(Error::new(inputs.path(), None, "it holds a Paddle program, not inputs"));
         }
         let declared = self.program.inputs();
         let is_unnamed = declared.len() == 1 && inputs.names().len() == 1;
         let feed = |input: &Declared| {
-            let is_it = |name: &&str| *name == input.name || is_unnamed && matches!(*name, "" | "arr_0");
-            let Some(name) = inputs.names().find(is_it) else {
+            let mut names = [&*input.name].into_iter().chain(["", "arr_0"].into_iter().filter(|_| is_unnamed));
+            let Some(name) = names.find(|name| inputs.catalog.arrays.contains_key(*name)) else {
                 let (model, held) = (self.path().display(), inputs.names().collect::<Vec<_>>());
                 let cause = format!("{model} needs the input {:?}, but there are only {held:?}", input.name);
                 return Err(Error::new(inputs.path(), None, cause));
@@ -105,7 +118,8 @@ impl Runnable {
             None => "__model__",
         };
         fs::create_dir(folder)?;
-        fs::write(folder.join(name), &self.program.bytes)?;
+        let bytes = &self.program.bytes;
+        fs::write(folder.join(name), bytes.strip_prefix(b"\xef\xbb\xbf").unwrap_or(bytes))?;
         let combined = folder.join("model.pdiparams");
         match storage {
             #[cfg(unix)]
@@ -115,7 +129,7 @@ impl Runnable {
             Some(Storage::Separate(source)) => {
                 let mut out = File::create(combined)?;
                 for weight in self.program.weights() {
-                    io::copy(&mut locate::file_inside(source, &weight.name)?.reader()?, &mut out)?;
+                    io::copy(&mut OnDisk::default().named(source, &weight.name)?.reader()?, &mut out)?;
                 }
             }
             None => {}

@@ -2,7 +2,6 @@
 
 use std::{
     collections::BTreeMap,
-    fmt,
     fs::{self, File},
     io::{self, BufWriter},
     path::{Path, PathBuf},
@@ -10,25 +9,21 @@ use std::{
     time::Duration,
 };
 
-use serde::{Deserialize, Serialize};
-use wait_timeout::ChildExt;
+use serde::Deserialize;
 
-use super::{Error, Outputs, Runnable};
-use crate::weights::{Tensor, Weights, numpy::npz, paddle::Storage, span::Span};
+use super::{
+    engine::{Engine, RuntimeInfo},
+    error::Error,
+    outputs::Outputs,
+    runnable::Runnable,
+};
+use crate::{
+    disk::scratch::{self, Process, Scratch},
+    weights::{Tensor, Weights, files::Files, numpy::savez, on_disk::OnDisk, paddle::storage::Storage},
+};
 
 const DRIVER: &str = include_str!("driver.py");
 const INSTALL_HINT: &str = "install Paddle there with `pip install paddlepaddle`, or name a Python that has it";
-
-/// Which of Paddle's two ways to run a model is used.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-#[non_exhaustive]
-pub enum Engine {
-    /// `paddle.inference`, with its graph passes, as deployments use it.
-    Predictor,
-    /// `paddle.static.Executor`, which runs the ops as they stand.
-    Executor,
-}
 
 /// A Python that has Paddle installed, and how to run models on it.
 #[derive(Debug, Clone)]
@@ -36,26 +31,6 @@ pub struct Runtime {
     python: PathBuf,
     engine: Option<Engine>,
     timeout: Duration,
-}
-
-/// What a model ran on.
-#[derive(Debug, Clone, PartialEq, Serialize)]
-#[non_exhaustive]
-pub struct RuntimeInfo {
-    /// Paddle's version.
-    pub paddle: String,
-    /// The engine that gave the outputs.
-    pub engine: Engine,
-    /// Why that is not the predictor, if it was tried first.
-    pub fallback: Option<String>,
-}
-
-impl fmt::Display for RuntimeInfo {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let engine = if self.engine == Engine::Predictor { "predictor" } else { "executor" };
-        write!(f, "Paddle {}, {engine}", self.paddle)?;
-        self.fallback.as_ref().map_or(Ok(()), |reason| write!(f, " ({reason})"))
-    }
 }
 
 #[derive(Clone, Copy, PartialEq, Deserialize)]
@@ -105,9 +80,9 @@ impl Runtime {
     /// Runs `model` once on the CPU. `inputs` holds a tensor under the name of each input.
     pub fn run(&self, model: &Runnable, inputs: &Weights) -> Result<Outputs, Error> {
         let (feeds, storage) = (model.feeds(inputs)?, model.checked_weights()?);
-        let scratch = tempfile::Builder::new().prefix("progmig-").tempdir().map_err(Error::scratch)?;
+        let scratch = Scratch::private_folder().map_err(Error::scratch)?;
         let folder = scratch.path();
-        self.prepare(model, storage, feeds, folder)
+        scratch::uninterrupted(|| self.prepare(model, storage, feeds, folder))
             .map_err(|error| error.downcast().map_or_else(Error::scratch, Error::Input))?;
         let exit = self.execute(model, folder)?;
 
@@ -138,26 +113,24 @@ impl Runtime {
         });
         fs::write(folder.join("job.json"), job.to_string())?;
         fs::write(folder.join("driver.py"), DRIVER)?;
-        npz::write(BufWriter::new(File::create(folder.join("inputs.npz"))?), feeds.into_iter().enumerate())
+        savez::write(BufWriter::new(File::create(folder.join("inputs.npz"))?), feeds.into_iter().enumerate())
     }
 
     /// `None` if the time ran out.
     fn execute(&self, model: &Runnable, folder: &Path) -> Result<Option<ExitStatus>, Error> {
-        let log = || File::options().create(true).append(true).open(folder.join("log")).map_err(Error::scratch);
+        let open_log = || File::options().create(true).append(true).open(folder.join("log"));
+        let log = || scratch::uninterrupted(open_log).map_err(Error::scratch);
         let mut command = Command::new(&self.python);
         command.arg(folder.join("driver.py")).arg(folder).stdin(Stdio::null()).stdout(log()?).stderr(log()?);
         // Paddle 3 reads only the format that this flag selects.
         command.env("FLAGS_enable_pir_api", if model.program.is_json() { "1" } else { "0" });
-        let mut child = command.spawn().map_err(|cause| {
+        let python = Process::start(&mut command).map_err(|cause| {
             let python = self.python.display();
             Error::Environment(format!(
                 "cannot start {python}: {cause}; install Python and `pip install paddlepaddle`, or name a Python that has it"
             ))
         })?;
-        let exit = child.wait_timeout(self.timeout).and_then(|exit| match exit {
-            None => child.kill().and_then(|()| child.wait()).map(|_| None),
-            exit => Ok(exit),
-        });
+        let exit = python.wait(self.timeout);
         exit.map_err(|cause| Error::Environment(format!("lost track of {}: {cause}", self.python.display())))
     }
 
@@ -192,7 +165,7 @@ impl Runtime {
 }
 
 fn log_tail(folder: &Path) -> io::Result<String> {
-    let log = Span::closed(&folder.join("log"))?;
+    let log = OnDisk::default().get(&folder.join("log"))?;
     Ok(String::from_utf8_lossy(&log.skip(log.len().saturating_sub(64 << 10))?.bytes()?).into_owned())
 }
 

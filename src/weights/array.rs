@@ -4,7 +4,6 @@
 //! string as a `u64` length followed by its bytes.
 
 use std::{
-    collections::{BTreeMap, btree_map},
     io::{self, Read},
     sync::Arc,
 };
@@ -14,8 +13,6 @@ use bytes::Bytes;
 use super::{
     dtype::DType,
     error::{bail, ensure, invalid},
-    format::Format,
-    paddle::Model,
     span::Span,
 };
 
@@ -189,36 +186,6 @@ pub(crate) fn strings<'a>(strings: impl IntoIterator<Item = &'a Bytes>) -> Vec<u
 /// The low `width` bytes of each value: protobuf stores narrow types in wider fields.
 pub(crate) fn pack<T: Copy, const N: usize>(values: &[T], width: usize, to_bytes: impl Fn(T) -> [u8; N]) -> Vec<u8> {
     values.iter().flat_map(|&value| to_bytes(value).into_iter().take(width)).collect()
-}
-
-/// The arrays of one file by name, each with the reason if it cannot be read.
-#[derive(Default)]
-pub(crate) struct Catalog {
-    pub arrays: BTreeMap<String, Result<Array, String>>,
-    /// The name that an array has in other formats, such as a program's name for the key of a state dict.
-    pub aliases: BTreeMap<String, String>,
-    /// The array that describes the file and is no weight.
-    pub bookkeeping: Option<&'static str>,
-    /// `None` for arrays that are not from a file.
-    pub format: Option<Format>,
-    /// The program, if the file is one.
-    pub model: Option<Model>,
-}
-
-impl Catalog {
-    pub fn of(arrays: impl IntoIterator<Item = (String, Array)>) -> Self {
-        Self { arrays: arrays.into_iter().map(|(name, array)| (name, Ok(array))).collect(), ..Self::default() }
-    }
-
-    pub fn add(&mut self, name: impl Into<String>, array: io::Result<Array>) -> io::Result<()> {
-        let name = name.into();
-        check_name(name.len())?;
-        match self.arrays.entry(name) {
-            btree_map::Entry::Vacant(entry) => drop(entry.insert(array.map_err(|error| error.to_string()))),
-            btree_map::Entry::Occupied(mut entry) => drop(entry.insert(Err("two tensors have this name".into()))),
-        }
-        Ok(())
-    }
 }
 
 pub(crate) fn check_name(len: usize) -> io::Result<()> {

@@ -3,14 +3,18 @@
 use std::{io, path::Path};
 
 use super::{
-    array::Catalog,
+    catalog::Catalog,
     error::{bail, ensure},
+    files::Files,
     numpy::{npy, npz},
-    onnx, paddle, pickle, safetensors,
+    onnx,
+    paddle::program::{self, Program},
+    pickle, safetensors,
     span::Span,
     tensorflow::{checkpoint, graph, table},
     tvm,
 };
+use crate::naming;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Format {
@@ -28,8 +32,7 @@ pub(crate) enum Format {
 
 impl Format {
     pub(super) fn from_name(path: &Path) -> Option<Self> {
-        let suffix = path.extension().or(path.file_name())?.to_str()?;
-        Some(match suffix.to_ascii_lowercase().as_str() {
+        Some(match &*naming::suffix(path) {
             "pdiparams" | "__params__" => Self::PaddleRecords,
             "pdmodel" | "json" | "__model__" => Self::PaddleProgram,
             "pdparams" | "pdopt" => Self::Pickle,
@@ -68,9 +71,15 @@ impl Format {
     }
 }
 
+pub(super) struct Contents {
+    pub catalog: Catalog,
+    pub format: Format,
+    pub program: Option<Program>,
+}
+
 /// The content decides the format. The name only chooses which reader explains a file that is damaged.
-pub(super) fn read(path: &Path) -> io::Result<Catalog> {
-    let file = Span::open(path)?;
+pub(super) fn read(path: &Path, files: &dyn Files) -> io::Result<Contents> {
+    let file = files.get(path)?.opened()?;
     file.refuse_lfs_pointer()?;
     ensure!(
         !path.ends_with("saved_model.pb"),
@@ -83,16 +92,19 @@ pub(super) fn read(path: &Path) -> io::Result<Catalog> {
         _ => bail!("not a tensor file of Paddle, TensorFlow, ONNX, TVM, numpy or safetensors"),
     };
     let catalog = match format {
-        Format::PaddleRecords => paddle::read_records(&file, path),
-        Format::PaddleProgram => paddle::read_program(path),
+        Format::PaddleRecords => program::records_of(&file, path, files, Format::from_name(path).is_some()),
+        Format::PaddleProgram => {
+            let (program, catalog) = Program::with_tensors(path, files)?;
+            return Ok(Contents { catalog, format, program: Some(program) });
+        }
         Format::Pickle => pickle::read(&file),
-        Format::Checkpoint => checkpoint::read(&file, path),
+        Format::Checkpoint => checkpoint::read(&file, path, files),
         Format::GraphDef => graph::read(&file),
-        Format::Onnx => onnx::read(&file, path),
-        Format::Tvm => tvm::read(&file, path),
+        Format::Onnx => onnx::read(&file, path, files),
+        Format::Tvm => tvm::read(&file, path, files),
         Format::Npy => npy::read(&file),
         Format::Npz => npz::read(&file),
         Format::Safetensors => safetensors::read(&file),
     }?;
-    Ok(Catalog { format: Some(format), ..catalog })
+    Ok(Contents { catalog, format, program: None })
 }

@@ -1,4 +1,4 @@
-//! Finds the file that a path stands for, and the files that belong with it.
+//! Finds the tensor file that a path stands for.
 
 use std::{
     fs, io,
@@ -8,9 +8,8 @@ use std::{
 use super::{
     error::{bail, ensure},
     format::Format,
-    span::Span,
 };
-use crate::disk::layout;
+use crate::{disk::layout, naming};
 
 /// The file to read tensors from, given itself, one shard of it, its prefix or its folder.
 pub(super) fn tensor_file(path: &Path) -> io::Result<PathBuf> {
@@ -36,7 +35,7 @@ pub(super) fn tensor_file(path: &Path) -> io::Result<PathBuf> {
         files.retain(|file| Format::from_name(file) != Some(Format::Npz));
     }
     // A model may have constants and no weights, or lie in a folder further down.
-    if files.is_empty() && layout::files_under(path).flatten().any(|file| layout::is_program(&file)) {
+    if files.is_empty() && !layout::programs_at(path).is_empty() {
         return layout::program_file(path);
     }
     only(files, "weights file")
@@ -49,7 +48,7 @@ fn with_suffix(path: &Path, suffixes: &[&str]) -> io::Result<PathBuf> {
 
 fn files_in(folder: &Path, wanted: impl Fn(&Path) -> bool) -> io::Result<Vec<PathBuf>> {
     let mut files = fs::read_dir(folder)?.map(|entry| Ok(entry?.path())).collect::<io::Result<Vec<_>>>()?;
-    files.retain(|file| file.is_file() && wanted(file));
+    files.retain(|file| file.is_file() && !naming::is_hidden(file) && wanted(file));
     files.sort();
     Ok(files)
 }
@@ -61,14 +60,4 @@ fn only(mut files: Vec<PathBuf>, what: &str) -> io::Result<PathBuf> {
         Some(file) => Ok(file),
         None => bail!("the folder holds no {what}"),
     }
-}
-
-/// A file that a model names. Neither the name nor a symbolic link may lead out of the model's folder.
-pub(crate) fn file_inside(folder: &Path, name: &str) -> io::Result<Span> {
-    ensure!(layout::is_downward(name), "it lies outside the model's folder");
-    let path = folder.join(name).canonicalize()?;
-    ensure!(path.starts_with(folder.canonicalize()?), "it is a link that leads outside the model's folder");
-    let file = Span::closed(&path)?;
-    file.refuse_lfs_pointer()?;
-    Ok(file)
 }

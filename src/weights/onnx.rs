@@ -8,13 +8,14 @@ use std::{
 
 use super::{
     DType,
-    array::{self, Array, Catalog, Data, Filled, Run},
+    array::{self, Array, Data, Filled, Run},
+    catalog::Catalog,
     error::{bail, ensure, invalid},
-    locate,
+    files::Files,
     skim::{self, Skimmed},
     span::Span,
 };
-use crate::disk::layout;
+use crate::naming;
 
 mod proto {
     include!(concat!(env!("OUT_DIR"), "/onnx.rs"));
@@ -41,9 +42,9 @@ const TENSOR_DOUBLES: u64 = 10;
 
 type Tensor = Skimmed<proto::Tensor>;
 
-pub(super) fn read(file: &Span, path: &Path) -> io::Result<Catalog> {
+pub(super) fn read(file: &Span, path: &Path, files: &dyn Files) -> io::Result<Catalog> {
     let model = Skimmed::<()>::new(file, &[MODEL_GRAPH, MODEL_FUNCTION])?;
-    let mut reader = Reader { folder: layout::folder_of(path), catalog: Catalog::default() };
+    let mut reader = Reader { files, folder: naming::folder_of(path), catalog: Catalog::default() };
     reader.graph(model.one(MODEL_GRAPH).ok_or_else(|| invalid!("not an ONNX model: it has no graph"))?, "", 0)?;
     for function in model.all(MODEL_FUNCTION) {
         let function = Skimmed::<proto::Function>::new(function, &[FUNCTION_NODE])?;
@@ -53,6 +54,7 @@ pub(super) fn read(file: &Span, path: &Path) -> io::Result<Catalog> {
 }
 
 struct Reader<'a> {
+    files: &'a dyn Files,
     folder: &'a Path,
     catalog: Catalog,
 }
@@ -151,8 +153,12 @@ impl Reader<'_> {
         };
         let location = field("location").ok_or_else(|| invalid!("its external data has no location"))?;
         let (offset, length) = (number("offset")?.unwrap_or(0), number("length")?);
-        let data = locate::file_inside(self.folder, location)
-            .and_then(|file| length.map_or_else(|| file.skip(offset), |length| file.slice(offset, length)));
+        let data = self.files.named(self.folder, location).and_then(|file| {
+            // Any bytes pass for external data, so a link could make any file of the user's part of the model.
+            let leaves = self.files.leaves(self.folder, &self.folder.join(location))?;
+            ensure!(!leaves, "it is a link that leads outside the model's folder");
+            length.map_or_else(|| file.skip(offset), |length| file.slice(offset, length))
+        });
         data.map_err(|error| invalid!("external data {location:?}: {error}"))
     }
 

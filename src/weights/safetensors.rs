@@ -7,7 +7,8 @@ use serde_json::value::RawValue;
 
 use super::{
     DType,
-    array::{Array, Catalog},
+    array::Array,
+    catalog::Catalog,
     error::{bail, ensure, invalid},
     span::Span,
 };

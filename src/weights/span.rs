@@ -1,49 +1,52 @@
 //! Byte ranges that are read only when asked for. Every length from a file is held against one before it is used.
 
 use std::{
-    fs::{self, File},
     io::{self, BufReader, Read, Seek, SeekFrom},
-    path::Path,
-    sync::{Arc, Mutex, PoisonError},
+    sync::Arc,
 };
 
 use bytes::Bytes;
 
 use super::error::{bail, ensure, invalid};
+use crate::sniff;
 
-#[derive(Clone)]
-enum Source {
-    Open(Arc<Mutex<File>>),
-    Closed(Arc<Path>),
-    Memory(Bytes),
+/// The bytes of one file, in memory or not.
+pub(crate) trait Store: Send + Sync {
+    /// Fills `buffer`. The range lies inside the file.
+    fn read_at(&self, offset: u64, buffer: &mut [u8]) -> io::Result<()>;
+
+    /// The same bytes, ready for many reads.
+    fn opened(self: Arc<Self>) -> io::Result<Arc<dyn Store>>;
 }
 
-/// A range of a file or of memory that is known to exist.
+impl Store for Bytes {
+    fn read_at(&self, offset: u64, buffer: &mut [u8]) -> io::Result<()> {
+        buffer.copy_from_slice(&self[offset as usize..][..buffer.len()]);
+        Ok(())
+    }
+
+    fn opened(self: Arc<Self>) -> io::Result<Arc<dyn Store>> {
+        Ok(self)
+    }
+}
+
+/// A range of a store that is known to exist.
 #[derive(Clone)]
 pub(crate) struct Span {
-    source: Source,
+    store: Arc<dyn Store>,
     offset: u64,
     len: u64,
 }
 
 impl Span {
-    /// A whole file, kept open.
-    pub fn open(path: &Path) -> io::Result<Self> {
-        Self::closed(path)?.opened()
+    /// The whole of a store of `len` bytes.
+    pub fn new(store: Arc<dyn Store>, len: u64) -> Self {
+        Self { store, offset: 0, len }
     }
 
-    /// A whole file, opened for each read: a model can have more files than a process may hold open.
-    pub fn closed(path: &Path) -> io::Result<Self> {
-        let metadata = fs::metadata(path)?;
-        ensure!(metadata.is_file(), "not a regular file");
-        Ok(Self { source: Source::Closed(path.into()), offset: 0, len: metadata.len() })
-    }
-
-    fn opened(mut self) -> io::Result<Self> {
-        if let Source::Closed(path) = &self.source {
-            self.source = Source::Open(Arc::new(Mutex::new(File::open(path)?)));
-        }
-        Ok(self)
+    /// Keeps the file open, for all the spans that are cut from this one.
+    pub fn opened(self) -> io::Result<Self> {
+        Ok(Self { store: self.store.opened()?, ..self })
     }
 
     pub fn len(&self) -> u64 {
@@ -56,7 +59,7 @@ impl Span {
             let at = self.offset.saturating_add(offset);
             bail!("truncated or damaged: {len} bytes are needed at byte {at}, but {available} are left");
         }
-        Ok(Self { source: self.source.clone(), offset: self.offset + offset, len })
+        Ok(Self { store: self.store.clone(), offset: self.offset + offset, len })
     }
 
     pub fn skip(&self, count: u64) -> io::Result<Self> {
@@ -86,10 +89,8 @@ impl Span {
         self.slice(0, count.min(self.len))?.bytes()
     }
 
-    /// Whether this is the small text file that a clone without Git LFS leaves in place of the real one.
     pub fn is_lfs_pointer(&self) -> io::Result<bool> {
-        let head = self.head(32)?;
-        Ok(head.strip_prefix(b"\xef\xbb\xbf").unwrap_or(&head).starts_with(b"version https://git-lfs"))
+        Ok(sniff::is_lfs_pointer(&self.head(32)?))
     }
 
     pub fn refuse_lfs_pointer(&self) -> io::Result<()> {
@@ -100,7 +101,7 @@ impl Span {
 
 impl From<Bytes> for Span {
     fn from(bytes: Bytes) -> Self {
-        Self { len: bytes.len() as u64, source: Source::Memory(bytes), offset: 0 }
+        Self { len: bytes.len() as u64, store: Arc::new(bytes), offset: 0 }
     }
 }
 
@@ -121,19 +122,7 @@ impl Read for SpanReader {
         if count == 0 {
             return Ok(0);
         }
-        let (buffer, start) = (&mut buffer[..count], self.span.offset + self.position);
-        match &self.span.source {
-            Source::Memory(bytes) => buffer.copy_from_slice(&bytes[start as usize..][..count]),
-            Source::Open(file) => {
-                let mut file = file.lock().unwrap_or_else(PoisonError::into_inner);
-                file.seek(SeekFrom::Start(start))?;
-                file.read_exact(buffer).map_err(|error| match error.kind() {
-                    io::ErrorKind::UnexpectedEof => invalid!("the file became shorter while it was read"),
-                    _ => error,
-                })?;
-            }
-            Source::Closed(_) => unreachable!("`Span::reader` opens the file"),
-        }
+        self.span.store.read_at(self.span.offset + self.position, &mut buffer[..count])?;
         self.position += count as u64;
         Ok(count)
     }

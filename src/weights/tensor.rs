@@ -4,25 +4,31 @@ use std::{
     fmt,
     io::{self, BufReader, Read},
     ops::Range,
+    path::PathBuf,
 };
 
 use serde::Serialize;
 use sha2::{Digest, Sha256};
 
 use super::{
-    DType, Error, Value, Weights,
     array::{Array, Data, Filled, Stream},
-    dtype::hex,
-    error::ensure,
+    dtype::{DType, Value, hex},
+    error::{Error, ensure},
 };
 
 /// Large enough to make system calls cheap, small enough that two of them stay in a core's cache.
 pub(crate) const CHUNK_BYTES: usize = 128 << 10;
 
-/// One tensor of a [`Weights`] file. Its elements are read when asked for, in C order.
+/// What the tensors of one file share.
+pub(super) struct Home {
+    pub path: PathBuf,
+    pub progress: Option<Box<dyn Fn(u64) + Send + Sync>>,
+}
+
+/// One tensor of a [`Weights`](super::Weights) file. Its elements are read when asked for, in C order.
 #[derive(Clone, Copy)]
 pub struct Tensor<'a> {
-    pub(super) file: &'a Weights,
+    pub(super) home: &'a Home,
     pub(super) name: &'a str,
     pub(crate) array: &'a Array,
 }
@@ -130,7 +136,7 @@ impl<'a> Tensor<'a> {
     }
 
     pub(crate) fn error(&self, cause: impl ToString) -> Error {
-        Error::new(self.file.path(), Some(self.name), cause)
+        Error::new(&self.home.path, Some(self.name), cause)
     }
 
     fn out_of_range(&self, index: u64) -> Error {
@@ -165,7 +171,7 @@ impl TensorReader<'_> {
 impl Read for TensorReader<'_> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         let count = self.stream.read(buffer)?;
-        self.tensor.file.report(count as u64);
+        self.tensor.home.progress.iter().for_each(|progress| progress(count as u64));
         Ok(count)
     }
 }

@@ -1,20 +1,22 @@
 //! TVM `.params` files, held against the graph beside them.
 
-use std::{collections::HashMap, fs, io, path::Path};
+use std::{collections::HashMap, io, path::Path};
 
 use serde::Deserialize;
 
 use super::{
     DType,
-    array::{self, Array, Catalog},
+    array::{self, Array},
+    catalog::Catalog,
     error::{bail, ensure, invalid},
+    files::Files,
     span::{Cursor, Span},
 };
 
 pub(super) const FILE_MAGIC: u64 = 0xF7E5_8D4F_0504_9CB7;
 const TENSOR_MAGIC: u64 = 0xDD5E_40F0_96B4_A13F;
 
-pub(super) fn read(file: &Span, path: &Path) -> io::Result<Catalog> {
+pub(super) fn read(file: &Span, path: &Path, files: &dyn Files) -> io::Result<Catalog> {
     let mut cursor = file.cursor()?;
     ensure!(cursor.u64()? == FILE_MAGIC, "not a TVM parameter file: its first bytes are wrong");
     let _reserved = cursor.u64()?;
@@ -24,7 +26,7 @@ pub(super) fn read(file: &Span, path: &Path) -> io::Result<Catalog> {
     let count = cursor.u64()?;
     ensure!(count == names.len() as u64, "it has {} names for {count} tensors", names.len());
 
-    let graph = Graph::beside(path)?;
+    let graph = Graph::beside(path, files)?;
     let mut catalog = Catalog::default();
     for name in names {
         let array = tensor(&mut cursor).map_err(|error| invalid!("tensor {name:?}: {error}"))?;
@@ -93,11 +95,12 @@ struct Graph {
 
 impl Graph {
     /// `NAME.json` if that is a graph, or else `graph.json`.
-    fn beside(params: &Path) -> io::Result<Option<Self>> {
+    fn beside(params: &Path, files: &dyn Files) -> io::Result<Option<Self>> {
         let general = params.with_file_name("graph.json");
-        for path in [params.with_extension("json"), general.clone()].iter().filter(|path| path.is_file()) {
+        for path in [params.with_extension("json"), general.clone()].iter().filter(|path| files.has(path)) {
             let file_name = path.file_name().unwrap_or_default().display().to_string();
-            let json = fs::read(path).map_err(|error| invalid!("{file_name}: {error}"))?;
+            let json =
+                files.get(path).and_then(|file| file.bytes()).map_err(|error| invalid!("{file_name}: {error}"))?;
             let graph: GraphFile = match serde_json::from_slice(json.strip_prefix(b"\xef\xbb\xbf").unwrap_or(&json)) {
                 Ok(graph) => graph,
                 Err(error) if error.is_data() && *path != general => continue,

@@ -83,7 +83,7 @@ fn json_is_not_replaced_in_place_by_a_pdmodel() {
         |target| Command::new(env!("CARGO_BIN_EXE_progmig")).args(["--in-place", "--to", target]).arg(&model).output();
     let refused = run("2.4").unwrap();
     assert_eq!(refused.status.code(), Some(2));
-    assert!(String::from_utf8_lossy(&refused.stderr).contains("becomes a .pdmodel"));
+    assert!(String::from_utf8_lossy(&refused.stderr).contains("must end in .pdmodel"));
     assert_eq!(fs::read_to_string(&model).unwrap(), case("net_classifier").text);
     assert!(run("3.0").unwrap().status.success());
     assert!(matches!(Model::read(&model).unwrap().format(), Format::Json { version: 1, .. }));

@@ -1,24 +1,15 @@
 //! `progmig diff`
 
-use std::{
-    io,
-    path::{Path, PathBuf},
-};
+use std::{io, path::PathBuf};
 
-use progmig::{
-    Bundle,
-    compare::{self, Diff, Tolerance},
-    weights::Weights,
-};
+use progmig::compare::{self, Diff, Tolerance};
 use serde_json::json;
 
 use super::{
-    Result, Status,
     options::non_negative,
-    output::{self, Reading, Stdout, shown},
-    status,
+    output::{self, Reading, Result, Stdout, shown},
 };
-use crate::cli::render::{PlainFormat, text::count};
+use crate::cli::{format::PlainFormat, status::Status, text::count};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -45,10 +36,6 @@ pub fn run(args: &Args) -> Result<Status> {
     let (a, b) = (reading.open(&args.a)?, reading.open(&args.b)?);
     let mut diff = compare::diff(&a, &b, Tolerance::new(args.rtol, args.atol))?;
     drop(reading);
-    let is_whole_model = |given: &Path, weights: &Weights| weights.path() != given && Bundle::open(given).is_ok();
-    if diff.program.is_none() && is_whole_model(&args.a, &a) && is_whole_model(&args.b, &b) {
-        output::note("only the weights are compared; name the two program files to compare those too");
-    }
     // With no name in common nothing was compared, which must not pass.
     if args.common && !diff.tensors.is_empty() {
         let passed_over = diff.only_in_a.drain(..).chain(diff.only_in_b.drain(..)).count();
@@ -59,7 +46,7 @@ pub fn run(args: &Args) -> Result<Status> {
         PlainFormat::Json => out.json(&document(&diff)),
     })?;
     diff.errors.iter().for_each(output::error);
-    Ok(if diff.errors.is_empty() { status(diff.is_equal()) } else { Status::Failed })
+    Ok(if diff.errors.is_empty() { Status::of(diff.is_equal()) } else { Status::Failed })
 }
 
 fn document(diff: &Diff) -> serde_json::Value {
@@ -111,8 +98,9 @@ fn print_text(out: &mut Stdout, diff: &Diff) -> io::Result<()> {
     counts.extend(faults.iter().filter(|fault| fault.0 > 0).map(|(count, what)| format!("{count} {what}")));
     let verdict = match diff.is_equal() {
         true => "equal",
-        false if diff.errors.is_empty() => "different",
-        false => "incomplete",
+        false if !diff.errors.is_empty() => "incomplete",
+        false if diff.program.is_none() && diff.tensors.is_empty() && one_sided == 0 => "nothing to compare",
+        false => "different",
     };
     out.line(format_args!("{verdict}: {}", counts.join(", ")))
 }

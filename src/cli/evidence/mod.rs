@@ -8,9 +8,7 @@ mod run;
 mod tensors;
 mod verify;
 
-use super::Status;
-
-type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
+use super::status::Status;
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -24,10 +22,6 @@ pub enum Command {
     Run(run::Args),
     /// Run two models on the same inputs, each on its own Paddle, and compare the outputs
     Verify(verify::Args),
-}
-
-fn status(passed: bool) -> Status {
-    if passed { Status::Done } else { Status::Refused }
 }
 
 pub(super) fn run(command: Command) -> Status {

@@ -6,12 +6,10 @@ use progmig::compare::{self, Numerics, UpdateError};
 use serde::{Serialize, Serializer};
 
 use super::{
-    Result, Status,
     options::non_negative,
-    output::{self, Reading, Stdout, shown},
-    status,
+    output::{self, Reading, Result, Stdout, shown},
 };
-use crate::cli::render::{PlainFormat, text::count};
+use crate::cli::{format::PlainFormat, status::Status, text::count};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -23,7 +21,7 @@ pub struct Args {
     b_start: PathBuf,
     /// The weights of run B after training
     b_end: PathBuf,
-    /// Fail if a weight's relative error is above this, or is NaN
+    /// Fail if a weight's relative error is NaN, or above this when its 1e-8 is left out
     #[arg(long, value_name = "ERROR", value_parser = non_negative)]
     max_error: Option<f64>,
     /// How to print the result
@@ -49,8 +47,7 @@ pub fn run(args: &Args) -> Result<Status> {
     let [a, b, c, d] = [&args.a_start, &args.a_end, &args.b_start, &args.b_end].map(|path| reading.open(path));
     let report = compare::numerics(&a?, &b?, &c?, &d?)?;
     drop(reading);
-    let is_past = |error: f64| args.max_error.is_some_and(|limit| error > limit || error.is_nan());
-    let past = report.tensors.iter().filter(|(_, update)| is_past(update.relative_error)).count();
+    let past = report.tensors.iter().filter(|(_, it)| args.max_error.is_some_and(|limit| it.exceeds(limit))).count();
     let passed = past == 0 && report.mismatches.is_empty();
     let Numerics { tensors, skipped, mismatches, .. } = &report;
     output::print(|out| match args.format {
@@ -60,14 +57,29 @@ pub fn run(args: &Args) -> Result<Status> {
         }
         PlainFormat::Text => Ok(()),
     })?;
+    note_weights(&report, "the two runs start from different values of", |update| !update.same_start);
+    note_weights(&report, "the 1e-8 hides most of the error in the small updates of", |update| {
+        update.strict_error > 2.0 * update.relative_error
+    });
     mismatches.iter().for_each(output::error);
-    Ok(status(passed))
+    Ok(Status::of(passed))
+}
+
+fn note_weights(report: &Numerics, lead: &str, applies: impl Fn(&UpdateError) -> bool) {
+    const SHOWN: usize = 5;
+    let names: Vec<_> = report.tensors.iter().filter(|(_, it)| applies(it)).map(|(name, _)| shown(name)).collect();
+    if !names.is_empty() {
+        let (first, rest) =
+            (names[..names.len().min(SHOWN)].join(", "), if names.len() > SHOWN { ", ..." } else { "" });
+        output::note(format_args!("{lead} {}: {first}{rest}", count(names.len(), "weight")));
+    }
 }
 
 fn print_text(out: &mut Stdout, report: &Numerics, limit: Option<(f64, usize)>) -> io::Result<()> {
-    out.line(format_args!("{:>14}  {:>12}  {:>12}  weight", "relative error", "|dA|", "|dB|"))?;
-    for (name, UpdateError { relative_error, norm_a, norm_b, .. }) in &report.tensors {
-        out.line(format_args!("{relative_error:>14.6e}  {norm_a:>12.6e}  {norm_b:>12.6e}  {}", shown(name)))?;
+    out.line(format_args!("{:>14}  {:>12}  {:>12}  {:>12}  weight", "relative error", "without 1e-8", "|dA|", "|dB|"))?;
+    for (name, UpdateError { relative_error, strict_error, norm_a, norm_b, .. }) in &report.tensors {
+        let errors = format!("{relative_error:>14.6e}  {strict_error:>12.6e}");
+        out.line(format_args!("{errors}  {norm_a:>12.6e}  {norm_b:>12.6e}  {}", shown(name)))?;
     }
     if !report.skipped.is_empty() {
         out.line(format_args!("skipped, as they hold no floats: {}", report.skipped.join(", ")))?;

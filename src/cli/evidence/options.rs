@@ -1,19 +1,22 @@
 //! Options that several commands share.
 
 use std::{
-    fs,
     path::{Path, PathBuf},
     time::Duration,
 };
 
 use progmig::{
+    Guard,
     compare::Tolerance,
     verify::{Engine, RandomInputs, Runnable, Runtime},
     weights::Weights,
 };
 
-use super::Result;
-use crate::cli::render::PlainFormat;
+use super::output::Result;
+use crate::cli::{
+    format::PlainFormat,
+    streams::{self, STDERR, STDOUT},
+};
 
 pub fn non_negative(text: &str) -> std::result::Result<f64, String> {
     let number = text.parse().ok().filter(|number: &f64| *number >= 0.0 && number.is_finite());
@@ -97,31 +100,20 @@ impl Running {
         }
     }
 
-    /// Fails if `--save-inputs` or `output` is the other, or a file that the command reads.
-    pub fn refuse_overwriting(
-        &self,
-        models: &[&Runnable],
-        expected: Option<&Path>,
-        output: Option<&Path>,
-    ) -> Result<()> {
-        let resolve = |path: &Path| fs::canonicalize(path).or_else(|_| std::path::absolute(path));
-        let files = models.iter().flat_map(|model| [Some(model.path()), model.weights_path()]);
-        let taken = files.chain([self.inputs.as_deref(), expected]).flatten().map(resolve);
-        let mut taken = taken.collect::<std::io::Result<Vec<_>>>()?;
-        for path in [self.save_inputs.as_deref(), output].into_iter().flatten() {
-            if taken.contains(&resolve(path)?) {
-                return Err(format!("{}: this command also uses that file; write to another", path.display()).into());
-            }
-            taken.push(resolve(path)?);
-        }
-        Ok(())
-    }
-
-    /// Reads or makes the inputs, and saves them if asked to.
-    pub fn inputs(&self, model: &Runnable) -> Result<Weights> {
+    /// Reads or makes the inputs of `model`, and saves them if asked to.
+    ///
+    /// Fails if that or `output` would land on the other, on the inputs, or on one of the files that are `also_read`.
+    pub fn inputs(&self, model: &Runnable, also_read: &[PathBuf], output: Option<&Path>) -> Result<Weights> {
         let random = self.shape.iter().fold(RandomInputs::new(self.seed), |it, (name, dims)| it.shape(name, &dims[..]));
         let random = self.range.iter().fold(random, |it, (name, least, greatest)| it.range(name, *least, *greatest));
         let inputs = self.inputs.as_ref().map_or_else(|| random.generate(model), Weights::open)?;
+        let mut guard = Guard::of([&model.files(), inputs.files(), also_read].concat());
+        for path in [self.save_inputs.as_deref(), output].into_iter().flatten() {
+            guard.admit(path)?;
+            if streams::leads_to(path, STDOUT) || streams::leads_to(path, STDERR) {
+                return Err(format!("cannot write {}: the report goes there; name another file", path.display()).into());
+            }
+        }
         if let Some(path) = &self.save_inputs {
             inputs.save_npz(path)?;
         }

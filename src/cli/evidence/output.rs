@@ -8,14 +8,12 @@ use std::{
 };
 
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
-use progmig::weights::Weights;
+use progmig::{report::printable, weights::Weights};
 use serde::Serialize;
 
-use super::Result;
-use crate::cli::{
-    render::text::failure,
-    terminal::{printable, say},
-};
+use crate::cli::{terminal::say, text};
+
+pub type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
 
 pub struct Stdout(BufWriter<StdoutLock<'static>>);
 
@@ -41,12 +39,12 @@ pub fn print(write: impl FnOnce(&mut Stdout) -> io::Result<()>) -> Result<()> {
     }
 }
 
-pub fn error(text: impl Display) {
-    say(&failure(&text.to_string()));
+pub fn error(message: impl Display) {
+    say(&text::failure(&message.to_string()));
 }
 
-pub fn note(text: impl Display) {
-    say(&format!("note: {}\n", printable(text)));
+pub fn note(message: impl Display) {
+    say(&text::note(&message.to_string()));
 }
 
 /// A lone array has the empty name.

@@ -1,6 +1,6 @@
 //! `progmig run`
 
-use std::path::PathBuf;
+use std::{path::PathBuf, slice};
 
 use progmig::{
     verify::{Outputs, Runnable},
@@ -9,12 +9,11 @@ use progmig::{
 use serde_json::json;
 
 use super::{
-    Result, Status,
     options::Running,
-    output::{self, shown},
+    output::{self, Result, shown},
     tensors, verify,
 };
-use crate::cli::render::PlainFormat;
+use crate::cli::{format::PlainFormat, status::Status};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -39,8 +38,9 @@ pub struct Args {
 pub fn run(args: &Args) -> Result<Status> {
     let model = args.weights.iter().fold(Runnable::open(&args.model)?, Runnable::with_weights);
     let expected = args.expect.as_ref().map(Weights::open).transpose()?;
-    args.running.refuse_overwriting(&[&model], args.expect.as_deref(), args.output.as_deref())?;
-    let (inputs, runtime) = (args.running.inputs(&model)?, args.running.runtime(&args.python));
+    let also_read = [expected.as_ref().map_or(&[][..], Weights::files), slice::from_ref(&args.python)].concat();
+    let inputs = args.running.inputs(&model, &also_read, args.output.as_deref())?;
+    let runtime = args.running.runtime(&args.python);
     let outputs = output::waiting(format!("running {}", model.path().display()), || runtime.run(&model, &inputs));
     let outputs = verify::report_failure(outputs, args.running.format)?;
     let comparison = expected.map(|expected| outputs.check(&expected, args.running.tolerance())).transpose()?;

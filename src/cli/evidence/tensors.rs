@@ -2,20 +2,18 @@
 
 use std::{collections::BTreeMap, io, path::PathBuf};
 
-use progmig::weights::{Error, Tensor, TensorSummary, Value, Weights};
+use progmig::{
+    report::printable,
+    weights::{Error, Tensor, TensorSummary, Value, Weights},
+};
 use serde::{Serialize, Serializer, ser::Error as _, ser::SerializeSeq};
 use serde_json::json;
 
-use super::{
-    Result, Status,
-    output::{self, Reading, Stdout, shown},
-};
+use super::output::{self, Reading, Result, Stdout, shown};
 use crate::cli::{
-    render::{
-        PlainFormat,
-        text::{count, table},
-    },
-    terminal::printable,
+    format::PlainFormat,
+    status::Status,
+    text::{count, table},
 };
 
 const VALUES_PER_LINE: u64 = 16;

@@ -9,12 +9,10 @@ use progmig::{
 use serde_json::json;
 
 use super::{
-    Result, Status,
     options::Running,
-    output::{self, Stdout, shown},
-    status,
+    output::{self, Result, Stdout, shown},
 };
-use crate::cli::render::{PlainFormat, text::count};
+use crate::cli::{format::PlainFormat, status::Status, text::count};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -40,8 +38,7 @@ pub fn run(args: &Args) -> Result<Status> {
         b = b.with_weights(weights);
     }
     let running = &args.running;
-    running.refuse_overwriting(&[&a, &b], None, None)?;
-    let inputs = running.inputs(&a)?;
+    let inputs = running.inputs(&a, &[b.files(), vec![args.python_a.clone(), args.python_b.clone()]].concat(), None)?;
     let comparison = output::waiting(format!("running {} and {}", a.path().display(), b.path().display()), || {
         let runtimes = [&args.python_a, &args.python_b].map(|python| running.runtime(python));
         verify::verify((&a, &runtimes[0]), (&b, &runtimes[1]), &inputs, running.tolerance())
@@ -71,7 +68,7 @@ pub fn report(comparison: &Comparison, running: &Running) -> Result<Status> {
         }
         out.json(&document)
     })?;
-    Ok(status(comparison.is_equal()))
+    Ok(Status::of(comparison.is_equal()))
 }
 
 fn print_text(out: &mut Stdout, comparison: &Comparison, Tolerance { rtol, atol, .. }: Tolerance) -> io::Result<()> {

@@ -4,6 +4,8 @@ pub(crate) mod shared;
 
 use std::fmt;
 
+use serde::{Serialize, Serializer};
+
 use crate::{
     program::Op,
     target::{Producer, Target},
@@ -54,8 +56,16 @@ impl PartialEq for Rule {
 
 impl Eq for Rule {}
 
+/// A rule serializes as its id.
+impl Serialize for Rule {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.serialize_str(self.id)
+    }
+}
+
 /// How much a finding matters. The least serious sorts first.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
+#[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum Severity {
     /// Worth knowing, such as that there are no weights to check. Nothing is changed for it.
@@ -83,7 +93,7 @@ impl fmt::Display for Severity {
 }
 
 /// An op in the file that was read. Its names come from the model: escape them for wherever they are written.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
 pub struct Place {
     /// The index of the block. The main block is 0.
@@ -118,17 +128,17 @@ impl fmt::Display for Place {
 }
 
 /// One difference, at one place.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
 pub struct Finding {
-    /// The kind of difference.
-    pub rule: &'static Rule,
-    /// Whether it was repaired, blocks the model, or neither.
-    pub severity: Severity,
     /// One sentence, which may hold names from the model.
     pub message: String,
     /// `None` for a finding about the whole file.
     pub place: Option<Place>,
+    /// The kind of difference.
+    pub rule: &'static Rule,
+    /// Whether it was repaired, blocks the model, or neither.
+    pub severity: Severity,
 }
 
 impl Finding {
@@ -140,7 +150,8 @@ impl Finding {
 /// Whether a model runs on a target and gives the same outputs there. The best sorts first.
 ///
 /// There will be no fourth verdict, so a `match` needs no other arm.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
+#[serde(rename_all = "kebab-case")]
 pub enum Verdict {
     /// It does, as it is.
     Compatible,

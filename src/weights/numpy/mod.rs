@@ -2,4 +2,5 @@
 
 pub(super) mod layout;
 pub(super) mod npy;
-pub(crate) mod npz;
+pub(super) mod npz;
+pub(crate) mod savez;

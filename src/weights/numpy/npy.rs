@@ -5,7 +5,8 @@ use std::io::{self, Read};
 use super::layout::{self, Element};
 use crate::weights::{
     DType,
-    array::{Array, Catalog, Data},
+    array::{Array, Data},
+    catalog::Catalog,
     error::{bail, ensure, invalid},
     span::Span,
 };

@@ -1,20 +1,16 @@
 //! `.npz`: a zip file of `NAME.npy` members.
 
-use std::{
-    fmt::Display,
-    io::{self, BufReader, Read, Seek, Write},
-};
+use std::io::{self, BufReader, Read};
 
-use zip::{CompressionMethod, ZipArchive, ZipWriter, write::SimpleFileOptions};
+use zip::{CompressionMethod, ZipArchive};
 
-use super::npy::{self, Header};
+use super::npy::Header;
 use crate::weights::{
-    Tensor,
-    array::{Array, Catalog, Data, Stream},
+    array::{Array, Data, Stream},
+    catalog::Catalog,
     checksum::{Checked, Checksum},
     error::{bail, ensure, invalid},
     span::Span,
-    tensor::CHUNK_BYTES,
 };
 
 /// No deflate stream expands further than this.
@@ -76,27 +72,4 @@ impl Member {
         });
         header.array(size, data)
     }
-}
-
-/// Writes tensors, each under the given name, as `numpy.savez` does. The same tensors give the same bytes.
-pub(crate) fn write<'a>(
-    out: impl Write + Seek,
-    tensors: impl IntoIterator<Item = (impl Display, Tensor<'a>)>,
-) -> io::Result<()> {
-    let mut archive = ZipWriter::new(out);
-    let options = SimpleFileOptions::DEFAULT.compression_method(CompressionMethod::STORE).large_file(true);
-    for (name, tensor) in tensors {
-        let header =
-            npy::header(tensor.dtype(), tensor.shape()).map_err(|cause| io::Error::other(tensor.error(cause)))?;
-        archive.start_file(format!("{name}.npy"), options)?;
-        archive.write_all(&header)?;
-        let (mut reader, mut chunk) = (tensor.open().map_err(io::Error::other)?, Vec::new());
-        let per_chunk = CHUNK_BYTES / tensor.dtype().width();
-        for start in (0..tensor.element_count()).step_by(per_chunk) {
-            let count = (tensor.element_count() - start).min(per_chunk as u64);
-            reader.fill(&mut chunk, count as usize).map_err(io::Error::other)?;
-            archive.write_all(&chunk)?;
-        }
-    }
-    archive.finish()?.flush()
 }

@@ -1,17 +1,16 @@
 //! What a ProgramDesc says about tensors.
 
-use std::{collections::BTreeMap, io};
+use std::{
+    collections::{BTreeMap, HashMap},
+    io,
+};
 
 use super::{
-    Declared, Item,
     constant::{self, Narrowing},
-    records,
+    declared::{Declared, Quantised, dtype},
 };
 use crate::{
-    program::{
-        self, Name, Op, Program, Value, Var, VarKind,
-        constant::{ARRAYS, Constant, UNIFIED},
-    },
+    program::{Name, Op, Program, Var, VarKind, constant::Constant},
     target::Release,
     weights::array::{Array, text},
 };
@@ -21,14 +20,8 @@ const RAW: VarKind = VarKind(17);
 
 fn declared(name: &Name, var: Option<&Var>) -> Declared {
     let tensor = var.filter(|var| var.kind() == VarKind::TENSOR);
-    let dtype = tensor.and_then(Var::dtype).and_then(|dtype| records::dtype(dtype).ok());
-    Declared { name: name.to_string(), dtype, dims: tensor.map(Var::dims).unwrap_or_default() }
-}
-
-pub(super) fn stamp(program: &Program) -> String {
-    let version = program.version().unwrap_or(0);
-    let release = format!("{}.{}.{}", version / 1_000_000, version / 1000 % 1000, version % 1000);
-    format!("version {release} with {} op versions", program.op_versions().len())
+    let dtype = tensor.and_then(Var::dtype).and_then(|code| dtype(code).ok());
+    Declared { name: name.to_string(), dtype, dims: tensor.map(Var::dims).unwrap_or_default(), quantised: None }
 }
 
 /// Paddle saves every persistable variable but the ones that hold no data, sorted by the bytes of the name.
@@ -36,7 +29,13 @@ pub(super) fn weights(program: &Program) -> Vec<Declared> {
     let holds_data = |var: &&Var| ![VarKind::FEED_LIST, VarKind::FETCH_LIST, READER, RAW].contains(&var.kind());
     let vars = program.blocks.iter().rev().flat_map(|block| block.vars()).filter(|var| var.is_persistable());
     let sorted: BTreeMap<_, _> = vars.filter(holds_data).map(|var| (var.name(), var)).collect();
-    sorted.into_iter().map(|(name, var)| declared(name, Some(var))).collect()
+    let mut quantised = HashMap::new();
+    for op in program.ops() {
+        let inputs = Quantised::inputs_of(op.kind()).iter();
+        quantised.extend(inputs.filter_map(|(slot, role)| op.input(slot).zip(*role)));
+    }
+    let weight = |(name, var)| Declared { quantised: quantised.get(name).copied(), ..declared(name, Some(var)) };
+    sorted.into_iter().map(weight).collect()
 }
 
 pub(super) fn interface(program: &Program, names: Vec<Name>) -> Vec<Declared> {
@@ -44,14 +43,14 @@ pub(super) fn interface(program: &Program, names: Vec<Name>) -> Vec<Declared> {
 }
 
 /// A file without a known stamp is taken for one of 2.6, which reads both forms.
-pub(super) fn release(program: &Program) -> Release {
+pub(crate) fn release(program: &Program) -> Release {
     program.version().and_then(Release::stamped).unwrap_or(Release::V2_6)
 }
 
-fn literal(op: &Op, release: Release) -> Option<io::Result<Array>> {
+pub(crate) fn literal(op: &Op, release: Release) -> Option<io::Result<Array>> {
     let constant = Constant::of(op).filter(|constant| constant.holder().is_some())?;
     Some(
-        records::dtype(constant.dtype())
+        dtype(constant.dtype())
             .and_then(|dtype| constant::array(dtype, constant.shape(), constant.values(), Narrowing::of(release))),
     )
 }
@@ -59,72 +58,4 @@ fn literal(op: &Op, release: Release) -> Option<io::Result<Array>> {
 pub(super) fn constants(program: &Program) -> Vec<(String, io::Result<Array>)> {
     let name = |op: &Op| op.writes().next().map_or_else(|| op.kind().to_owned(), text);
     program.ops().filter_map(|op| literal(op, release(program)).map(|array| (name(op), array))).collect()
-}
-
-pub(super) fn items(program: &Program, own: Release, other: Release) -> Vec<Item> {
-    let releases: Vec<_> = other.by_distance().collect();
-    let mut items = Vec::new();
-    for (block, contents) in program.blocks.iter().enumerate() {
-        let mut vars: Vec<_> = contents.vars().iter().collect();
-        vars.sort_by_key(|var| var.name());
-        items.extend(vars.into_iter().map(|var| var_item(block, var)));
-        items.extend(contents.ops.iter().enumerate().map(|(index, op)| op_item(own, &releases, block, index, op)));
-    }
-    items
-}
-
-fn var_item(block: usize, var: &Var) -> Item {
-    let mut fields = BTreeMap::from([("persistable".into(), var.is_persistable().to_string())]);
-    if var.kind() != VarKind::TENSOR {
-        fields.insert("kind".into(), var.kind().0.to_string());
-    }
-    if let Some(dtype) = var.dtype() {
-        fields.insert("type".into(), format!("{dtype} {:?}", var.dims()));
-    }
-    Item { block, index: None, label: var.name().to_string(), fields, defaults: Vec::new(), literal: None }
-}
-
-/// What an absent attribute means to the first of `releases` that knows it.
-fn default(releases: &[Release], op: &Op, attr: &[u8]) -> Option<&'static Value> {
-    let mut schemas = releases.iter().filter_map(|release| release.table().schema(op.kind()));
-    schemas.find_map(|schema| schema.attr(attr).map(|attr| attr.default.as_ref()).or(schema.extra(attr).map(Some)))?
-}
-
-fn op_item(own: Release, releases: &[Release], block: usize, index: usize, op: &Op) -> Item {
-    let (mut fields, mut defaults) = (BTreeMap::new(), Vec::new());
-    let slots = op.input_slots().map(|slot| ("input", slot)).chain(op.output_slots().map(|slot| ("output", slot)));
-    for (side, slot) in slots.filter(|(_, slot)| !slot.is_empty()) {
-        let names: Vec<_> = slot.arguments().map(text).collect();
-        fields.insert(format!("{side} {}", text(slot.name)), format!("{names:?}"));
-    }
-    let literal = literal(op, own);
-    let is_literal = |name: &[u8]| {
-        let mut holders = ARRAYS.iter().map(|array| array.1).chain([UNIFIED]);
-        Constant::of(op).is_some() && holders.any(|holder| holder.as_bytes() == name)
-            || matches!(literal, Some(Ok(_))) && name == b"shape"
-    };
-    for attr in op.attrs().filter(|attr| !program::is_bookkeeping(attr.name) && !is_literal(attr.name)) {
-        let (name, value) = (format!("attribute {}", text(attr.name)), attr.value());
-        if default(releases, op, attr.name).is_some_and(|default| value.means(default)) {
-            defaults.push(name.clone());
-        }
-        fields.insert(name, format!("{} {}", attr.attr_type(), whole(value)));
-    }
-    Item { block, index: Some(index), label: op.kind().to_owned(), fields, defaults, literal }
-}
-
-/// `Display` shortens lists, which would hide a difference late in one.
-fn whole(value: Value) -> String {
-    match value {
-        Value::Ints(items) | Value::Blocks(items) => format!("{items:?}"),
-        Value::Longs(items) => format!("{items:?}"),
-        Value::Floats(items) => format!("{items:?}"),
-        Value::Float64s(items) => format!("{items:?}"),
-        Value::Booleans(items) => format!("{items:?}"),
-        Value::Strings(items) => format!("{items:?}"),
-        Value::Vars(items) => format!("{items:?}"),
-        Value::Scalars(items) => format!("{items:?}"),
-        Value::String(bytes) => format!("\"{}\"", bytes.escape_ascii()),
-        other => other.to_string(),
-    }
 }

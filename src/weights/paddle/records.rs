@@ -4,20 +4,16 @@ use std::io;
 
 use prost::Message;
 
-use super::Declared;
+use super::declared::{Declared, dtype};
 use crate::{
     program::{self, proto::TensorDesc},
     weights::{
-        DType,
-        array::{self, Array, Catalog},
+        array::{self, Array},
+        catalog::Catalog,
         error::{bail, ensure, invalid},
         span::{Cursor, Span},
     },
 };
-
-pub(super) fn dtype(dtype: program::DType) -> io::Result<DType> {
-    DType::from_name(&dtype.to_string()).ok_or_else(|| invalid!("{dtype} is not supported"))
-}
 
 /// Reads a header and steps over the elements.
 fn record(cursor: &mut Cursor) -> io::Result<Array> {

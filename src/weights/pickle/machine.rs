@@ -21,6 +21,7 @@ pub(super) enum Global {
     NdArray,
     DType,
     Scalar,
+    FromBuffer,
     OrderedDict,
     Encode,
     Bytes,
@@ -32,6 +33,14 @@ pub(super) enum Object {
     /// A value that is neither part of a tensor nor a container.
     Other,
     Int(i64),
+    /// An integer of more than 64 bits.
+    Long(Span),
+    Float(f64),
+    /// A numpy scalar.
+    Scalar {
+        dtype: Id,
+        data: Id,
+    },
     Text(Span),
     Bytes(Span),
     /// Bytes, each stored as the UTF-8 of the character with its number.
@@ -101,7 +110,15 @@ impl Pickle {
         let object = match (global, self.sequence(arguments)?) {
             (Global::Reconstruct, [_, _, _]) => Object::Array { state: None },
             (Global::DType, &[code, ..]) => Object::DType { code, state: None },
-            (Global::Scalar, [_, _]) => Object::Other,
+            (Global::Scalar, &[dtype, data]) => Object::Scalar { dtype, data },
+            // Protocol 5 makes an array in one call. It is given the state that the others set afterwards.
+            (Global::FromBuffer, &[data, dtype, shape, order])
+                if self.is_text(order, "C") || self.is_text(order, "F") =>
+            {
+                let fortran = self.add(Object::Int(self.is_text(order, "F").into()));
+                let version = self.add(Object::Other);
+                Object::Array { state: Some(self.add(Object::Sequence(vec![version, shape, dtype, fortran, data]))) }
+            }
             (Global::OrderedDict, []) => Object::Dict(Vec::new()),
             (Global::Bytes, []) => Object::Bytes(Vec::new().into()),
             (Global::Encode, &[text, codec]) if self.is_text(codec, "latin1") => match &self.objects[text] {
@@ -136,6 +153,7 @@ fn global(module: &str, name: &str) -> io::Result<Object> {
     Ok(Object::Global(match (module, name) {
         ("numpy.core.multiarray" | "numpy._core.multiarray", "_reconstruct") => Global::Reconstruct,
         ("numpy.core.multiarray" | "numpy._core.multiarray", "scalar") => Global::Scalar,
+        ("numpy.core.numeric" | "numpy._core.numeric", "_frombuffer") => Global::FromBuffer,
         ("numpy", "ndarray") => Global::NdArray,
         ("numpy", "dtype") => Global::DType,
         ("collections", "OrderedDict") => Global::OrderedDict,
@@ -165,7 +183,7 @@ impl Machine {
             b'J' => Object::Int((self.cursor.u32()? as i32).into()),
             0x8a => self.long(1)?,
             0x8b => self.long(4)?,
-            b'G' => self.cursor.u64().map(|_| Object::Other)?,
+            b'G' => Object::Float(f64::from_be_bytes(self.cursor.array()?)),
             0x8c => Object::Text(self.string(1)?),
             b'X' => Object::Text(self.string(4)?),
             0x8d => Object::Text(self.string(8)?),
@@ -256,7 +274,7 @@ impl Machine {
         Ok(match self.number(length_width)? {
             0 => Object::Int(0),
             len @ 1..=8 => Object::Int((self.number(len)? << (64 - 8 * len)) as i64 >> (64 - 8 * len)),
-            len => self.cursor.span(len).map(|_| Object::Other)?,
+            len => Object::Long(self.cursor.span(len)?),
         })
     }
 

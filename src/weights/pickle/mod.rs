@@ -10,7 +10,8 @@ use std::{
 use self::machine::{Id, Object, Pickle};
 use super::{
     DType,
-    array::{self, Array, Catalog, Data, Pieces},
+    array::{self, Array, Data, Pieces},
+    catalog::Catalog,
     error::{bail, ensure, invalid},
     numpy::layout::Element,
     span::Span,
@@ -64,9 +65,25 @@ impl Walk<'_> {
                     self.rejoin(table, name)?;
                 }
             }
+            Object::Int(value) => {
+                self.number(name, Array::plain(DType::Int64, Vec::new(), value.to_le_bytes().to_vec()))
+            }
+            Object::Float(value) => {
+                self.number(name, Array::plain(DType::Float64, Vec::new(), value.to_le_bytes().to_vec()));
+            }
+            Object::Long(bytes) => self.number(name, Array::plain(DType::UInt8, vec![bytes.len()], bytes.clone())),
+            &Object::Scalar { dtype, data } => {
+                let scalar =
+                    element(self.pickle, dtype).and_then(|it| stored(self.pickle, it, Vec::new(), false, data));
+                self.number(name, scalar);
+            }
             _ => {}
         }
         Ok(())
+    }
+
+    fn number(&mut self, name: &str, number: io::Result<Array>) {
+        self.catalog.numbers.insert(name.to_owned(), number.map_err(|error| error.to_string()));
     }
 
     fn spend(&mut self, bytes: usize) -> io::Result<()> {
@@ -165,7 +182,10 @@ fn array(pickle: &Pickle, state: Option<Id>) -> io::Result<Array> {
     let state = pickle.sequence(state.ok_or_else(|| invalid!("the array has no contents"))?)?;
     let &[_version, dims, dtype, fortran, data] = state else { bail!("the array's state is not numpy's") };
     let (shape, element) = (shape(pickle, dims)?, element(pickle, dtype)?);
-    let fortran = matches!(pickle.objects[fortran], Object::Int(1));
+    stored(pickle, element, shape, matches!(pickle.objects[fortran], Object::Int(1)), data)
+}
+
+fn stored(pickle: &Pickle, element: Element, shape: Vec<u64>, fortran: bool, data: Id) -> io::Result<Array> {
     match &pickle.objects[data] {
         Object::Bytes(span) => element.array(shape, fortran, Data::Plain(span.clone()), Some(span.len())),
         Object::Latin1(span) => {

@@ -13,16 +13,18 @@ use super::{
 };
 use crate::weights::{
     DType,
-    array::{self, Array, Catalog, Data},
+    array::{self, Array, Data},
+    catalog::Catalog,
     checksum::{Checked, Checksum, masked},
     error::{ensure, invalid},
+    files::Files,
     span::Span,
 };
 
 const OBJECT_GRAPH: &str = "_CHECKPOINTABLE_OBJECT_GRAPH";
 const VARIABLE_SUFFIX: &str = "/.ATTRIBUTES/VARIABLE_VALUE";
 
-pub(crate) fn read(file: &Span, path: &Path) -> io::Result<Catalog> {
+pub(crate) fn read(file: &Span, path: &Path, files: &dyn Files) -> io::Result<Catalog> {
     let mut table = table::read(file)?;
     let header = table.remove(b"".as_slice()).ok_or_else(|| invalid!("the checkpoint has no header"))?;
     if let Ok(SavedSlices { meta: Some(meta), .. }) = SavedSlices::decode(header.clone()) {
@@ -31,7 +33,7 @@ pub(crate) fn read(file: &Span, path: &Path) -> io::Result<Catalog> {
     let header = BundleHeader::decode(header)?;
     ensure!(header.endianness == 0, "big-endian checkpoints are not supported");
 
-    let bundle = Bundle { index: path, shards: header.num_shards, table };
+    let bundle = Bundle { files, index: path, shards: header.num_shards, table };
     let mut catalog = Catalog { bookkeeping: Some(OBJECT_GRAPH), ..Catalog::default() };
     // Keys that start with a zero byte are those of slices.
     for (key, value) in bundle.table.iter().filter(|(key, _)| !key.starts_with(&[0])) {
@@ -45,6 +47,7 @@ pub(crate) fn read(file: &Span, path: &Path) -> io::Result<Catalog> {
 }
 
 struct Bundle<'a> {
+    files: &'a dyn Files,
     index: &'a Path,
     shards: i32,
     table: Table,
@@ -69,7 +72,9 @@ impl Bundle<'_> {
         let (dtype, shape) = (super::dtype(entry.dtype)?, super::shape(entry.shape.as_ref())?);
         ensure!((0..self.shards).contains(&entry.shard_id), "it lies in shard {} of {}", entry.shard_id, self.shards);
         let path = self.index.with_extension(format!("data-{:05}-of-{:05}", entry.shard_id, self.shards));
-        let span = Span::closed(&path)
+        let span = self
+            .files
+            .get(&path)
             .and_then(|shard| {
                 let span = shard.slice(entry.offset, entry.size);
                 if span.is_err() {

@@ -7,7 +7,8 @@ use super::{
     proto::{Named, Node},
 };
 use crate::weights::{
-    array::{self, Array, Catalog},
+    array::{self, Array},
+    catalog::Catalog,
     error::{bail, ensure},
     skim::{self, Skimmed},
     span::Span,

@@ -12,7 +12,8 @@ use super::{
     table::Table,
 };
 use crate::weights::{
-    array::{self, Array, Catalog},
+    array::{self, Array},
+    catalog::Catalog,
     error::ensure,
 };
 
