@@ -1,5 +1,6 @@
 //! Where a model comes from and where it is to run.
 
+pub(crate) mod narrowing;
 mod producer;
 mod profile;
 mod release;

@@ -7,16 +7,14 @@ use num_complex::Complex64;
 use super::runnable::Runnable;
 use crate::{
     program::Scalar,
+    target::Release,
     weights::{
         DType, Error, Weights,
         array::{self, Array},
         catalog::Catalog,
         dtype::Kind,
         error::{bail, ensure},
-        paddle::{
-            constant::{self, Narrowing},
-            declared::Declared,
-        },
+        paddle::{constant, declared::Declared},
     },
 };
 
@@ -104,7 +102,7 @@ impl RandomInputs {
             Kind::Complex => Scalar::Complex(Complex64::new(real(&mut random), real(&mut random))),
             _ => Scalar::Int(random.i64(whole.clone())),
         });
-        constant::array(dtype, shape.iter().map(|&size| size as i64).collect(), values, Narrowing::Round)
+        constant::array(dtype, shape.iter().map(|&size| size as i64).collect(), values, Release::NEWEST)
     }
 }
 

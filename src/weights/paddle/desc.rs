@@ -6,7 +6,7 @@ use std::{
 };
 
 use super::{
-    constant::{self, Narrowing},
+    constant,
     declared::{Declared, Quantised, dtype},
 };
 use crate::{
@@ -49,10 +49,7 @@ pub(crate) fn release(program: &Program) -> Release {
 
 pub(crate) fn literal(op: &Op, release: Release) -> Option<io::Result<Array>> {
     let constant = Constant::of(op).filter(|constant| constant.holder().is_some())?;
-    Some(
-        dtype(constant.dtype())
-            .and_then(|dtype| constant::array(dtype, constant.shape(), constant.values(), Narrowing::of(release))),
-    )
+    Some(dtype(constant.dtype()).and_then(|dtype| constant::array(dtype, constant.shape(), constant.values(), release)))
 }
 
 pub(super) fn constants(program: &Program) -> Vec<(String, io::Result<Array>)> {

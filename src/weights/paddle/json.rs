@@ -6,7 +6,7 @@ use std::{
 };
 
 use super::{
-    constant::{self, Narrowing},
+    constant,
     declared::{Declared, Quantised, dtype},
 };
 use crate::{
@@ -49,7 +49,7 @@ pub(crate) fn literal(document: &Document, op: &Op) -> Option<io::Result<Array>>
         let Type::Tensor(result) = document.type_of(op.result(0)) else { bail!("its result is no tensor") };
         let (dims, values) =
             (op.ints("shape").map_err(io::Error::other)?, op.numbers("values").map_err(io::Error::other)?);
-        constant::array(dtype(result.dtype)?, dims, values.into_iter(), Narrowing::of(document.release()))
+        constant::array(dtype(result.dtype)?, dims, values.into_iter(), document.release())
     })
 }
 
