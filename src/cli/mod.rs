@@ -8,7 +8,6 @@ mod input;
 mod inspect;
 mod manual;
 mod migrate;
-#[cfg(unix)]
 mod signals;
 mod status;
 mod streams;
@@ -85,8 +84,9 @@ fn unknown_command() -> Option<clap::Error> {
 
 pub fn run() -> ExitCode {
     let cli = Cli::try_parse().unwrap_or_else(|error| unknown_command().unwrap_or(error).exit());
-    #[cfg(unix)]
-    signals::tidy_up_when_stopped();
+    if cli.command.is_some() {
+        signals::tidy_up_when_stopped();
+    }
     let result = match cli.command {
         None => migrate::run(&cli.migration),
         Some(Command::Check(args)) => check::run(args),

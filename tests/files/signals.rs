@@ -28,8 +28,21 @@ fn temporary_folders_and_python_go_with_the_process() {
 fn an_output_is_whole_or_absent() {
     let pictures = (0..500).map(|index| (format!("m/pictures/{index}"), vec![0; 4096]));
     let scratch = scratch_with(&[download("m"), pictures.collect()].concat());
-    let script = r#""$0" --to 2.4 m -o out & until compgen -G '.progmig-*' || [ -d out ]; do :; done; kill $!; wait"#;
+    let script = r#""$0" --to 2.4 m -o out & until compgen -G '.progmig-*' || ! kill -0 $!; do :; done; kill $!; wait"#;
     shell(&scratch, script);
     let left: Vec<_> = names(&scratch.path("")).into_iter().filter(|name| !name.starts_with("m/")).collect();
     assert!(left.iter().all(|name| name.starts_with("out/")) && [0, 504].contains(&left.len()), "{left:?}");
+}
+
+#[test]
+fn a_lone_program_is_whole_or_absent() {
+    // An unknown field, which is copied, makes the write last.
+    let mut program = [repairable(), vec![15 << 3 | 2]].concat();
+    prost::encode_length_delimiter(8 << 20, &mut program).unwrap();
+    program.resize(program.len() + (8 << 20), 0);
+    let scratch = scratch_with(&[("m.pdmodel", program.clone())]);
+    let script =
+        r#""$0" --to 2.6 m.pdmodel -o out & until compgen -G '.progmig-*' || ! kill -0 $!; do :; done; kill $!; wait"#;
+    shell(&scratch, script);
+    assert!(scratch.tree("").into_iter().all(|(name, bytes)| !name.starts_with('.') && bytes == program));
 }

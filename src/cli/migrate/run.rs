@@ -1,76 +1,32 @@
-//! `progmig --to TARGET MODEL`.
+//! Migrates, delivers the output, and tells how it went.
 
 use std::{
-    io::{self, ErrorKind, IsTerminal, Write},
-    path::{Path, PathBuf},
+    io::{self, ErrorKind, Write},
+    path::Path,
     slice,
 };
 
 use progmig::{
-    Bundle, BundleMigration, Error, Guard, Migration, Options, Report, Rule, Target, Verdict,
+    Bundle, BundleMigration, Error, Migration, Options, Report, Rule, Verdict,
     report::{Occasion, printable},
 };
 
-use super::{
+use super::args::{Args, Destination};
+use crate::cli::{
     format::Format,
-    input::{self, Choices, is_stream},
+    input::{self, is_stream},
+    signals,
     status::{Failure, Status},
-    streams::{self, STDERR, STDIN, STDOUT},
     terminal,
     text::{self, Detail, Written},
 };
-
-#[derive(clap::Args)]
-#[command(group = clap::ArgGroup::new("target").required(true))]
-pub struct Args {
-    /// A program file, prefix, folder or archive, or - for standard input
-    #[arg(required = true)]
-    model: Option<PathBuf>,
-    /// Migrate for this target; `progmig targets` lists them
-    #[arg(long, value_name = "TARGET", group = "target")]
-    to: Option<Target>,
-    /// The same as --to 2.4
-    #[arg(long, group = "target")]
-    to_legacy: bool,
-    /// The same as --to 2.6
-    #[arg(long, group = "target")]
-    to_unified: bool,
-    /// Where to write: a program file, - for standard output, or a folder, .zip or .tar for the whole model
-    #[arg(short, long, value_name = "OUT")]
-    output: Option<PathBuf>,
-    /// Replace MODEL with the result
-    #[arg(long, conflicts_with = "output")]
-    in_place: bool,
-    /// Also replace weights and side files in OUT that have other contents, and remove a program of the other format
-    #[arg(long, conflicts_with = "in_place")]
-    force: bool,
-    /// Say what would change, and write nothing
-    #[arg(long)]
-    dry_run: bool,
-    #[command(flatten)]
-    choices: Choices,
-    /// How to report the findings
-    #[arg(long, value_enum, default_value_t)]
-    format: Format,
-    /// Show the place of every repair
-    #[arg(short, long)]
-    verbose: bool,
-}
-
-#[derive(Clone, Copy, PartialEq)]
-enum Destination<'a> {
-    Nowhere,
-    InPlace,
-    Stdout,
-    Path(&'a Path),
-}
 
 /// What became of one program, by its label.
 type Outcome<'a> = (String, Result<&'a Report, String>);
 
 pub fn run(args: &Args) -> Result<Status, Failure> {
     let path = args.model.as_deref().ok_or("name the model to migrate")?;
-    let target = args.to.unwrap_or(if args.to_unified { Target::UNIFIED } else { Target::LEGACY });
+    let target = args.target();
     let run = Run { args, label: input::label(path), destination: args.destination(path)? };
     if is_stream(path) {
         return match input::read_stream().and_then(|model| model.migrate(target, &args.choices.options())) {
@@ -80,11 +36,18 @@ pub fn run(args: &Args) -> Result<Status, Failure> {
             Err(error) => run.fail(error),
         };
     }
+    // Watching for signals takes a thread, which the few milliseconds from one program file to another can do without.
+    if !(path.is_file() && path.extension().is_some_and(|suffix| suffix == "pdmodel" || suffix == "json")) {
+        signals::tidy_up_when_stopped();
+    }
     let bundle = match Bundle::open(path) {
         Ok(bundle) => bundle,
         Err(error) => return run.fail(error),
     };
     let is_whole = args.wants_whole(&bundle, run.destination);
+    if is_whole || !bundle.is_file() || args.in_place {
+        signals::tidy_up_when_stopped();
+    }
     if !is_whole && let Err(error) = bundle.only() {
         return run.fail(error);
     }
@@ -96,54 +59,6 @@ pub fn run(args: &Args) -> Result<Status, Failure> {
         (input::label(&member.path()), result.map(Migration::report).map_err(Error::to_string))
     });
     run.finish(outcomes.collect(), || run.of_bundle(&migration, is_whole))
-}
-
-impl Args {
-    fn destination<'a>(&'a self, model: &Path) -> Result<Destination<'a>, Failure> {
-        let input = if is_stream(model) { STDIN.as_ref() } else { model };
-        let refusal = match self.output.as_deref() {
-            _ if self.dry_run => return Ok(Destination::Nowhere),
-            None if self.in_place && is_stream(model) => "standard input has no place to replace",
-            None if self.in_place => return Ok(Destination::InPlace),
-            None if !is_stream(model) => "say where to write: -o OUT, --in-place, or --dry-run to write nothing",
-            Some(output) if !is_stream(output) && !streams::leads_to(output, STDOUT) => {
-                if Guard::of([input]).admit(output).is_err() {
-                    "the output is the input; pass --in-place to replace it"
-                } else if is_stream(model) && names_folder(output) {
-                    "standard input is a program alone, so name a file to write"
-                } else if streams::leads_to(output, STDERR) {
-                    "the output is standard error, which carries the report; write to another file"
-                } else {
-                    return Ok(Destination::Path(output));
-                }
-            }
-            _ if io::stdout().is_terminal() => {
-                "standard output is a terminal, and a model is binary; redirect it or use -o OUT"
-            }
-            _ if streams::leads_to(STDOUT.as_ref(), STDERR) => {
-                "standard error goes where standard output does, so the report would mix with the model; part them"
-            }
-            _ => return Ok(Destination::Stdout),
-        };
-        Err(refusal.to_owned())
-    }
-
-    /// A program file gives a program file, and anything else a folder, unless the output's name says otherwise.
-    fn wants_whole(&self, bundle: &Bundle, destination: Destination) -> bool {
-        let name = self.output.as_deref().and_then(Path::file_name).unwrap_or_default();
-        let name = name.to_string_lossy().to_ascii_lowercase();
-        match &self.output {
-            _ if destination == Destination::Stdout => false,
-            Some(output) if names_folder(output) => true,
-            Some(_) if [".zip", ".tar", ".tar.gz", ".tgz"].iter().any(|it| name.ends_with(it)) => true,
-            Some(_) if [".pdmodel", ".json", "__model__"].iter().any(|it| name.ends_with(it)) || name == "-" => false,
-            _ => !bundle.is_file(),
-        }
-    }
-}
-
-fn names_folder(path: &Path) -> bool {
-    !is_stream(path) && (path.is_dir() || path.to_string_lossy().ends_with(std::path::is_separator))
 }
 
 /// Why the output did not arrive.
@@ -171,7 +86,7 @@ struct Run<'a> {
 impl Run<'_> {
     fn of_stream(&self, migration: &Migration) -> Delivery {
         match self.destination {
-            Destination::Path(file) => Ok(migration.write(file).map(|()| beside_json(file))?),
+            Destination::Path(file) => write_alone(file, || migration.write(file)),
             Destination::Stdout => to_stdout(migration),
             Destination::Nowhere | Destination::InPlace => Ok(Vec::new()),
         }
@@ -180,9 +95,8 @@ impl Run<'_> {
     fn of_bundle(&self, migration: &BundleMigration, is_whole: bool) -> Delivery {
         match self.destination {
             Destination::Stdout => return to_stdout(migration.only()?),
-            Destination::Path(file) if !is_whole => {
-                return Ok(migration.write_program(file).map(|()| beside_json(file))?);
-            }
+            Destination::Path(file) if !is_whole => return write_alone(file, || migration.write_program(file)),
+
             Destination::Path(folder) => migration.write(folder)?,
             Destination::InPlace => migration.write_in_place()?,
             Destination::Nowhere if !is_whole => drop(migration.only()?),
@@ -253,6 +167,12 @@ impl Run<'_> {
         };
         outcomes.iter().map(of_model).collect()
     }
+}
+
+fn write_alone(file: &Path, write: impl FnOnce() -> Result<(), Error>) -> Delivery {
+    // A pipe may block for ever, and needs no temporary file.
+    if file.exists() && !file.is_file() { write() } else { signals::held_back(write) }?;
+    Ok(beside_json(file))
 }
 
 /// A note, if a `.pdmodel` now lies beside a JSON program of its stem.
