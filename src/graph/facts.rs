@@ -59,6 +59,10 @@ struct State {
     is_read: Cell<bool>,
     /// The address of the op that wrote it last, or 0.
     writer: usize,
+    /// Whether its sizes were taken from its declaration.
+    is_trusted: bool,
+    /// Whether a later op changes those sizes, so that the exporter may have declared that op's.
+    is_resized: bool,
 }
 
 struct Loop {
@@ -180,7 +184,8 @@ impl<'a> Analysis<'a> {
         let trust = declared::Trust::of(op, op.reads().map(|name| self.read(block, name)));
         for name in op.writes() {
             if let Some(found) = self.variables.find(block, name) {
-                self.write(block, op, name, trust.result(found.var));
+                self.write(block, op, name, trust.result(found.var, self.states[found.number].is_resized));
+                self.states[found.number].is_trusted = true;
             }
         }
     }
@@ -198,6 +203,9 @@ impl<'a> Analysis<'a> {
         }
         let (state, known) = (&mut self.states[number], &mut self.facts[number]);
         let was_set = state.is_set.replace(true);
+        if was_set && state.is_trusted && !state.is_resized && state.writer != writer && fact.dims() != known.dims() {
+            (state.is_resized, self.loops[0].is_settled) = (true, false);
+        }
         let last_writer = std::mem::replace(&mut state.writer, writer);
         if was_set && (is_array || outlived.is_some() || found.block != block) {
             fact = if outlived.is_some() { known.widen(&fact) } else { known.join(&fact) };

@@ -168,6 +168,15 @@ fn a_loop_keeps_only_what_holds_in_every_round() {
 }
 
 #[test]
+fn an_input_that_a_loop_grows_was_declared_with_a_later_size() {
+    let mut sketch = Sketch::with_input(&[3]);
+    sketch.add(0, "before", of("assign", &["x"]));
+    let body = sketch.inner(0, "while");
+    sketch.add(body, "x", of("concat", &["x", "x"]));
+    assert_eq!(sketch.facts()(0, "before").dims(), Some(vec![-1]));
+}
+
+#[test]
 fn a_branch_may_or_may_not_have_run() {
     let mut sketch = Sketch::with_input(&[2]);
     ["a", "b"].into_iter().for_each(|name| sketch.add(0, name, full(1.0, &[2, 3])));

@@ -25,6 +25,7 @@ pub(super) const OPS: &[Entry] = &[
     op("pixel_unshuffle", pixel_unshuffle),
     op("channel_shuffle shuffle_channel temporal_shift affine_channel lrn", like_operand),
     op("grid_sampler", grid_sample).slots("X", "Output"),
+    op("affine_grid", affine_grid).slots("Theta", "Output"),
     op("unfold", unfold).slots("X", "Y"),
 ];
 
@@ -212,6 +213,15 @@ fn grid_sample(call: &mut Call) -> Option<Fact> {
     let (x, grid) = (call.x()?, call.input("Grid")?);
     let space = (1..grid.rank().or(x.rank())?.checked_sub(1)?).map(|axis| grid.dim(axis));
     Some(x.sized([x.dim(0).or(grid.dim(0)), x.dim(1)].into_iter().chain(space)))
+}
+
+fn affine_grid(call: &mut Call) -> Option<Fact> {
+    let theta = call.x()?;
+    let Some(sizes) = call.list_from(&[Source::Whole("OutputShape")], "output_shape") else {
+        return Some(Fact::unranked(theta.dtype));
+    };
+    let space = sizes.get(2..)?.iter().map(|size| size.dim());
+    Some(theta.sized(iter::once(theta.dim(0)).chain(space).chain([Dim::Fixed(sizes.len() as i64 - 2)])))
 }
 
 fn unfold(call: &mut Call) -> Option<Fact> {

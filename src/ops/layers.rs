@@ -12,6 +12,7 @@ pub(super) const OPS: &[Entry] = &[
     op("rnn", recur).slots("Input", "Out"),
     op("viterbi_decode", decode_path).slots("Input", "Scores"),
     op("ctc_align", align).slots("Input", "Output"),
+    op("edit_distance", edit_distance).slots("Hyps", "Out"),
     op("quantize_linear dequantize_linear", quantize).slots("X", "Y"),
     op("bce_loss sigmoid_cross_entropy_with_logits huber_loss", like_operand),
     op("accuracy auc identity_loss kldiv_loss nll_loss", as_declared).class(Class::Pads),
@@ -49,6 +50,11 @@ fn align(call: &mut Call) -> Option<Fact> {
     let x = call.x()?;
     call.also("OutputLength", x.sized([x.dim(0), Dim::ONE]));
     Some(if call.has("InputLength") { x.like() } else { x.sized([Dim::Unknown, Dim::ONE]) })
+}
+
+fn edit_distance(call: &mut Call) -> Option<Fact> {
+    call.also("SequenceNum", Fact::unranked(Some(DType::INT64)));
+    Some(Fact::of(DType::FLOAT32, &[-1, 1]))
 }
 
 /// The result of either has the dtype of the scale, whatever that of the quantised numbers.
