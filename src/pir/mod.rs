@@ -1,6 +1,7 @@
 //! Paddle 3's JSON programs: reading them, lowering them to a ProgramDesc, and moving them between 3.x releases.
 
 mod counterpart;
+mod cursor;
 mod document;
 mod findings;
 mod legalize;

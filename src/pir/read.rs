@@ -1,17 +1,18 @@
 //! Turns JSON text into a `Document`, and checks that its values are defined before they are used.
 
-use std::{ops::Range, sync::Arc};
+use std::{borrow::Cow, sync::Arc};
 
 use foldhash::{HashMap, HashSet};
-use serde_json::value::RawValue;
+use serde::de::IgnoredAny;
 
 use super::{
+    cursor::{Cache, Cursor, Fields, Parsed, parse},
     document::{ABSENT, Block, Data, Document, Id, Op, PARAMETER, RELEASES, Type},
     wire,
 };
 use crate::program::{MAX_OP_FIELDS, MAX_RANK, Origin};
 
-/// How deeply `if` and `while` may nest. An op's text is scanned once for each block around it.
+/// How deeply `if` and `while` may nest.
 pub(crate) const MAX_NESTING: usize = 64;
 const BYTE_ORDER_MARK: char = '\u{feff}';
 
@@ -35,46 +36,123 @@ pub(crate) fn looks_like_json(bytes: &[u8]) -> bool {
 pub(crate) fn read(bytes: &[u8]) -> Result<Document, ReadError> {
     let text = str::from_utf8(bytes).map_err(|error| ReadError::Damaged(format!("it is not UTF-8: {error}")))?;
     let json = text.strip_prefix(BYTE_ORDER_MARK).unwrap_or(text);
-    let file: wire::File<'_> = serde_json::from_str(json).map_err(|error| match error.is_data() {
-        true if !json.contains("\"base_code\"") => ReadError::NotAProgram,
-        _ => ReadError::Damaged(error.to_string()),
-    })?;
-    let header = file.base_code.filter(|header| header.magic == "pir").ok_or(ReadError::NotAProgram)?;
+    let mut reader = Reader { length: text.len(), cursor: Cursor::new(text), ..Reader::default() };
+    reader.cursor.offset = text.len() - json.len();
+    // A network has a value for every few hundred bytes, unless constants make the file large.
+    reader.types.reserve((text.len() / 300).min(1 << 12));
+    let main = reader.file();
+    if main.is_err() {
+        // That the text is no JSON, or no program, matters more than where the reader stopped.
+        let file: wire::File<'_> = serde_json::from_str(json).map_err(|error| match error.is_data() {
+            true if !json.contains("\"base_code\"") => ReadError::NotAProgram,
+            _ => ReadError::Damaged(error.to_string()),
+        })?;
+        reader.header = file.base_code;
+    }
+    let header = reader.header.take().filter(|header| header.magic == "pir").ok_or(ReadError::NotAProgram)?;
     let version: u64 = serde_json::from_str(header.version.get())
         .map_err(|_| ReadError::Damaged("its format version is not a whole number".to_owned()))?;
-
-    let mut reader = Reader { text, ..Reader::default() };
-    let main = match file.program.as_ref().map(|program| &program.regions[..]) {
-        Some([region]) if region.blocks.len() == 1 => reader.block(&region.blocks[0], 0),
-        _ => Err("it does not hold exactly one main block".to_owned()),
-    };
-    let main = main.map_err(|cause| match version > RELEASES.len() as u64 {
-        true => ReadError::Damaged(format!("its format version, {version}, is newer than progmig knows: {cause}")),
-        false => ReadError::Damaged(cause),
+    let main = main.map_err(|cause| {
+        let place = reader.place.map(|(block, index)| format!("block {block}, op {index}: ")).unwrap_or_default();
+        ReadError::Damaged(match version > RELEASES.len() as u64 {
+            true => format!("its format version, {version}, is newer than progmig knows: {place}{cause}"),
+            false => place + &cause,
+        })
     })?;
-    Ok(Document { version, version_span: reader.span(header.version), main, types: reader.types, used: reader.used })
+    let start = header.version.get().as_ptr().addr() - text.as_ptr().addr();
+    let version_span = start..start + header.version.get().len();
+    Ok(Document { version, version_span, main, types: reader.types, used: reader.used })
 }
 
 #[derive(Default)]
 struct Reader<'a> {
-    text: &'a str,
+    /// That of the whole text.
+    length: usize,
+    cursor: Cursor<'a>,
+    header: Option<wire::Header<'a>>,
+    /// The block and the index of the op that an error would be in.
+    place: Option<(u32, u32)>,
+    blocks: u32,
     types: HashMap<Id, Type>,
     used: HashSet<Id>,
-    /// The values of blocks that have ended.
-    out_of_scope: HashSet<Id>,
-    kinds: HashMap<String, Arc<str>>,
-    blocks: u32,
+    kinds: HashMap<Cow<'a, [u8]>, Arc<str>>,
+    known_types: Cache<'a, Option<Type>>,
+    known_attrs: Cache<'a, (Cow<'static, str>, Data)>,
+    known_flags: Cache<'a, IgnoredAny>,
+    known_weights: Cache<'a, Option<bool>>,
 }
 
-impl Reader<'_> {
-    fn span(&self, part: &RawValue) -> Range<usize> {
-        let start = part.get().as_ptr().addr() - self.text.as_ptr().addr();
-        start..start + part.get().len()
+impl<'a> Reader<'a> {
+    fn list<T>(&mut self, mut item: impl FnMut(&mut Self, usize) -> Parsed<T>) -> Parsed<Vec<T>> {
+        let mut items = Vec::new();
+        while self.cursor.has_item(items.len())? {
+            items.push(item(self, items.len())?);
+        }
+        Ok(items)
     }
 
-    fn define(&mut self, value: &wire::Defined) -> Result<Id, String> {
-        let id = value.id;
-        let of_type = wire::to_type(&value.of_type).ok_or_else(|| format!("value {id} has a malformed type"))?;
+    /// The one field of an object that is wanted.
+    fn field<T: Default>(&mut self, key: &'static [&str; 1], read: impl Fn(&mut Self) -> Parsed<T>) -> Parsed<T> {
+        let (mut fields, mut value) = (Fields::new(key, 1), T::default());
+        while fields.next(&mut self.cursor)?.is_some() {
+            value = read(self)?;
+        }
+        Ok(value)
+    }
+
+    /// Returns the main block.
+    fn file(&mut self) -> Parsed<Block> {
+        let (mut fields, mut regions) = (Fields::new(&["base_code", "program"], 0), Vec::new());
+        while let Some(key) = fields.next(&mut self.cursor)? {
+            match key {
+                "base_code" => self.header = self.cursor.parse()?,
+                _ => regions = self.field(&["regions"], |reader| reader.regions(0))?,
+            }
+        }
+        let main = regions.pop().filter(|_| regions.is_empty()).and_then(|blocks| <[Block; 1]>::try_from(blocks).ok());
+        let [main] = main.ok_or("it does not hold exactly one main block")?;
+        if !self.cursor.peek().is_empty() {
+            return Err("text follows the program".to_owned());
+        }
+        self.used.reserve(self.types.len());
+        let mut visible = HashSet::with_capacity_and_hasher(self.types.len(), Default::default());
+        self.check_uses(&main, &mut visible)?;
+        Ok(main)
+    }
+
+    fn regions(&mut self, depth: usize) -> Parsed<Vec<Vec<Block>>> {
+        self.list(|reader, _| reader.field(&["blocks"], |reader| reader.list(|reader, _| reader.block(depth))))
+    }
+
+    fn block(&mut self, depth: usize) -> Parsed<Block> {
+        let (number, outer) = (self.blocks, self.place.take());
+        self.blocks += 1;
+        if depth > MAX_NESTING {
+            return Err(format!("block {number} is nested more than {MAX_NESTING} deep, which is the limit"));
+        }
+        let (mut fields, mut block) =
+            (Fields::new(&["ops", "args"], 1), Block { arguments: Vec::new(), ops: Vec::new() });
+        while let Some(key) = fields.next(&mut self.cursor)? {
+            match key {
+                "args" => block.arguments = self.list(|reader, _| reader.define())?,
+                _ => block.ops = self.list(|reader, index| reader.op(number, index as u32, depth))?,
+            }
+            self.place = None;
+        }
+        self.place = outer;
+        Ok(block)
+    }
+
+    fn define(&mut self) -> Parsed<Id> {
+        let (mut fields, mut id, mut of_type) = (Fields::new(&["TT", "%", "#"], 1), None::<Id>, None);
+        while let Some(key) = fields.next(&mut self.cursor)? {
+            match key {
+                "TT" => of_type = self.known_types.read(&mut self.cursor, |text| Ok(wire::to_type(&parse(text)?)))?,
+                _ => id = Some(self.cursor.int()?),
+            }
+        }
+        let id = id.ok_or("missing field `%`")?;
+        let of_type = of_type.ok_or_else(|| format!("value {id} has a malformed type"))?;
         if id.unsigned_abs() > u32::MAX.into() {
             return Err(format!("value {id} has too large a number"));
         }
@@ -87,73 +165,116 @@ impl Reader<'_> {
         Ok(id)
     }
 
-    fn refer(&mut self, id: Id) -> Result<Id, String> {
-        if id != ABSENT && (!self.types.contains_key(&id) || self.out_of_scope.contains(&id)) {
-            return Err(format!("it reads value {id}, which is not defined there"));
-        }
-        self.used.insert(id);
-        Ok(id)
-    }
-
-    fn kind(&mut self, written: &str) -> Arc<str> {
-        if let Some(kind) = self.kinds.get(written) {
-            return kind.clone();
-        }
-        let dialect = |number: &str| wire::DIALECTS.get(number.parse::<usize>().ok()?).copied();
-        let kind: Arc<str> = match written.split_once('.').and_then(|(number, name)| Some((dialect(number)?, name))) {
-            Some(("pd_op", name)) => name.into(),
-            Some((dialect, name)) => format!("{dialect}.{name}").into(),
-            None if written == "p" => PARAMETER.into(),
-            None => format!("unknown.{written}").into(),
-        };
-        self.kinds.insert(written.to_owned(), kind.clone());
-        kind
-    }
-
-    fn block(&mut self, block: &wire::Block<'_>, depth: usize) -> Result<Block, String> {
-        let number = self.blocks;
-        self.blocks += 1;
-        if depth > MAX_NESTING {
-            return Err(format!("block {number} is nested more than {MAX_NESTING} deep, which is the limit"));
-        }
-        let arguments = block.args.iter().map(|argument| self.define(argument)).collect::<Result<Vec<_>, _>>()?;
-        let mut ops = Vec::with_capacity(block.ops.len());
-        for (index, text) in (0..).zip(&block.ops) {
-            ops.push(self.op(text, number, index, depth)?);
-        }
-        if depth > 0 {
-            self.out_of_scope.extend(arguments.iter().chain(ops.iter().flat_map(|op| &op.results)));
-        }
-        Ok(Block { arguments, ops })
-    }
-
-    fn op(&mut self, text: &RawValue, block: u32, index: u32, depth: usize) -> Result<Op, String> {
-        let placed = |cause: String| format!("block {block}, op {index}: {cause}");
-        let (written, is_persistable) = parse_op(text.get()).map_err(placed)?;
-        if written.attrs.len() > MAX_OP_FIELDS {
-            return Err(placed(format!("the op has more than {MAX_OP_FIELDS} attributes, which is the limit")));
-        }
-        let operands = written.operands.iter().map(|used| self.refer(used.id)).collect::<Result<_, _>>();
-        let operands = operands.map_err(placed)?;
-        let blocks = written.regions.iter().map(|region| match &region.blocks[..] {
-            [] => Ok(Block { arguments: Vec::new(), ops: Vec::new() }),
-            [inner] => self.block(inner, depth + 1),
-            _ => Err(placed("a region holds several blocks".to_owned())),
+    /// The kind of the op that comes next, which says how to read its other fields. Paddle writes it first.
+    /// Also says whether it is `p`.
+    fn kind(&mut self) -> Parsed<(Arc<str>, bool)> {
+        let mut ahead = self.cursor.clone();
+        Fields::new(&["#"], 1).next(&mut ahead)?;
+        let written = ahead.string()?;
+        let is_short = *written == *b"p";
+        let kind = self.kinds.entry(written).or_insert_with_key(|written| {
+            let written = String::from_utf8_lossy(written);
+            let dialect = |number: &str| wire::DIALECTS.get(number.parse::<usize>().ok()?).copied();
+            match written.split_once('.').and_then(|(number, name)| Some((dialect(number)?, name))) {
+                Some(("pd_op", name)) => name.into(),
+                Some((dialect, name)) => format!("{dialect}.{name}").into(),
+                None if is_short => PARAMETER.into(),
+                None => format!("unknown.{written}").into(),
+            }
         });
-        let blocks = blocks.collect::<Result<_, _>>()?;
-        let results = written.results.iter().map(|result| self.define(result)).collect::<Result<_, _>>();
-        let kind = self.kind(&written.kind);
-        Ok(Op {
-            origin: Origin { block, index, kind: kind.clone() },
-            kind,
-            operands,
-            results: results.map_err(placed)?,
-            attrs: written.attrs.into_iter().map(|attr| (attr.name.into(), attr.data)).collect(),
-            blocks,
-            is_persistable,
-            span: self.span(text),
-        })
+        Ok((kind.clone(), is_short))
     }
+
+    fn op(&mut self, block: u32, index: u32, depth: usize) -> Parsed<Op> {
+        self.place = Some((block, index));
+        let (start, (kind, is_short)) = (self.length - self.cursor.peek().len(), self.kind()?);
+        let origin = Origin { block, index, kind: kind.clone() };
+        let (operands, results, attrs, blocks) = Default::default();
+        let mut op = Op { kind, operands, results, attrs, blocks, is_persistable: false, origin, span: 0..0 };
+        if is_short { self.parameter(&mut op) } else { self.fill(&mut op, depth) }?;
+        op.span = start..self.cursor.offset;
+        Ok(op)
+    }
+
+    fn fill(&mut self, op: &mut Op, depth: usize) -> Parsed<()> {
+        let mut fields = Fields::new(&["#", "I", "O", "A", "OA", "regions"], 4);
+        while let Some(key) = fields.next(&mut self.cursor)? {
+            match key {
+                "#" => _ = self.cursor.string()?,
+                "I" => op.operands = self.list(|reader, _| reader.field(&["%"], |reader| reader.cursor.int()))?,
+                "O" => op.results = self.list(|reader, _| reader.define())?,
+                "A" => op.attrs = self.list(Self::attr)?,
+                "OA" if &*op.kind == "data" => {
+                    let flags: Vec<wire::Attr> = self.cursor.parse()?;
+                    op.is_persistable = flags.iter().any(|flag| flag.name == "persistable" && is_true(&flag.data));
+                }
+                "OA" => _ = self.known_flags.read(&mut self.cursor, parse)?,
+                _ => {
+                    for mut blocks in self.regions(depth + 1)? {
+                        op.blocks.push(blocks.pop().unwrap_or(Block { arguments: Vec::new(), ops: Vec::new() }));
+                        if !blocks.is_empty() {
+                            return Err("a region holds several blocks".to_owned());
+                        }
+                    }
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn attr(&mut self, position: usize) -> Parsed<(Cow<'static, str>, Data)> {
+        if position >= MAX_OP_FIELDS {
+            return Err(format!("the op has more than {MAX_OP_FIELDS} attributes, which is the limit"));
+        }
+        self.known_attrs.read(&mut self.cursor, |text| parse(text).map(|wire::Attr { name, data }| (name.into(), data)))
+    }
+
+    /// The op `p` has a shorter form than the others. Its name is the last attribute, and its first flag says whether
+    /// it is persistable.
+    fn parameter(&mut self, op: &mut Op) -> Parsed<()> {
+        let (mut fields, mut name, mut flag) = (Fields::new(&["#", "O", "A", "OA", "DA", "QA"], 3), None, None);
+        while let Some(key) = fields.next(&mut self.cursor)? {
+            match key {
+                "#" => _ = self.cursor.string()?,
+                "O" => op.results = vec![self.define()?],
+                "A" => name = self.cursor.parse::<Vec<Data>>()?.pop(),
+                "OA" => {
+                    flag = self
+                        .known_weights
+                        .read(&mut self.cursor, |text| Ok(parse::<Vec<Data>>(text)?.first().map(is_true)))?
+                }
+                _ => _ = self.known_flags.read(&mut self.cursor, parse)?,
+            }
+        }
+        let name = name.filter(|name| name.text().is_some()).ok_or("a parameter has no name")?;
+        op.is_persistable =
+            flag.unwrap_or_else(|| name.text().is_some_and(|name| !name.ends_with("__non_persistable")));
+        op.attrs = vec![("name".into(), name)];
+        Ok(())
+    }
+
+    /// Comes after reading, since the keys of a block or an op may stand in any order.
+    fn check_uses(&mut self, block: &Block, visible: &mut HashSet<Id>) -> Parsed<()> {
+        visible.extend(&block.arguments);
+        for op in &block.ops {
+            self.place = Some((op.origin.block, op.origin.index));
+            if let Some(id) = op.operands.iter().find(|id| **id != ABSENT && !visible.contains(id)) {
+                return Err(format!("it reads value {id}, which is not defined there"));
+            }
+            self.used.extend(&op.operands);
+            for inner in &op.blocks {
+                self.check_uses(inner, visible)?;
+                let own = inner.arguments.iter().chain(inner.ops.iter().flat_map(|op| &op.results));
+                own.for_each(|id| _ = visible.remove(id));
+            }
+            visible.extend(&op.results);
+        }
+        Ok(())
+    }
+}
+
+fn is_true(data: &Data) -> bool {
+    data.any(&|flag| flag.number().is_some_and(|flag| flag.to_bool()))
 }
 
 fn greatest_rank(of_type: &Type) -> usize {
@@ -162,39 +283,4 @@ fn greatest_rank(of_type: &Type) -> usize {
         Type::List(items) => items.iter().map(greatest_rank).max().unwrap_or(0),
         Type::Absent | Type::Other(_) => 0,
     }
-}
-
-/// Also says whether the op's result is persistable.
-fn parse_op(text: &str) -> Result<(wire::Op<'_>, bool), String> {
-    // serde_json would count lines and columns from the start of the op.
-    let cause = |error: serde_json::Error| error.to_string().split(" at line ").next().unwrap_or_default().to_owned();
-    let is_true = |data: &Data| data.any(&|flag| flag.number().is_some_and(|flag| flag.to_bool()));
-    let error = match text.starts_with(r##"{"#":"p","##) {
-        true => None,
-        false => match serde_json::from_str::<wire::Op<'_>>(text) {
-            Ok(op) => {
-                let flags = op.result_attrs.filter(|_| op.kind == "1.data").map(RawValue::get);
-                let flags: Vec<wire::Attr> = serde_json::from_str(flags.unwrap_or("[]")).map_err(cause)?;
-                return Ok((op, flags.iter().any(|flag| flag.name == "persistable" && is_true(&flag.data))));
-            }
-            Err(error) => Some(error),
-        },
-    };
-    if let Some(error) = error
-        && serde_json::from_str::<wire::Kind<'_>>(text).map_err(cause)?.kind != "p"
-    {
-        return Err(cause(error));
-    }
-    let mut parameter: wire::Parameter = serde_json::from_str(text).map_err(cause)?;
-    let name = parameter.attrs.pop().filter(|name| name.text().is_some()).ok_or("a parameter has no name")?;
-    let is_scratch = name.text().is_some_and(|name| name.ends_with("__non_persistable"));
-    let op = wire::Op {
-        kind: "p".into(),
-        operands: Vec::new(),
-        results: vec![parameter.result],
-        attrs: vec![wire::Attr { name: "name".to_owned(), data: name }],
-        result_attrs: None,
-        regions: Vec::new(),
-    };
-    Ok((op, parameter.flags.first().map_or(!is_scratch, is_true)))
 }

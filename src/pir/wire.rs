@@ -1,4 +1,4 @@
-//! The JSON as Paddle writes it, in any order of keys. Ops stay text until the reader comes to them.
+//! The header, attributes and types as Paddle writes them, in any order of keys.
 
 use std::{borrow::Cow, fmt};
 
@@ -9,7 +9,7 @@ use serde::{
 };
 use serde_json::value::RawValue;
 
-use super::document::{Data, Id, Shaped, Type};
+use super::document::{Data, Shaped, Type};
 use crate::program::{DType, Scalar};
 
 /// By the number that stands for each in the names of ops, types and attributes.
@@ -34,8 +34,6 @@ pub(super) const ELEMENTS: [(&str, DType); 12] = [
 pub(super) struct File<'a> {
     #[serde(borrow)]
     pub base_code: Option<Header<'a>>,
-    #[serde(borrow)]
-    pub program: Option<Regions<'a>>,
 }
 
 #[derive(Deserialize)]
@@ -46,80 +44,11 @@ pub(super) struct Header<'a> {
 }
 
 #[derive(Deserialize)]
-pub(super) struct Regions<'a> {
-    #[serde(borrow)]
-    pub regions: Vec<Region<'a>>,
-}
-
-#[derive(Deserialize)]
-pub(super) struct Region<'a> {
-    #[serde(borrow)]
-    pub blocks: Vec<Block<'a>>,
-}
-
-#[derive(Deserialize)]
-pub(super) struct Block<'a> {
-    #[serde(default)]
-    pub args: Vec<Defined>,
-    #[serde(borrow)]
-    pub ops: Vec<&'a RawValue>,
-}
-
-#[derive(Deserialize)]
-pub(super) struct Defined {
-    #[serde(rename = "%", alias = "#")]
-    pub id: Id,
-    #[serde(rename = "TT")]
-    pub of_type: Data,
-}
-
-#[derive(Deserialize)]
-pub(super) struct Used {
-    #[serde(rename = "%")]
-    pub id: Id,
-}
-
-#[derive(Deserialize)]
 pub(super) struct Attr {
     #[serde(rename = "N")]
     pub name: String,
     #[serde(rename = "AT")]
     pub data: Data,
-}
-
-#[derive(Deserialize)]
-pub(super) struct Op<'a> {
-    #[serde(rename = "#", borrow)]
-    pub kind: Cow<'a, str>,
-    #[serde(rename = "I")]
-    pub operands: Vec<Used>,
-    #[serde(rename = "O")]
-    pub results: Vec<Defined>,
-    #[serde(rename = "A")]
-    pub attrs: Vec<Attr>,
-    #[serde(rename = "OA", borrow)]
-    pub result_attrs: Option<&'a RawValue>,
-    #[serde(default, borrow)]
-    pub regions: Vec<Region<'a>>,
-}
-
-/// The op `p`, which has a shorter form than the others.
-#[derive(Deserialize)]
-pub(super) struct Parameter {
-    #[serde(rename = "O")]
-    pub result: Defined,
-    /// The name comes last.
-    #[serde(rename = "A")]
-    pub attrs: Vec<Data>,
-    /// Whether it is persistable comes first.
-    #[serde(rename = "OA", default)]
-    pub flags: Vec<Data>,
-}
-
-#[derive(Deserialize)]
-pub(super) struct Kind<'a> {
-    #[serde(rename = "#", borrow)]
-    pub kind: Cow<'a, str>,
 }
 
 #[derive(Deserialize)]

@@ -8,7 +8,7 @@ use prost::Message;
 
 use super::{
     Block, Op, Origin, Program, Run, Scope,
-    op::{Form, Layout},
+    op::{Form, LONGEST_FORM, Layout},
     proto, validate,
     var::VarDecoder,
     wire::{self, Fault, Field},
@@ -105,8 +105,6 @@ impl<'a> Decoder<'a> {
     }
 
     fn check_op(&mut self, block: usize, index: usize, encoded: &'a [u8]) -> Result<(Arc<str>, Layout), Fault<'a>> {
-        // Anything longer holds a constant or a call stack, and is unlikely to come again.
-        const LONGEST_FORM: usize = 1024;
         let rest = validate::leading_slots(encoded)?;
         let (slots_end, is_short) = ((encoded.len() - rest.len()) as u32, rest.len() <= LONGEST_FORM);
         if is_short && let Some((kind, form)) = self.forms.get(rest) {

@@ -1,5 +1,6 @@
 //! A ProgramDesc in memory: blocks of variables and ops that keep the bytes they were read from.
 
+mod assemble;
 pub(crate) mod constant;
 mod decode;
 mod dtype;
@@ -26,13 +27,15 @@ use bytes::Bytes;
 
 use self::scope::Scope;
 pub(crate) use self::{
+    assemble::Assembler,
     dtype::DType,
     name::Name,
     op::{Attr, Form, Op, Origin, is_bookkeeping},
     scalar::Scalar,
     scope::Variables,
     value::{AttrType, Value},
-    var::{Var, VarKind},
+    var::{Var, VarKind, VarType},
+    wire::put_varint,
 };
 
 /// Protobuf cannot hold a larger message.
@@ -68,6 +71,11 @@ impl Block {
 
     pub fn vars(&self) -> &[Var] {
         self.scope.vars()
+    }
+
+    /// Makes room for so many more variables.
+    pub fn reserve(&mut self, count: usize) {
+        Arc::make_mut(&mut self.scope).reserve(count);
     }
 
     /// Adds a variable, or replaces the one of that name.

@@ -18,6 +18,8 @@ pub(super) const ARGUMENTS: u32 = 2;
 pub(super) const ATTR_TYPE: u32 = 2;
 const TEXT: u32 = 5;
 pub(super) const SCALARS: u32 = 21;
+/// A longer type and attributes hold a constant or a call stack, and are unlikely to come again.
+pub(super) const LONGEST_FORM: usize = 1024;
 
 /// Where an op stood in the file that the user has. Findings point there, whatever was rewritten since.
 #[derive(Clone, Debug)]
@@ -155,11 +157,31 @@ fn name_of(encoded: &[u8]) -> &[u8] {
     wire::children(encoded, NAME).next().unwrap_or_default()
 }
 
-fn encode_slot(name: &[u8], arguments: impl IntoIterator<Item = impl AsRef<[u8]>>) -> Vec<u8> {
-    let mut slot = Vec::with_capacity(64);
-    wire::put_child(&mut slot, NAME, name);
-    arguments.into_iter().for_each(|argument| wire::put_child(&mut slot, ARGUMENTS, argument.as_ref()));
-    slot
+fn put_slot(out: &mut Vec<u8>, name: &[u8], arguments: impl IntoIterator<Item = impl AsRef<[u8]>>) {
+    wire::put_child(out, NAME, name);
+    arguments.into_iter().for_each(|argument| wire::put_child(out, ARGUMENTS, argument.as_ref()));
+}
+
+/// `slots` are the inputs and the outputs. Returns where they end.
+pub(super) fn put_op<'a>(
+    out: &mut Vec<u8>,
+    kind: &str,
+    slots: [impl Iterator<Item = (&'a str, impl IntoIterator<Item = impl AsRef<[u8]>>)>; 2],
+    attrs: &[(&str, Value)],
+) -> usize {
+    for (side, slots) in [INPUTS, OUTPUTS].into_iter().zip(slots) {
+        slots.for_each(|(slot, names)| wire::put_message(out, side, |out| put_slot(out, slot.as_bytes(), names)));
+    }
+    let slots_end = out.len();
+    wire::put_child(out, TYPE, kind.as_bytes());
+    attrs.iter().for_each(|(name, value)| wire::put_message(out, ATTRS, |out| value.put(name, out)));
+    slots_end
+}
+
+fn encoded(put: impl FnOnce(&mut Vec<u8>)) -> Vec<u8> {
+    let mut out = Vec::with_capacity(64);
+    put(&mut out);
+    out
 }
 
 /// Reading.
@@ -252,22 +274,23 @@ impl Op {
 
     /// An integer or a list of them, of either width.
     pub fn ints(&self, name: &str) -> Option<Vec<i64>> {
-        match self.value(name)? {
-            Value::Int(value) => Some(vec![value.into()]),
-            Value::Long(value) => Some(vec![value]),
-            Value::Ints(values) => Some(values.into_iter().map(i64::from).collect()),
-            Value::Longs(values) => Some(values),
-            _ => None,
-        }
+        Some(self.each_int(name)?.collect())
     }
 
     pub fn int(&self, name: &str) -> Option<i64> {
-        self.ints(name)?.first().copied()
+        self.each_int(name)?.next()
+    }
+
+    fn each_int(&self, name: &str) -> Option<impl Iterator<Item = i64>> {
+        let attr = self.attr(name)?;
+        let is_integer = matches!(attr.attr_type(), AttrType::INT | AttrType::LONG | AttrType::INTS | AttrType::LONGS);
+        Some(attr.numbers().filter(|_| is_integer)?.filter_map(Scalar::to_i64))
     }
 
     /// A number of any type.
     pub fn real(&self, name: &str) -> Option<f64> {
-        Some(self.value(name)?.into_numbers()?.next()?.to_f64())
+        let attr = self.attr(name)?;
+        attr.numbers().map_or_else(|| attr.value().into_numbers()?.next(), |mut all| all.next()).map(Scalar::to_f64)
     }
 
     pub fn flag(&self, name: &str) -> Option<bool> {
@@ -275,10 +298,7 @@ impl Op {
     }
 
     pub fn text(&self, name: &str) -> Option<String> {
-        match self.value(name)? {
-            Value::String(text) => Some(String::from_utf8_lossy(&text).into_owned()),
-            _ => None,
-        }
+        Some(String::from_utf8_lossy(self.attr(name)?.text()?).into_owned())
     }
 
     pub fn dtype(&self, name: &str) -> Option<DType> {
@@ -305,17 +325,8 @@ impl Op {
         outputs: &[(&str, Vec<Name>)],
         attrs: Vec<(&str, Value)>,
     ) -> Self {
-        let mut encoded = Vec::with_capacity(256);
-        for (side, slots) in [(INPUTS, inputs), (OUTPUTS, outputs)] {
-            for (slot, names) in slots {
-                wire::put_child(&mut encoded, side, &encode_slot(slot.as_bytes(), names));
-            }
-        }
-        wire::put_child(&mut encoded, TYPE, kind.as_bytes());
-        for (name, value) in attrs {
-            wire::put_child(&mut encoded, ATTRS, &value.into_message(name).encode_to_vec());
-        }
-        Self::of(encoded.into(), kind.into())
+        let slots = [inputs, outputs].map(|slots| slots.iter().map(|(slot, names)| (*slot, names)));
+        Self::of(encoded(|out| _ = put_op(out, kind, slots, &attrs)).into(), kind.into())
     }
 
     fn splice(mut self, number: u32, drop: impl Fn(&[u8]) -> bool, new: &[&[u8]]) -> Self {
@@ -336,7 +347,7 @@ impl Op {
     }
 
     pub fn with_inputs(self, slot: &str, names: impl IntoIterator<Item = impl AsRef<[u8]>>) -> Self {
-        self.replace(INPUTS, slot, &encode_slot(slot.as_bytes(), names))
+        self.replace(INPUTS, slot, &encoded(|out| put_slot(out, slot.as_bytes(), names)))
     }
 
     pub fn with_input(self, slot: &str, name: &Name) -> Self {
@@ -344,7 +355,7 @@ impl Op {
     }
 
     pub fn with_outputs(self, slot: &str, names: impl IntoIterator<Item = impl AsRef<[u8]>>) -> Self {
-        self.replace(OUTPUTS, slot, &encode_slot(slot.as_bytes(), names))
+        self.replace(OUTPUTS, slot, &encoded(|out| put_slot(out, slot.as_bytes(), names)))
     }
 
     pub fn with_output(self, slot: &str, name: &Name) -> Self {
@@ -352,17 +363,13 @@ impl Op {
     }
 
     pub fn with_attr(self, name: &str, value: impl Into<Value>) -> Self {
-        self.replace(ATTRS, name, &value.into().into_message(name).encode_to_vec())
+        self.replace(ATTRS, name, &encoded(|out| value.into().put(name, out)))
     }
 
     /// `with_attr` for a SCALARS attribute too large to collect first.
     pub fn with_scalars(self, name: &str, scalars: impl Iterator<Item = Scalar>) -> Self {
-        let mut attr = Value::Scalars(Vec::new()).into_message(name).encode_to_vec();
-        for scalar in scalars.map(Scalar::to_message) {
-            wire::put_header(&mut attr, SCALARS, scalar.encoded_len());
-            // Encoding fails only when the buffer is full, and a `Vec` grows.
-            scalar.encode(&mut attr).ok();
-        }
+        let mut attr = encoded(|out| Value::Scalars(Vec::new()).put(name, out));
+        scalars.for_each(|scalar| wire::put_message(&mut attr, SCALARS, |out| scalar.put(out)));
         self.replace(ATTRS, name, &attr)
     }
 
@@ -399,7 +406,7 @@ impl Op {
             match (field.number, field.delimited()) {
                 (INPUTS | OUTPUTS, Some(slot)) => {
                     let names = wire::children(slot, ARGUMENTS).map(|name| rename(name).map_or(name, Name::as_bytes));
-                    wire::put_child(&mut encoded, field.number, &encode_slot(name_of(slot), names));
+                    wire::put_message(&mut encoded, field.number, |out| put_slot(out, name_of(slot), names));
                 }
                 _ => encoded.extend_from_slice(field.raw),
             }

@@ -4,7 +4,7 @@ use std::fmt;
 
 use num_complex::Complex64;
 
-use super::{DType, proto};
+use super::{DType, proto, wire};
 
 /// One number. Its kind says nothing of the tensor it fills: float16 data is `Real`, and so is `0.5` put into bools.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -99,15 +99,24 @@ impl Scalar {
         Self::from_message(&prost::Message::decode(encoded).ok()?)
     }
 
-    pub(super) fn to_message(self) -> proto::Scalar {
-        let of_kind = |kind| proto::Scalar { r#type: Some(kind), ..Default::default() };
+    #[inline]
+    pub(super) fn put(self, out: &mut Vec<u8>) {
+        let real = |out: &mut _, field, value: f64| wire::put_number(out, field, wire::Width::Fixed64, value.to_bits());
+        let kind = match self {
+            Self::Bool(_) => 1,
+            Self::Int(_) => 2,
+            Self::Real(_) => 3,
+            Self::Complex(_) => 4,
+        };
+        wire::put_int(out, 1, kind);
         match self {
-            Self::Bool(value) => proto::Scalar { b: Some(value), ..of_kind(1) },
-            Self::Int(value) => proto::Scalar { i: Some(value), ..of_kind(2) },
-            Self::Real(value) => proto::Scalar { r: Some(value), ..of_kind(3) },
-            Self::Complex(value) => {
-                proto::Scalar { c: Some(proto::Complex { r: Some(value.re), i: Some(value.im) }), ..of_kind(4) }
-            }
+            Self::Bool(value) => wire::put_int(out, 2, value),
+            Self::Int(value) => wire::put_int(out, 3, value),
+            Self::Real(value) => real(out, 4, value),
+            Self::Complex(value) => wire::put_message(out, 5, |out| {
+                real(out, 1, value.re);
+                real(out, 2, value.im);
+            }),
         }
     }
 }

@@ -42,13 +42,19 @@ impl Scope {
         self.position(name).map(|position| &self.vars[position])
     }
 
+    pub fn reserve(&mut self, count: usize) {
+        self.vars.reserve(count);
+        self.positions.reserve(count, |position| self.hasher.hash_one(self.vars[*position as usize].name().as_bytes()));
+    }
+
     pub fn declare(&mut self, var: Var) {
-        match self.position(var.name().as_bytes()) {
-            Some(position) => self.vars[position] = var,
-            None => {
-                self.vars.push(var);
-                self.index(self.vars.len() - 1);
-            }
+        let name_at = |position: &u32| self.vars[*position as usize].name().as_bytes();
+        let (name, rehash) = (var.name().as_bytes(), |position: &u32| self.hasher.hash_one(name_at(position)));
+        let entry = self.positions.entry(self.hasher.hash_one(name), |other| name_at(other) == name, rehash);
+        let position = *entry.or_insert(self.vars.len() as u32).get() as usize;
+        match self.vars.get_mut(position) {
+            Some(earlier) => *earlier = var,
+            None => self.vars.push(var),
         }
     }
 }

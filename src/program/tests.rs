@@ -45,11 +45,17 @@ fn child(number: u32, payload: &[u8]) -> Vec<u8> {
     field
 }
 
+fn attr(name: &str, value: &Value) -> Vec<u8> {
+    let mut encoded = Vec::new();
+    value.put(name, &mut encoded);
+    encoded
+}
+
 fn op() -> impl Strategy<Value = Vec<u8>> {
     (bytes(), prop::collection::vec(value(), 0..4)).prop_flat_map(|(argument, values)| {
         let slot = proto::Slot { parameter: Some("X".into()), arguments: vec![argument] };
-        let attrs = values.into_iter().enumerate().map(|(n, value)| value.into_message(&format!("a{n}")));
-        let fields = attrs.map(|attr| child(4, &attr.encode_to_vec()));
+        let attrs = values.into_iter().enumerate().map(|(n, value)| attr(&format!("a{n}"), &value));
+        let fields = attrs.map(|attr| child(4, &attr));
         shuffled(fields.chain([child(3, b"relu"), child(1, &slot.encode_to_vec())]).collect())
     })
 }
@@ -88,11 +94,25 @@ proptest! {
     }
 
     #[test]
+    fn an_attribute_is_written_and_read_in_place_as_prost_would(value in value(), repeats in 1..40usize) {
+        let value = match value {
+            Value::Longs(items) => Value::Longs(items.repeat(repeats)),
+            value => value,
+        };
+        let op = Op::new("relu").with_attr("v", value.clone());
+        let attrs = proto::OpDesc::decode(op.encoded.clone()).unwrap().attrs;
+        prop_assert_eq!(attrs[0].encode_to_vec(), attr("v", &value));
+        if let Some(numbers) = op.attr("v").unwrap().numbers() {
+            let text = |numbers: Vec<Scalar>| format!("{numbers:?}");
+            prop_assert_eq!(text(numbers.collect()), text(value.into_numbers().unwrap().collect()));
+        }
+    }
+
+    #[test]
     fn an_edit_keeps_every_other_field(encoded in op(), value in value()) {
         let op = Op::of(encoded.clone().into(), "relu".into());
         let edited = op.with_attr("added", value.clone());
-        let stored = edited.value("added").unwrap().into_message("v").encode_to_vec();
-        prop_assert_eq!(stored, value.into_message("v").encode_to_vec());
+        prop_assert_eq!(attr("v", &edited.value("added").unwrap()), attr("v", &value));
         prop_assert_eq!(edited.without_attrs(&["added"]).encoded, encoded);
     }
 

@@ -4,7 +4,7 @@ use std::fmt;
 
 use bytes::Bytes;
 
-use super::{DType, Name, Scalar, proto};
+use super::{DType, Name, Scalar, proto, wire};
 
 /// How an attribute is stored. Numbers from later releases are carried as they are.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -169,32 +169,57 @@ impl Value {
         }
     }
 
-    pub(super) fn into_message(self, name: &str) -> proto::Attr {
-        use proto::Attr;
-        let name = Some(Bytes::copy_from_slice(name.as_bytes()));
-        let of = |attr_type: AttrType| Attr { name, r#type: Some(attr_type.0), ..Default::default() };
+    /// Writes the fields of an attribute. Their numbers are those of `Attr` in proto/program.proto.
+    pub(super) fn put(&self, name: &str, out: &mut Vec<u8>) {
+        use wire::{Width, put_child, put_int, put_message, put_number};
+        let float = |out: &mut _, field, value: &f32| put_number(out, field, Width::Fixed32, value.to_bits().into());
+        let float64 = |out: &mut _, field, value: &f64| put_number(out, field, Width::Fixed64, value.to_bits());
+        put_child(out, 1, name.as_bytes());
+        put_int(out, 2, self.attr_type().0);
         match self {
-            Self::Int(i) => Attr { i: Some(i), ..of(AttrType::INT) },
-            Self::Float(f) => Attr { f: Some(f), ..of(AttrType::FLOAT) },
-            Self::String(s) => Attr { s: Some(s), ..of(AttrType::STRING) },
-            Self::Ints(ints) => Attr { ints, ..of(AttrType::INTS) },
-            Self::Floats(floats) => Attr { floats, ..of(AttrType::FLOATS) },
-            Self::Strings(strings) => Attr { strings, ..of(AttrType::STRINGS) },
-            Self::Boolean(b) => Attr { b: Some(b), ..of(AttrType::BOOLEAN) },
-            Self::Booleans(bools) => Attr { bools, ..of(AttrType::BOOLEANS) },
-            Self::Block(index) => Attr { block_idx: Some(index), ..of(AttrType::BLOCK) },
-            Self::Long(l) => Attr { l: Some(l), ..of(AttrType::LONG) },
-            Self::Blocks(blocks_idx) => Attr { blocks_idx, ..of(AttrType::BLOCKS) },
-            Self::Longs(longs) => Attr { longs, ..of(AttrType::LONGS) },
-            Self::Float64s(float64s) => Attr { float64s, ..of(AttrType::FLOAT64S) },
-            Self::Var(var) => Attr { var_name: Some(var.0), ..of(AttrType::VAR) },
-            Self::Vars(vars) => Attr { vars_name: vars.into_iter().map(|var| var.0).collect(), ..of(AttrType::VARS) },
-            Self::Float64(value) => Attr { float64: Some(value), ..of(AttrType::FLOAT64) },
-            Self::Scalar(scalar) => Attr { scalar: Some(scalar.to_message()), ..of(AttrType::SCALAR) },
-            Self::Scalars(scalars) => {
-                Attr { scalars: scalars.into_iter().map(Scalar::to_message).collect(), ..of(AttrType::SCALARS) }
-            }
-            Self::Unknown(attr_type) => of(attr_type),
+            Self::Int(value) => put_int(out, 3, *value),
+            Self::Float(value) => float(out, 4, value),
+            Self::String(text) => put_child(out, 5, text),
+            Self::Ints(items) => items.iter().for_each(|item| put_int(out, 6, *item)),
+            Self::Floats(items) => items.iter().for_each(|item| float(out, 7, item)),
+            Self::Strings(items) => items.iter().for_each(|item| put_child(out, 8, item)),
+            Self::Boolean(value) => put_int(out, 10, *value),
+            Self::Booleans(items) => items.iter().for_each(|item| put_int(out, 11, *item)),
+            Self::Block(index) => put_int(out, 12, *index),
+            Self::Long(value) => put_int(out, 13, *value),
+            Self::Blocks(items) => items.iter().for_each(|item| put_int(out, 14, *item)),
+            Self::Longs(items) => items.iter().for_each(|item| put_int(out, 15, *item)),
+            Self::Float64s(items) => items.iter().for_each(|item| float64(out, 16, item)),
+            Self::Var(name) => put_child(out, 17, name.as_bytes()),
+            Self::Vars(names) => names.iter().for_each(|name| put_child(out, 18, name.as_bytes())),
+            Self::Float64(value) => float64(out, 19, value),
+            Self::Scalar(value) => put_message(out, 20, |out| value.put(out)),
+            Self::Scalars(items) => items.iter().for_each(|item| put_message(out, 21, |out| item.put(out))),
+            Self::Unknown(_) => {}
+        }
+    }
+
+    fn attr_type(&self) -> AttrType {
+        match self {
+            Self::Int(_) => AttrType::INT,
+            Self::Float(_) => AttrType::FLOAT,
+            Self::String(_) => AttrType::STRING,
+            Self::Ints(_) => AttrType::INTS,
+            Self::Floats(_) => AttrType::FLOATS,
+            Self::Strings(_) => AttrType::STRINGS,
+            Self::Boolean(_) => AttrType::BOOLEAN,
+            Self::Booleans(_) => AttrType::BOOLEANS,
+            Self::Block(_) => AttrType::BLOCK,
+            Self::Long(_) => AttrType::LONG,
+            Self::Blocks(_) => AttrType::BLOCKS,
+            Self::Longs(_) => AttrType::LONGS,
+            Self::Float64s(_) => AttrType::FLOAT64S,
+            Self::Var(_) => AttrType::VAR,
+            Self::Vars(_) => AttrType::VARS,
+            Self::Float64(_) => AttrType::FLOAT64,
+            Self::Scalar(_) => AttrType::SCALAR,
+            Self::Scalars(_) => AttrType::SCALARS,
+            Self::Unknown(attr_type) => *attr_type,
         }
     }
 }

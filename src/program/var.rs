@@ -10,11 +10,14 @@ use super::{DType, Name, proto, wire};
 
 const NAME: u32 = 1;
 const TYPE: u32 = 2;
+const PERSISTABLE: u32 = 3;
+const KIND: u32 = 1;
 /// The fields of a `VarType` that may describe a tensor.
 const SELECTED_ROWS: u8 = 2;
 const DENSE_TENSOR: u8 = 3;
 const TENSOR_ARRAY: u8 = 4;
 const TENSOR: u32 = 1;
+const DATA_TYPE: u32 = 1;
 const DIMS: u32 = 2;
 
 /// What a variable holds, by its number in a ProgramDesc.
@@ -93,18 +96,60 @@ impl<'a> VarDecoder<'a> {
     }
 }
 
+/// What a new variable is declared as.
+#[derive(Clone, Copy)]
+pub(crate) struct VarType<'a> {
+    pub kind: VarKind,
+    /// For a tensor, or the tensors of an array. -1 is a size known only at run time.
+    pub tensor: Option<(DType, &'a [i64])>,
+    pub is_persistable: bool,
+}
+
+impl VarType<'_> {
+    fn holder(self) -> u8 {
+        if self.kind == VarKind::TENSOR_ARRAY { TENSOR_ARRAY } else { DENSE_TENSOR }
+    }
+
+    pub(super) fn put(self, name: &[u8], out: &mut Vec<u8>) {
+        wire::put_child(out, NAME, name);
+        wire::put_message(out, TYPE, |out| {
+            wire::put_int(out, KIND, self.kind.0);
+            let Some((dtype, dims)) = self.tensor else { return };
+            wire::put_message(out, self.holder().into(), |out| {
+                wire::put_message(out, TENSOR, |out| {
+                    wire::put_int(out, DATA_TYPE, dtype.0);
+                    dims.iter().for_each(|size| wire::put_int(out, DIMS, *size));
+                });
+            });
+        });
+        if self.is_persistable {
+            wire::put_int(out, PERSISTABLE, true);
+        }
+    }
+
+    /// `encoded` is what `put` wrote.
+    pub(super) fn into_var(self, name: Name, encoded: Bytes) -> Var {
+        let (dtype, rank) = self.tensor.map_or((None, 0), |(dtype, dims)| (Some(dtype), dims.len() as u32));
+        let traits = Traits { kind: self.kind, dtype, rank, persistable: self.is_persistable, holder: self.holder() };
+        Var { encoded, name, traits }
+    }
+}
+
 impl Var {
+    fn new(name: Name, kind: VarKind, tensor: Option<(DType, &[i64])>) -> Self {
+        let (of_type, mut encoded) = (VarType { kind, tensor, is_persistable: false }, Vec::with_capacity(64));
+        of_type.put(name.as_bytes(), &mut encoded);
+        of_type.into_var(name, encoded.into())
+    }
+
     /// A variable that is no tensor, such as the `feed` list or the scopes of a loop.
     pub fn holder(name: Name, kind: VarKind) -> Self {
-        let var_type = proto::VarType { r#type: Some(kind.0), ..Default::default() };
-        let message = proto::VarDesc { name: Some(name.0.clone()), r#type: Some(var_type), ..Default::default() };
-        let traits = Traits { kind, dtype: None, rank: 0, persistable: false, holder: DENSE_TENSOR };
-        Self { encoded: message.encode_to_vec().into(), name, traits }
+        Self::new(name, kind, None)
     }
 
     /// -1 in `dims` is a size known only at run time.
     pub fn tensor(name: Name, dtype: DType, dims: &[i64]) -> Self {
-        Self::holder(name, VarKind::TENSOR).with_tensor(dtype, dims)
+        Self::new(name, VarKind::TENSOR, Some((dtype, dims)))
     }
 
     pub fn name(&self) -> &Name {

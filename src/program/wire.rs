@@ -166,12 +166,12 @@ impl<'a> Children<'a> {
     }
 }
 
-/// How a number is written.
+/// How a number is written, by the wire type.
 #[derive(Clone, Copy)]
 pub(super) enum Width {
-    Varint,
-    Fixed32,
-    Fixed64,
+    Varint = 0,
+    Fixed64 = 1,
+    Fixed32 = 5,
 }
 
 /// The bits of each number in a repeated field, whether packed or not.
@@ -196,7 +196,8 @@ pub(super) fn numbers(message: &[u8], number: u32, width: Width) -> impl Iterato
     })
 }
 
-fn put_varint(out: &mut Vec<u8>, mut value: usize) {
+#[inline]
+pub(crate) fn put_varint(out: &mut Vec<u8>, mut value: u64) {
     while value >= 0x80 {
         out.push(value as u8 | 0x80);
         value >>= 7;
@@ -204,11 +205,45 @@ fn put_varint(out: &mut Vec<u8>, mut value: usize) {
     out.push(value as u8);
 }
 
-pub(super) fn put_header(out: &mut Vec<u8>, number: u32, length: usize) {
-    put_varint(out, (number as usize) << 3 | 2);
-    put_varint(out, length);
+/// `bits` are those of a float, or of an integer that is extended by its sign.
+#[inline]
+pub(super) fn put_number(out: &mut Vec<u8>, number: u32, width: Width, bits: u64) {
+    put_varint(out, u64::from(number) << 3 | width as u64);
+    match width {
+        Width::Varint => put_varint(out, bits),
+        Width::Fixed32 => out.extend_from_slice(&(bits as u32).to_le_bytes()),
+        Width::Fixed64 => out.extend_from_slice(&bits.to_le_bytes()),
+    }
 }
 
+#[inline]
+pub(super) fn put_int(out: &mut Vec<u8>, number: u32, value: impl Into<i64>) {
+    put_number(out, number, Width::Varint, value.into() as u64);
+}
+
+#[inline]
+pub(super) fn put_header(out: &mut Vec<u8>, number: u32, length: usize) {
+    put_varint(out, u64::from(number) << 3 | 2);
+    put_varint(out, length as u64);
+}
+
+/// Writes a message in place. Most are short enough for a length of one byte, and the others move up.
+#[inline]
+pub(super) fn put_message(out: &mut Vec<u8>, number: u32, fill: impl FnOnce(&mut Vec<u8>)) {
+    put_header(out, number, 0);
+    let start = out.len();
+    fill(out);
+    match out.len() - start {
+        length @ ..0x80 => out[start - 1] = length as u8,
+        length => {
+            let mut header = Vec::new();
+            put_varint(&mut header, length as u64);
+            out.splice(start - 1..start, header);
+        }
+    }
+}
+
+#[inline]
 pub(super) fn put_child(out: &mut Vec<u8>, number: u32, payload: &[u8]) {
     put_header(out, number, payload.len());
     out.extend_from_slice(payload);
@@ -222,22 +257,30 @@ pub(super) fn child_size(length: usize) -> usize {
 /// Rewrites the children of one field number and copies the rest. The new children stand where the first dropped
 /// one stood, or else after the last field that does not outrank them, which is where Paddle would write them.
 pub(super) fn splice(message: &[u8], number: u32, drop: impl Fn(&[u8]) -> bool, new: &[&[u8]]) -> Vec<u8> {
-    let (mut kept, mut replaced, mut in_order) = (Vec::new(), None, 0);
+    // Of a longer message, most is often the constant that is being dropped.
+    const SHORT: usize = 1 << 16;
+    let mut out =
+        Vec::with_capacity(message.len().min(SHORT) + new.iter().map(|it| child_size(it.len())).sum::<usize>());
+    let (mut kept_from, mut end, mut in_order, mut is_placed) = (0, 0, 0, false);
+    let put_new = |out: &mut Vec<u8>| new.iter().for_each(|child| put_child(out, number, child));
     for field in fields(message) {
+        let start = end;
+        end += field.raw.len();
         if field.number == number && field.delimited().is_some_and(&drop) {
-            replaced.get_or_insert(kept.len());
-            continue;
-        }
-        kept.push(field.raw);
-        if field.number <= number {
-            in_order = kept.len();
+            out.extend_from_slice(&message[kept_from..start]);
+            kept_from = end;
+            if !std::mem::replace(&mut is_placed, true) {
+                put_new(&mut out);
+            }
+        } else if field.number <= number {
+            in_order = end;
         }
     }
-    let (before, after) = kept.split_at(replaced.unwrap_or(in_order));
-    let size = kept.iter().map(|raw| raw.len()).chain(new.iter().map(|child| child_size(child.len()))).sum();
-    let mut out = Vec::with_capacity(size);
-    before.iter().for_each(|raw| out.extend_from_slice(raw));
-    new.iter().for_each(|child| put_child(&mut out, number, child));
-    after.iter().for_each(|raw| out.extend_from_slice(raw));
+    if !is_placed {
+        out.extend_from_slice(&message[..in_order]);
+        put_new(&mut out);
+        kept_from = in_order;
+    }
+    out.extend_from_slice(&message[kept_from..]);
     out
 }

@@ -8,6 +8,7 @@ use super::{
     error::{bail, ensure, invalid},
     span::Span,
 };
+use crate::program::put_varint;
 
 /// A message without some of its length-delimited fields, and where those lie.
 pub(crate) struct Skimmed<M> {
@@ -35,7 +36,7 @@ impl<M: Message + Default> Skimmed<M> {
                 skipped.push((key >> 3, cursor.span(len)?));
                 continue;
             }
-            [Some(key), number].into_iter().flatten().for_each(|value| push_varint(&mut kept, value));
+            [Some(key), number].into_iter().flatten().for_each(|value| put_varint(&mut kept, value));
             kept.append(&mut cursor.bytes(len)?);
         }
         let message = M::decode(bytes::Bytes::from(kept)).map_err(|error| invalid!("at byte {start}: {error}"))?;
@@ -62,12 +63,4 @@ pub(crate) fn children(span: &Span, number: u64) -> io::Result<Vec<Span>> {
 
 pub(crate) fn decode<M: Message + Default>(span: &Span) -> io::Result<M> {
     M::decode(span.bytes()?).map_err(|error| invalid!("{error}"))
-}
-
-fn push_varint(out: &mut Vec<u8>, mut value: u64) {
-    while value >= 0x80 {
-        out.push(value as u8 | 0x80);
-        value >>= 7;
-    }
-    out.push(value as u8);
 }

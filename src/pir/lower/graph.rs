@@ -1,10 +1,10 @@
 //! ProgramDesc ops and variables in a form that is cheap to edit, before dead ones go and the rest are encoded.
 
-use std::ops::{Index, IndexMut};
+use std::ops::{Index, IndexMut, Range};
 
 use foldhash::HashSet;
 
-use crate::program::{DType, Name, Op, Origin, Program, Scalar, Value, Var, VarKind};
+use crate::program::{Assembler, DType, Origin, Program, Scalar, Value, VarKind, VarType};
 
 /// A variable of the graph.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -169,18 +169,21 @@ impl Graph {
         });
         let mut is_read = vec![false; self.variables.len()];
         self.prune(0, &mut is_read);
+        let blocks = std::mem::take(&mut self.blocks);
         let mut encoder = Encoder {
-            taken: self.variables.iter().filter_map(|variable| variable.name.clone()).collect(),
+            variables: &self.variables,
+            taken: self.variables.iter().filter_map(|variable| variable.name.as_deref()).collect(),
+            text: String::new(),
             names: vec![None; self.variables.len()],
-            positions: vec![0; self.blocks.len()],
+            positions: vec![0; blocks.len()],
+            blocks,
+            assembler: Assembler::default(),
             program: Program::new(),
-            graph: self,
         };
+        encoder.program.blocks[0].reserve(self.variables.len());
         // The weights file holds every weight, used or not.
-        for index in 0..encoder.names.len() {
-            if encoder.graph.variables[index].is_persistable {
-                encoder.name(Handle(index), "");
-            }
+        for (index, _) in self.variables.iter().enumerate().filter(|(_, variable)| variable.is_persistable) {
+            encoder.declare(Handle(index), "");
         }
         encoder.encode(0);
         encoder.program
@@ -224,62 +227,65 @@ impl Graph {
     }
 }
 
-struct Encoder {
-    graph: Graph,
+struct Encoder<'a> {
+    variables: &'a [Variable],
+    blocks: Vec<Vec<Node>>,
+    assembler: Assembler,
     program: Program,
-    taken: HashSet<String>,
-    names: Vec<Option<Name>>,
+    taken: HashSet<&'a str>,
+    /// The names of the variables that are declared, and where each lies in that text.
+    text: String,
+    names: Vec<Option<Range<usize>>>,
     /// The index in the program of each block of the graph.
     positions: Vec<usize>,
 }
 
-impl Encoder {
+impl Encoder<'_> {
     /// Declares the variable when it is first met.
-    fn name(&mut self, handle: Handle, writer: &str) -> Name {
-        if let Some(name) = &self.names[handle.0] {
-            return name.clone();
+    fn declare(&mut self, handle: Handle, writer: &str) {
+        if self.names[handle.0].is_some() {
+            return;
         }
-        let variable = &self.graph[handle];
-        let name = Name::from(variable.name.clone().unwrap_or_else(|| {
-            let mut name = format!("{writer}_{}.tmp_0", handle.0);
-            while self.taken.contains(&name) {
-                name.push('0');
+        let (variable, start) = (&self.variables[handle.0], self.text.len());
+        match &variable.name {
+            Some(name) => self.text.push_str(name),
+            None => {
+                self.text.extend([writer, "_", itoa::Buffer::new().format(handle.0), ".tmp_0"]);
+                while self.taken.contains(&self.text[start..]) {
+                    self.text.push('0');
+                }
             }
-            name
-        }));
-        let mut var = match variable.kind {
-            VarKind::TENSOR => Var::tensor(name.clone(), variable.dtype, &variable.dims),
-            VarKind::TENSOR_ARRAY => {
-                Var::holder(name.clone(), variable.kind).with_tensor(variable.dtype, &variable.dims)
-            }
-            kind => Var::holder(name.clone(), kind),
-        };
-        if variable.is_persistable {
-            var = var.persistable();
         }
-        self.program.blocks[self.positions[variable.block]].declare(var);
-        self.names[handle.0].insert(name).clone()
-    }
-
-    fn slots(&mut self, slots: Slots, writer: &str) -> Vec<(&'static str, Vec<Name>)> {
-        let mut named = |handles: Vec<Handle>| handles.into_iter().map(|handle| self.name(handle, writer)).collect();
-        slots.into_iter().map(|(slot, handles)| (slot, named(handles))).collect()
+        let &Variable { kind, dtype, ref dims, block, is_persistable, .. } = variable;
+        let tensor = matches!(kind, VarKind::TENSOR | VarKind::TENSOR_ARRAY).then_some((dtype, &dims[..]));
+        let var = self.assembler.var(&self.text[start..], VarType { kind, tensor, is_persistable });
+        self.program.blocks[self.positions[block]].declare(var);
+        self.names[handle.0] = Some(start..self.text.len());
     }
 
     fn encode(&mut self, block: usize) {
-        let position = self.positions[block];
-        for mut node in std::mem::take(&mut self.graph.blocks[block]) {
+        let (position, nodes) = (self.positions[block], std::mem::take(&mut self.blocks[block]));
+        self.program.blocks[position].ops.reserve(nodes.len());
+        for mut node in nodes {
             if let Some(inner) = node.sub_block {
                 self.positions[inner] = self.program.add_block(position);
                 self.encode(inner);
                 node.attrs.push(("sub_block", Value::Block(self.positions[inner] as i32)));
             }
-            for (attr, mut names) in self.slots(node.attr_inputs, node.kind) {
-                let value = if names.len() == 1 { Value::Var(names.remove(0)) } else { Value::Vars(names) };
+            for (_, handles) in node.attr_inputs.iter().chain(&node.inputs).chain(&node.outputs) {
+                handles.iter().for_each(|handle| self.declare(*handle, node.kind));
+            }
+            let name = |handle: &Handle| &self.text[self.names[handle.0].clone().unwrap_or_default()];
+            for (attr, handles) in &node.attr_inputs {
+                let value = match &handles[..] {
+                    [only] => Value::Var(name(only).into()),
+                    _ => Value::Vars(handles.iter().map(|handle| name(handle).into()).collect()),
+                };
                 set(&mut node.attrs, attr, value);
             }
-            let (inputs, outputs) = (self.slots(node.inputs, node.kind), self.slots(node.outputs, node.kind));
-            let mut op = Op::from_parts(node.kind, &inputs, &outputs, node.attrs);
+            let [inputs, outputs] = [&node.inputs, &node.outputs]
+                .map(|slots| slots.iter().map(|(slot, handles)| (*slot, handles.iter().map(name))));
+            let mut op = self.assembler.op(node.kind, [inputs, outputs], &node.attrs);
             op.origin = node.origin;
             self.program.blocks[position].ops.push(op);
         }

@@ -44,7 +44,7 @@ pub(crate) fn lower(document: &Document) -> (Program, Vec<Finding>) {
         graph,
         findings: Findings::default(),
         storage: Storage::of(document),
-        bound: HashMap::default(),
+        bound: HashMap::with_capacity_and_hasher(document.types.len(), Default::default()),
     };
     lowering.findings.check_version(document);
     lowering.block(&document.main);
