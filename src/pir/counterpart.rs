@@ -23,26 +23,25 @@ shape64\tshape64\tinput=Input\tout=Out";
 /// Marks the type of an op without a counterpart, so that nothing takes it for a ProgramDesc op of that name.
 const OPAQUE: &str = "pd_op.";
 
-static MORE: LazyLock<HashMap<&str, Row>> =
-    LazyLock::new(|| tsv::rows(MORE_ROWS).map(|(op, line)| (op, Row::parse(line))).collect());
+static MORE: LazyLock<tsv::Index<Row>> = LazyLock::new(|| Row::index(MORE_ROWS));
 
 /// A part that the row does not place keeps its name.
 #[derive(Clone, Copy)]
 pub(super) struct Counterpart<'a> {
     /// The JSON op, not in place.
     pub base: &'a str,
-    row: Option<Row>,
+    row: Option<&'static Row>,
 }
 
 impl<'a> Counterpart<'a> {
     pub fn of(base: &'a str) -> Self {
-        Self { base, row: MORE.get(base).copied().or(Row::of(base)).filter(|row| !row.kind.is_empty()) }
+        Self { base, row: MORE.get(base).or_else(|| Row::of(base)).filter(|row| !row.kind.is_empty()) }
     }
 
     /// Of several JSON ops with one counterpart, the one that `origin` names, or else the plainest.
     pub fn behind(kind: &'a str, origin: &'a str) -> Option<Self> {
         static PLAINEST: LazyLock<HashMap<&str, &str>> = LazyLock::new(|| {
-            let mut bases = Vec::from_iter(Row::all().chain(MORE.keys().copied()));
+            let mut bases = Vec::from_iter(Row::all().chain(MORE.keys()));
             bases.sort_by_key(|base| std::cmp::Reverse((base.len(), *base)));
             bases.into_iter().filter_map(|base| Some((Counterpart::of(base).row?.kind, base))).collect()
         });
@@ -55,7 +54,7 @@ impl<'a> Counterpart<'a> {
     }
 
     fn word(self, name: &str) -> Option<&'static str> {
-        self.row?.arguments().find(|(of, word)| *of == name && *word != "_").map(|(_, word)| word)
+        self.row?.arguments().find(|(of, _)| *of == name).map(|(_, word)| word)
     }
 
     /// Where an operand or attribute goes, if that is an attribute.
@@ -68,7 +67,7 @@ impl<'a> Counterpart<'a> {
     }
 
     pub fn output(self, name: &'static str) -> &'static str {
-        let slot = self.row.and_then(|row| row.results().find(|(of, slot)| *of == name && *slot != "_"));
+        let slot = self.row.and_then(|row| row.results().find(|(of, _)| *of == name));
         slot.map_or(name, |(_, slot)| slot)
     }
 }

@@ -68,7 +68,8 @@ impl Data {
     }
 
     pub fn ints(&self) -> Option<Vec<i64>> {
-        self.numbers()?.into_iter().map(Scalar::to_i64).collect()
+        let items = if let Self::List(items) = self { items } else { std::slice::from_ref(self) };
+        items.iter().map(|item| item.number()?.to_i64()).collect()
     }
 
     pub fn text(&self) -> Option<&str> {

@@ -2,73 +2,67 @@
 
 use std::sync::LazyLock;
 
-use foldhash::HashMap;
-
 use super::document::{ABSENT, COMBINE, Data, Op, PARAMETER, PICK, SPLIT, YIELD};
 use crate::{
     program::DType,
     target::{Release, tsv},
 };
 
-/// The rows of a table by their first column. The columns are split only when a row is used.
-pub(super) fn index(table: &'static str) -> HashMap<&'static str, Vec<&'static str>> {
-    let mut rows = HashMap::<_, Vec<_>>::default();
-    for (op, rest) in tsv::rows(table) {
-        rows.entry(op).or_default().push(rest);
-    }
-    rows
-}
-
-static ROWS: LazyLock<HashMap<&str, Vec<&str>>> =
-    LazyLock::new(|| index(include_str!("../../tables/pir/signatures.tsv")));
+static ROWS: LazyLock<tsv::Index<Vec<Form>>> = LazyLock::new(|| {
+    tsv::Index::new(include_str!("../../tables/pir/signatures.tsv"), |rows| rows.map(Form::parse).collect())
+});
 
 /// Attributes that say where an op came from or where it ran. No kernel reads them.
 const BOOKKEEPING: [&str; 6] = ["struct_name", "place", "op_callstack", "op_role", "chunk_id", "stop_gradient"];
 
 #[derive(Clone, Copy)]
-pub(super) struct Signature {
+pub(super) struct Signature(&'static Form);
+
+struct Form {
     releases: &'static str,
-    operands: &'static str,
-    attrs: &'static str,
-    results: &'static str,
+    /// Each name, and the marks that follow it.
+    operands: Vec<(&'static str, &'static str)>,
+    results: Vec<(&'static str, &'static str)>,
+    attrs: Vec<(&'static str, &'static str)>,
     kernels: &'static str,
 }
 
-fn names(column: &'static str) -> impl Iterator<Item = &'static str> {
-    column.split_ascii_whitespace().map(|word| word.split(['*', '?', '=']).next().unwrap_or(word))
+impl Form {
+    fn parse(row: &'static str) -> Self {
+        let [releases, operands, attrs, results, kernels] = tsv::columns(row);
+        let marked = |word: &'static str| word.split_at(word.find(['*', '?', '=']).unwrap_or(word.len()));
+        let [operands, results] = [operands, results].map(|it| it.split_ascii_whitespace().map(marked).collect());
+        let attrs = attrs.split_ascii_whitespace().filter_map(|word| word.split_once(':')).collect();
+        Self { releases, operands, results, attrs, kernels }
+    }
 }
 
 impl Signature {
     /// The forms that releases give an op, oldest first.
     pub fn forms(kind: &str) -> impl DoubleEndedIterator<Item = Self> + Clone + use<> {
-        let rows = ROWS.get(kind).map_or(&[][..], Vec::as_slice);
-        rows.iter().map(|row| {
-            let [releases, operands, attrs, results, kernels] = tsv::columns(row);
-            Self { releases, operands, attrs, results, kernels }
-        })
+        ROWS.get(kind).map_or(&[][..], Vec::as_slice).iter().map(Self)
     }
 
     pub fn of(kind: &str, release: Release) -> Option<Self> {
-        let release = release.to_string();
-        Self::forms(kind).find(|form| form.releases.contains(&release))
+        Self::forms(kind).find(|form| form.0.releases.contains(release.name()))
     }
 
     pub fn operands(self) -> impl Iterator<Item = &'static str> {
-        names(self.operands)
+        self.0.operands.iter().map(|(name, _)| *name)
     }
 
     /// Each operand, and whether it is a list.
     pub fn operand_forms(self) -> impl Iterator<Item = (&'static str, bool)> {
-        self.operands().zip(self.operands.split_ascii_whitespace().map(|word| word.contains('*')))
+        self.0.operands.iter().map(|(name, marks)| (*name, marks.contains('*')))
     }
 
     pub fn results(self) -> impl Iterator<Item = &'static str> {
-        names(self.results)
+        self.0.results.iter().map(|(name, _)| *name)
     }
 
     /// Each name with its type, such as `i32[]`.
     pub fn attrs(self) -> impl Iterator<Item = (&'static str, &'static str)> {
-        self.attrs.split_ascii_whitespace().filter_map(|word| word.split_once(':'))
+        self.0.attrs.iter().copied()
     }
 
     pub fn attr_type(self, name: &str) -> Option<&'static str> {
@@ -77,29 +71,29 @@ impl Signature {
 
     /// The positions of each result that takes an operand's storage, and of that operand.
     pub fn overwrites(self) -> impl Iterator<Item = (usize, usize)> {
-        let words = self.results.split_ascii_whitespace().enumerate();
-        words.filter_map(|(result, word)| Some((result, word.split_once('=')?.1.parse().ok()?)))
+        let marked = self.0.results.iter().enumerate().filter(|(_, (_, marks))| !marks.is_empty());
+        marked.filter_map(|(result, (_, marks))| Some((result, marks.split_once('=')?.1.parse().ok()?)))
     }
 
     pub fn kernels(self) -> Vec<DType> {
-        self.kernels.split(' ').filter_map(DType::named).collect()
+        self.0.kernels.split(' ').filter_map(DType::named).collect()
     }
 
     /// Everything in which `op` departs from this form.
     pub fn misfits(self, op: &Op) -> Vec<String> {
         let kind = &op.kind;
         let mut misfits = Vec::new();
-        let counts = [("operand", op.operands.len(), self.operands), ("result", op.results.len(), self.results)];
-        for (what, found, column) in counts {
-            let wanted = column.split_ascii_whitespace().count();
+        let counts = [("operand", op.operands.len(), &self.0.operands), ("result", op.results.len(), &self.0.results)];
+        for (what, found, listed) in counts {
+            let wanted = listed.len();
             if found != wanted {
                 let plural = if found == 1 { "" } else { "s" };
                 misfits.push(format!("`{kind}` has {found} {what}{plural}, where Paddle gives it {wanted}"));
             }
         }
-        for (word, id) in self.operands.split_ascii_whitespace().zip(&op.operands) {
-            if *id == ABSENT && !word.ends_with('?') {
-                misfits.push(format!("`{kind}` lacks its operand `{}`", word.trim_end_matches('*')));
+        for ((name, marks), id) in self.0.operands.iter().zip(&op.operands) {
+            if *id == ABSENT && !marks.ends_with('?') {
+                misfits.push(format!("`{kind}` lacks its operand `{name}`"));
             }
         }
         for (name, of_type) in self.attrs().filter(|(name, _)| !BOOKKEEPING.contains(name)) {

@@ -140,7 +140,10 @@ impl<'a> Attr<'a> {
     /// How many numbers it holds.
     pub(super) fn count(self) -> usize {
         match self.attr_type() {
-            AttrType::SCALARS => wire::children(self.encoded, SCALARS).count(),
+            AttrType::SCALARS => {
+                let (head, reals) = Scalar::split_reals(self.encoded);
+                wire::children(head, SCALARS).count() + reals.len()
+            }
             AttrType::SCALAR => 1,
             _ => self.numbers().map_or(0, Iterator::count),
         }
@@ -148,7 +151,8 @@ impl<'a> Attr<'a> {
 
     /// The elements of a SCALARS attribute, one at a time: decoded together they take six times the file's size.
     pub fn scalars(self) -> impl Iterator<Item = Scalar> + Clone + 'a {
-        wire::children(self.encoded, SCALARS).filter_map(Scalar::decode)
+        let (head, reals) = Scalar::split_reals(self.encoded);
+        wire::children(head, SCALARS).filter_map(Scalar::decode).chain(reals)
     }
 }
 

@@ -4,7 +4,7 @@ use std::fmt;
 
 use num_complex::Complex64;
 
-use super::{DType, proto, wire};
+use super::{DType, op::SCALARS, proto, wire};
 
 /// One number. Its kind says nothing of the tensor it fills: float16 data is `Real`, and so is `0.5` put into bools.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -90,13 +90,24 @@ impl Scalar {
 
     #[inline]
     pub(super) fn decode(encoded: &[u8]) -> Option<Self> {
-        // Large constants are nearly all reals, and this is how Paddle writes one.
         if let [0x08, 3, 0x21, real @ ..] = encoded
             && let Ok(real) = real.try_into()
         {
             return Some(Self::Real(f64::from_le_bytes(real)));
         }
         Self::from_message(&prost::Message::decode(encoded).ok()?)
+    }
+
+    /// Splits an attribute before the reals that it ends in. Large constants are nearly all reals, which Paddle writes
+    /// in one size, so that they need no walk from field to field.
+    pub(super) fn split_reals(attr: &[u8]) -> (&[u8], impl ExactSizeIterator<Item = Self> + Clone) {
+        const START: [u8; 6] = [0xaa, 0x01, 11, 0x08, 3, 0x21];
+        let head = wire::fields(attr).take_while(|field| field.number < SCALARS).map(|field| field.raw.len()).sum();
+        let (head, reals) = match attr[head..].as_chunks::<14>() {
+            (reals, []) if reals.iter().all(|real| real.starts_with(&START)) => (&attr[..head], reals),
+            _ => (attr, &[][..]),
+        };
+        (head, reals.iter().map(|&[_, _, _, _, _, _, ref bits @ ..]| Self::Real(f64::from_le_bytes(*bits))))
     }
 
     #[inline]

@@ -28,6 +28,7 @@ fn value() -> impl Strategy<Value = Value> {
         vec(any::<i64>(), 0..4).prop_map(Value::Longs),
         vec(any::<u32>().prop_map(f32::from_bits), 0..4).prop_map(Value::Floats),
         vec(scalar, 0..4).prop_map(Value::Scalars),
+        vec(any::<i32>().prop_map(|it| Scalar::Real(it.into())), 90).prop_map(Value::Scalars),
     ]
 }
 
@@ -102,10 +103,10 @@ proptest! {
         let op = Op::new("relu").with_attr("v", value.clone());
         let attrs = proto::OpDesc::decode(op.encoded.clone()).unwrap().attrs;
         prop_assert_eq!(attrs[0].encode_to_vec(), attr("v", &value));
-        if let Some(numbers) = op.attr("v").unwrap().numbers() {
-            let text = |numbers: Vec<Scalar>| format!("{numbers:?}");
-            prop_assert_eq!(text(numbers.collect()), text(value.into_numbers().unwrap().collect()));
-        }
+        let read = op.attr("v").unwrap();
+        let numbers: Vec<_> = read.numbers().into_iter().flatten().chain(read.scalars()).collect();
+        prop_assert_eq!(read.count(), numbers.len());
+        prop_assert_eq!(format!("{numbers:?}"), format!("{:?}", Vec::from_iter(value.into_numbers().into_iter().flatten())));
     }
 
     #[test]

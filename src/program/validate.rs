@@ -7,7 +7,7 @@ use prost::Message;
 use super::{
     AttrType, MAX_DEPTH, MAX_OP_FIELDS, Program, Scalar, Value,
     constant::Constant,
-    op::{ARGUMENTS, ATTR_TYPE, ATTRS, INPUTS, Layout, NAME, OUTPUTS, SCALARS, TYPE},
+    op::{ARGUMENTS, ATTR_TYPE, ATTRS, INPUTS, LONGEST_FORM, Layout, NAME, OUTPUTS, SCALARS, TYPE},
     proto,
     wire::{self, Fault, Payload},
 };
@@ -119,7 +119,19 @@ pub(super) fn op<'a>(encoded: &'a [u8], mut names_block: impl FnMut(i32)) -> Res
     Ok((kind.ok_or_else(|| Fault::new(encoded, "the op has no type"))?, layout))
 }
 
+#[inline]
 fn slot(encoded: &[u8]) -> Result<(), Fault<'_>> {
+    // Nearly every slot is a short name and one short argument.
+    if let [0x0a, length @ ..0x80, rest @ ..] = encoded
+        && let Some([0x12, length @ ..0x80, argument @ ..]) = rest.get(usize::from(*length)..)
+        && argument.len() == usize::from(*length)
+    {
+        return Ok(());
+    }
+    any_slot(encoded)
+}
+
+fn any_slot(encoded: &[u8]) -> Result<(), Fault<'_>> {
     let mut names = 0;
     wire::check_fields(encoded, |field| {
         names += usize::from(field.number == NAME);
@@ -142,7 +154,8 @@ fn attr<'a>(encoded: &'a [u8], names_block: &mut impl FnMut(i32)) -> Result<(), 
         let name = wire::children(encoded, NAME).next().unwrap_or_default();
         format!("attribute `{}`", String::from_utf8_lossy(name))
     };
-    wire::check_fields(encoded, |field| {
+    let is_large = encoded.len() > LONGEST_FORM;
+    wire::check_fields(if is_large { Scalar::split_reals(encoded).0 } else { encoded }, |field| {
         // The numbers are those of `Attr` in proto/program.proto.
         let well_formed = match (field.number, field.payload) {
             (NAME, Payload::Delimited(_)) => {

@@ -85,6 +85,10 @@ impl Release {
         }
     }
 
+    pub fn name(self) -> &'static str {
+        self.facts().name
+    }
+
     /// The `version` that the measured patch writes.
     pub fn stamp(self) -> i64 {
         self.facts().stamp
@@ -121,6 +125,6 @@ impl Release {
 
 impl fmt::Display for Release {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(self.facts().name)
+        f.pad(self.name())
     }
 }

@@ -1,36 +1,28 @@
 //! What one release accepts, read from the table that `tools/dump/op_table.py` dumped from it.
-//!
-//! A model uses a few dozen of the thousand rows, so a row is parsed when it is first asked for.
 
-use std::sync::OnceLock;
-
-use foldhash::HashMap;
 use serde_json::Value as Json;
 
 use super::tsv;
 use crate::program::{AttrType, DType, Scalar, Value};
 
-pub(crate) struct Table {
-    rows: HashMap<&'static str, (&'static str, OnceLock<Box<Schema>>)>,
-}
+pub(crate) struct Table(tsv::Index<Schema>);
 
 impl Table {
     pub(super) fn index(text: &'static str) -> Self {
-        Self { rows: tsv::rows(text).map(|(op, columns)| (op, (columns, OnceLock::new()))).collect() }
+        Self(tsv::Index::new(text, |rows| Schema::parse(rows.next().unwrap_or_default())))
     }
 
     pub fn has(&self, op: &str) -> bool {
-        self.rows.contains_key(op)
+        self.0.has(op)
     }
 
     pub fn schema(&self, op: &str) -> Option<&Schema> {
-        let (columns, schema) = self.rows.get(op)?;
-        Some(schema.get_or_init(|| Box::new(Schema::parse(columns))))
+        self.0.get(op)
     }
 
     /// In no particular order.
     pub fn ops(&self) -> impl Iterator<Item = &'static str> {
-        self.rows.keys().copied()
+        self.0.keys()
     }
 }
 
@@ -135,7 +127,7 @@ fn parse(json: &str) -> Option<Value> {
 mod tests {
     use crate::{
         program::{AttrType, DType, Value},
-        target::Release,
+        target::{Release, tsv},
     };
 
     #[test]
@@ -153,7 +145,7 @@ mod tests {
     fn no_attribute_or_default_is_lost_in_parsing() {
         for release in Release::all() {
             let table = release.table();
-            for (op, (columns, _)) in &table.rows {
+            for (op, columns) in tsv::rows(table.0.text) {
                 let words = columns.split('\t').nth(2).unwrap_or_default().split(' ');
                 let declared: Vec<_> = words
                     .filter(|word| word.contains(':'))

@@ -59,7 +59,7 @@ pub(crate) fn lower(document: &Document) -> (Program, Vec<Finding>) {
 struct Call<'a> {
     op: &'a Op,
     signature: Signature,
-    row: Row,
+    row: &'static Row,
     operands: Vec<Vec<Handle>>,
     /// New variables to write. Code may put others in their place.
     results: Vec<Vec<Handle>>,

@@ -2,58 +2,69 @@
 
 use std::sync::LazyLock;
 
-use foldhash::HashMap;
-
 use super::{
     Call, Lowered,
     graph::{Graph, Handle, Node},
 };
 use crate::{
-    pir::{document::Data, signature},
+    pir::document::Data,
     program::{DType, Scalar, Value},
     rules::meaning::has_widened,
     target::tsv,
 };
 
-static ROWS: LazyLock<HashMap<&str, Vec<&str>>> =
-    LazyLock::new(|| signature::index(include_str!("../../../tables/pir/lowering.tsv")));
+static ROWS: LazyLock<tsv::Index<Row>> = LazyLock::new(|| Row::index(include_str!("../../../tables/pir/lowering.tsv")));
 
-#[derive(Clone, Copy)]
 pub(in crate::pir) struct Row {
     /// Empty for an op that only code lowers.
     pub kind: &'static str,
-    arguments: &'static str,
-    results: &'static str,
+    /// Those that go somewhere, each with its word of the table, and with its destination if that is an attribute.
+    arguments: Vec<(&'static str, &'static str, Option<Destination>)>,
+    results: Vec<(&'static str, &'static str)>,
     other_outputs: &'static str,
-    other_attrs: &'static str,
+    other_attrs: Vec<(&'static str, Value)>,
 }
 
 fn pairs(column: &'static str) -> impl Iterator<Item = (&'static str, &'static str)> {
-    column.split_ascii_whitespace().filter_map(|word| word.split_once('='))
+    column.split_ascii_whitespace().filter_map(|word| word.split_once('=')).filter(|(_, word)| *word != "_")
 }
 
 impl Row {
-    pub fn of(op: &str) -> Option<Self> {
-        ROWS.get(op)?.first().copied().map(Self::parse)
+    pub fn index(table: &'static str) -> tsv::Index<Self> {
+        tsv::Index::new(table, |rows| Self::parse(rows.next().unwrap_or_default()))
     }
 
-    pub fn parse(line: &'static str) -> Self {
+    pub fn of(op: &str) -> Option<&'static Self> {
+        ROWS.get(op)
+    }
+
+    fn parse(line: &'static str) -> Self {
         let [kind, arguments, results, other_outputs, other_attrs] = tsv::columns(line);
-        Self { kind, arguments, results, other_outputs, other_attrs }
+        let attr = |(word, default)| {
+            let to = Destination::parse(word)?;
+            Some((to.name, to.value(&serde_json::from_str(default).ok()?)?))
+        };
+        Self {
+            kind,
+            arguments: pairs(arguments).map(|(name, word)| (name, word, Destination::parse(word))).collect(),
+            results: pairs(results).collect(),
+            other_outputs,
+            other_attrs: pairs(other_attrs).filter_map(attr).collect(),
+        }
     }
 
-    /// Each JSON result, with its slot.
-    pub fn results(self) -> impl Iterator<Item = (&'static str, &'static str)> {
-        pairs(self.results)
+    /// Each JSON result that has a slot, with that slot.
+    pub fn results(&self) -> impl Iterator<Item = (&'static str, &'static str)> {
+        self.results.iter().copied()
     }
 
     pub fn all() -> impl Iterator<Item = &'static str> {
-        ROWS.keys().copied()
+        ROWS.keys()
     }
 
-    /// Each JSON operand or attribute, with where it goes.
-    pub fn arguments(self) -> impl Iterator<Item = (&'static str, &'static str)> {
-        pairs(self.arguments)
+    /// Each JSON operand or attribute that goes somewhere, with where it goes.
+    pub fn arguments(&self) -> impl Iterator<Item = (&'static str, &'static str)> {
+        self.arguments.iter().map(|(name, word, _)| (*name, *word))
     }
 }
 
@@ -91,7 +102,10 @@ impl Destination {
             true => Some(number.clamp((-i32::MAX).into(), i32::MAX.into()) as i32),
             false => i32::try_from(number).ok(),
         };
-        let only = || data.numbers().filter(|numbers| numbers.len() == 1).map(|numbers| numbers[0]);
+        let only = || match data {
+            Data::List(items) if items.len() == 1 => items[0].number(),
+            _ => data.number(),
+        };
         Some(match (self.of_type, data) {
             ("int", Data::Text(dtype)) => DType::named(dtype).unwrap_or(DType(-1)).into(),
             ("string", Data::Text(text)) => text.as_str().into(),
@@ -114,13 +128,11 @@ impl Graph {
     pub fn by_row(&mut self, call: &Call<'_>) -> Result<Node, String> {
         let Call { op, row, signature, .. } = call;
         let mut node = Node::new(row.kind);
-        for (word, default) in pairs(row.other_attrs) {
-            let data: Option<Data> = serde_json::from_str(default).ok();
-            node.attrs.extend(Destination::parse(word).and_then(|to| Some((to.name, to.value(&data?)?))));
-        }
-        for (name, word) in row.arguments().filter(|(_, word)| *word != "_") {
+        node.attrs.reserve_exact(row.other_attrs.len() + op.attrs.len());
+        node.attrs.extend_from_slice(&row.other_attrs);
+        for &(name, word, destination) in &row.arguments {
             let operand = signature.operands().position(|operand| operand == name).map(|at| &call.operands[at]);
-            match (Destination::parse(word), operand, op.attr(name)) {
+            match (destination, operand, operand.is_none().then(|| op.attr(name)).flatten()) {
                 (_, Some(handles), _) if handles.is_empty() => {}
                 (None, Some(handles), _) => node.inputs.push((word, handles.clone())),
                 (Some(to), Some(handles), _) => node = self.with_operand(node, call, to, handles)?,
@@ -130,7 +142,7 @@ impl Graph {
         }
         let first_input = call.operands.first().and_then(|handles| handles.first()).copied();
         let made = |name| Some(call.results.get(signature.results().position(|result| result == name)?)?.clone());
-        let listed = pairs(row.results).filter(|(_, slot)| *slot != "_").map(|(name, slot)| (slot, made(name)));
+        let listed = row.results().map(|(name, slot)| (slot, made(name)));
         for (slot, handles) in listed.chain(row.other_outputs.split_ascii_whitespace().map(|slot| (slot, None))) {
             let handles = handles.filter(|handles| !handles.is_empty());
             node.outputs.push((slot, handles.unwrap_or_else(|| vec![self.spare_output(slot, first_input)])));
@@ -229,7 +241,7 @@ impl Graph {
 fn with_attr(node: Node, call: &Call<'_>, to: Destination, data: &Data) -> Result<Node, String> {
     let (name, kind, of_type) = (to.name, &call.op.kind, to.of_type);
     // Whether these can do with fewer digits is for a rule to say.
-    let wide = data.numbers().filter(|_| has_widened(node.kind, name.as_bytes())).unwrap_or_default();
+    let wide = has_widened(node.kind, name.as_bytes()).then(|| data.numbers()).flatten().unwrap_or_default();
     if wide.iter().any(|number| !number.survives_float32(DType::FLOAT64)) {
         let wide = Vec::from_iter(wide.into_iter().map(Scalar::to_f64));
         return Ok(if of_type == "float" { node.attr(name, wide[0]) } else { node.attr(name, wide) });
