@@ -50,8 +50,7 @@ fn stop(process: &mut Child) {
 
 /// Calls `make` with unused names in `folder`, until one is still unused by then.
 pub(super) fn with_new_name<T>(folder: &Path, make: impl FnMut(&Path) -> io::Result<T>) -> io::Result<(T, PathBuf)> {
-    // tempfile's message names the temporary file, which means nothing to the user.
-    let made = tempfile::Builder::new().prefix(".progmig-").make_in(folder, make).map_err(|error| error.kind())?;
+    let made = tempfile::Builder::new().prefix(".progmig-").make_in(folder, make)?;
     made.keep().map_err(|failure| failure.error)
 }
 

@@ -134,3 +134,12 @@ fn an_archive_that_is_written_holds_what_a_folder_would() {
     scratch.run("--to 2.4 m -o mine.zip --force").assert(0, "wrote");
     scratch.run("check mine.zip --target 2.4").assert(0, "works as it is");
 }
+
+#[test]
+fn a_zip_of_another_compression_is_not_called_damaged() {
+    let mut archive = zipped(&download("m"));
+    let directory = archive.windows(4).position(|window| window == b"PK\x01\x02").unwrap();
+    // The method of the first member, in its own header and in the directory, becomes bzip2.
+    (archive[8], archive[directory + 10]) = (12, 12);
+    fails_cleanly(&scratch_with(&[("m.zip", archive)]), "check m.zip --target 2.4", 2, "unpack the archive first");
+}

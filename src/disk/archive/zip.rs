@@ -7,7 +7,7 @@ use std::{
 };
 
 use encoding_rs::{GB18030, UTF_8};
-use zip::{ZipArchive, result::ZipError};
+use zip::{CompressionMethod as Method, ZipArchive};
 
 use super::{
     budget::Budget,
@@ -46,10 +46,14 @@ pub(crate) fn holds_only_arrays(path: &Path) -> bool {
 pub(super) fn visit(path: &Path, budget: &Budget, visitor: Visitor) -> io::Result<()> {
     let mut archive = open(path)?;
     for (index, name) in names_in(&archive).into_iter().enumerate() {
-        let mut member = archive.by_index(index).map_err(|error| match error {
-            ZipError::InvalidArchive(_) | ZipError::Io(_) => damaged(error),
-            _ => invalid(format!("the archive's member {name} cannot be read; unpack it first ({error})")),
-        })?;
+        let listed = archive.by_index_raw(index).map_err(damaged)?;
+        if listed.encrypted() || ![Method::STORE, Method::DEFLATE, Method::DEFLATE64].contains(&listed.compression()) {
+            return Err(invalid(format!(
+                "{name} is encrypted, or not compressed with deflate; unpack the archive first"
+            )));
+        }
+        drop(listed);
+        let mut member = archive.by_index(index).map_err(damaged)?;
         let (is_folder, name) = (name.ends_with('/'), PathBuf::from(name));
         let (size, mode) = (member.size(), member.unix_mode().filter(|mode| mode & 0o777 != 0));
         budget.spend(size)?;
