@@ -4,7 +4,7 @@
 //! one from an inner block, which may not run, is joined with it. A loop is followed until a round changes nothing
 //! outside it. Weights outlive a run, so the main block is a loop to them.
 
-use std::cell::{Cell, RefCell};
+use std::cell::Cell;
 
 use foldhash::HashMap;
 use smallvec::SmallVec;
@@ -12,7 +12,7 @@ use smallvec::SmallVec;
 use super::declared;
 use crate::{
     ops::{self, Dim, Fact},
-    program::{Op, Program, Value, Var, VarKind, Variables},
+    program::{Found, Op, Program, Value, Var, VarKind, Variables},
     target::Producer,
 };
 
@@ -113,8 +113,7 @@ impl<'a> Analysis<'a> {
             }
         }
         for op in &self.program.blocks[block].ops {
-            // Looking for the attribute costs more than all else, so ops that are known to have no block are spared it.
-            if !ops::runs_a_block(op.kind()) && self.infer(block, op) {
+            if self.infer(block, op) {
                 continue;
             }
             if let Some(Value::Block(inner)) = op.value("sub_block") {
@@ -153,29 +152,31 @@ impl<'a> Analysis<'a> {
                 Fact::default()
             }
         };
-        let results = RefCell::new(SmallVec::<[_; 2]>::new());
-        if !ops::infer_each(op, self.producer, &operand, &mut |name, fact| results.borrow_mut().push((name, fact))) {
+        let mut results = SmallVec::<[_; 2]>::new();
+        if !ops::infer_each(op, self.producer, &operand, &mut |name, fact| results.push((name, fact))) {
             return false;
         }
-        let passes_items = matches!(
-            op.kind(),
-            "assign" | "select_input" | "read_from_array" | "lod_array_length" | "tensor_array_to_tensor"
-        );
-        for (name, fact) in results.into_inner() {
+        let passes_items = || {
+            matches!(
+                op.kind(),
+                "assign" | "select_input" | "read_from_array" | "lod_array_length" | "tensor_array_to_tensor"
+            )
+        };
+        for (name, fact) in results.drain(..) {
             let Some(found) = self.variables.find(block, name) else { continue };
             // An array that has no items yet gives none to its copy.
             if is_unset.get() && found.var.kind() == VarKind::TENSOR_ARRAY && op.kind() == "assign" {
                 continue;
             }
             let fact = match fact {
-                Some(fact) if array.get() && !passes_items => {
+                Some(fact) if array.get() && !passes_items() => {
                     Fact::unranked(fact.dtype.filter(|it| found.var.dtype() == Some(*it)))
                 }
                 Some(fact) => fact,
                 None if found.var.is_persistable() => continue,
                 None => Fact::unranked(found.var.dtype()),
             };
-            self.write(block, op, name, fact);
+            self.write(block, op, found, fact);
         }
         true
     }
@@ -184,14 +185,13 @@ impl<'a> Analysis<'a> {
         let trust = declared::Trust::of(op, op.reads().map(|name| self.read(block, name)));
         for name in op.writes() {
             if let Some(found) = self.variables.find(block, name) {
-                self.write(block, op, name, trust.result(found.var, self.states[found.number].is_resized));
+                self.write(block, op, found, trust.result(found.var, self.states[found.number].is_resized));
                 self.states[found.number].is_trusted = true;
             }
         }
     }
 
-    fn write(&mut self, block: usize, op: &Op, name: &[u8], mut fact: Fact) {
-        let Some(found) = self.variables.find(block, name) else { return };
+    fn write(&mut self, block: usize, op: &Op, found: Found, mut fact: Fact) {
         let (number, writer) = (found.number, std::ptr::from_ref(op).addr());
         let depth = if found.var.is_persistable() { 0 } else { self.depths[found.block] };
         let is_array = found.var.kind() == VarKind::TENSOR_ARRAY;

@@ -1,7 +1,5 @@
 //! One op as its inference sees it: facts for operands, and numbers wherever the op takes them from.
 
-use std::cell::OnceCell;
-
 use smallvec::SmallVec;
 
 use super::{Dim, Element, Entry, Fact, fact::SMALL};
@@ -18,14 +16,13 @@ pub(super) struct Call<'a> {
     entry: &'static Entry,
     producer: Producer,
     operand: &'a dyn Fn(&[u8]) -> Fact,
-    attrs: OnceCell<SmallVec<[Attr<'a>; 24]>>,
     /// Results beside the main one, by slot. The last fact of a slot serves its further variables.
     pub others: Vec<(&'static str, Vec<Fact>)>,
 }
 
 impl<'a> Call<'a> {
     pub fn new(op: &'a Op, entry: &'static Entry, producer: Producer, operand: &'a dyn Fn(&[u8]) -> Fact) -> Self {
-        Self { op, entry, producer, operand, attrs: OnceCell::new(), others: Vec::new() }
+        Self { op, entry, producer, operand, others: Vec::new() }
     }
 
     pub fn kind(&self) -> &'a str {
@@ -63,15 +60,10 @@ impl<'a> Call<'a> {
         self.others.push((slot, vec![fact]));
     }
 
-    fn attr(&self, name: &str) -> Option<Attr<'a>> {
-        let attrs = self.attrs.get_or_init(|| self.op.attrs().collect());
-        attrs.iter().rfind(|attr| attr.name == name.as_bytes()).copied()
-    }
-
     /// The elements of a list, which may be held by the attribute or by variables that it names. An absent attribute is
     /// an empty list. `None` when the length is unknown.
     pub fn list(&self, name: &str) -> Option<Elements> {
-        let Some(attr) = self.attr(name) else { return Some(Elements::new()) };
+        let Some(attr) = self.op.attr(name) else { return Some(Elements::new()) };
         match attr.attr_type() {
             AttrType::VAR | AttrType::VARS => match attr.value() {
                 Value::Var(name) => elements_of(&(self.operand)(name.as_bytes())),
@@ -97,7 +89,11 @@ impl<'a> Call<'a> {
 
     /// A number of the attribute, or `default` if the op lacks it.
     pub fn element(&self, name: &str, default: i64) -> Element {
-        self.list(name).map_or(Element::Unknown, |list| list.first().copied().unwrap_or(default.into()))
+        let Some(attr) = self.op.attr(name) else { return default.into() };
+        match attr.numbers() {
+            Some(mut numbers) => numbers.next().map_or(default.into(), Element::Number),
+            None => self.list(name).and_then(|list| list.first().copied()).unwrap_or(Element::Unknown),
+        }
     }
 
     /// `element`, unless the op has a tensor in `slot` for it.
@@ -123,7 +119,7 @@ impl<'a> Call<'a> {
 
     /// Empty when the op lacks the attribute.
     pub fn text(&self, name: &str) -> &'a [u8] {
-        self.attr(name).and_then(Attr::text).unwrap_or_default()
+        self.op.attr(name).and_then(Attr::text).unwrap_or_default()
     }
 
     /// `None` when the attribute is absent or negative, which leaves the choice to the op.
@@ -170,5 +166,7 @@ fn one_of_each(tensors: impl Iterator<Item = Fact>) -> Option<Elements> {
 }
 
 fn at_most_small(elements: impl Iterator<Item = Element>) -> Option<Elements> {
-    Some(elements.take(SMALL + 1).collect()).filter(|list: &Elements| list.len() <= SMALL)
+    let mut list = Elements::new();
+    elements.take(SMALL + 1).for_each(|element| list.push(element));
+    (list.len() <= SMALL).then_some(list)
 }

@@ -81,7 +81,7 @@ impl From<i64> for Dim {
 }
 
 /// The default knows nothing. Of a tensor array, it describes every item.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Debug, Default, PartialEq)]
 pub(crate) struct Fact {
     pub dtype: Option<DType>,
     /// `None` when the rank is unknown.
@@ -93,6 +93,14 @@ pub(crate) struct Fact {
     pub(super) magnitude: Option<f32>,
 }
 
+/// A derived one would copy the shape a size at a time.
+impl Clone for Fact {
+    #[inline]
+    fn clone(&self) -> Self {
+        Self { elements: self.elements.clone(), magnitude: self.magnitude, ..self.like() }
+    }
+}
+
 impl Fact {
     /// -1 in `dims` is an unknown size.
     pub fn of(dtype: DType, dims: &[i64]) -> Self {
@@ -100,8 +108,9 @@ impl Fact {
     }
 
     pub fn new(dtype: Option<DType>, shape: impl IntoIterator<Item = Dim>) -> Self {
-        let shape: Shape = shape.into_iter().take(MAX_RANK + 1).collect();
-        Self { shape: (shape.len() <= MAX_RANK).then_some(shape), ..Self::unranked(dtype) }
+        let mut sizes = Shape::new();
+        shape.into_iter().take(MAX_RANK + 1).for_each(|size| sizes.push(size));
+        Self { shape: (sizes.len() <= MAX_RANK).then_some(sizes), ..Self::unranked(dtype) }
     }
 
     pub fn unranked(dtype: Option<DType>) -> Self {
@@ -202,7 +211,7 @@ impl Fact {
 
     /// A tensor of this shape with other elements.
     pub(super) fn of_dtype(&self, dtype: Option<DType>) -> Self {
-        Self { shape: self.shape.clone(), ..Self::unranked(dtype) }
+        Self { dtype, shape: self.axes().map(Shape::from_slice), elements: None, magnitude: None }
     }
 
     /// A tensor of this dtype and shape with other elements.

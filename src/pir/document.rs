@@ -3,6 +3,7 @@
 use std::{borrow::Cow, collections::BTreeMap, fmt, ops::Range, sync::Arc};
 
 use foldhash::{HashMap, HashSet};
+use smallvec::SmallVec;
 
 use crate::{
     finding::Place,
@@ -130,13 +131,16 @@ impl fmt::Display for Data {
     }
 }
 
+/// A name and a value, which the ops that have both share.
+pub(super) type Attr = Arc<(Cow<'static, str>, Data)>;
+
 #[derive(Clone)]
 pub(crate) struct Op {
     /// Such as `conv2d`. An op of another dialect than `pd_op` keeps its prefix, as in `cf.yield`.
     pub kind: Arc<str>,
-    pub operands: Vec<Id>,
-    pub results: Vec<Id>,
-    pub attrs: Vec<(Cow<'static, str>, Data)>,
+    pub operands: SmallVec<[Id; 2]>,
+    pub results: SmallVec<[Id; 2]>,
+    pub(super) attrs: SmallVec<[Attr; 2]>,
     pub blocks: Vec<Block>,
     /// Whether the weights file holds its result.
     pub is_persistable: bool,
@@ -152,8 +156,12 @@ impl Op {
         self.kind.strip_suffix('_').unwrap_or(&self.kind)
     }
 
+    pub fn attrs(&self) -> impl Iterator<Item = (&str, &Data)> {
+        self.attrs.iter().map(|attr| (&*attr.0, &attr.1))
+    }
+
     pub fn attr(&self, name: &str) -> Option<&Data> {
-        self.attrs.iter().find(|(known, _)| known == name).map(|(_, data)| data)
+        self.attrs().find(|(known, _)| *known == name).map(|(_, data)| data)
     }
 
     fn typed<'a, T>(&'a self, name: &str, what: &str, read: impl Fn(&'a Data) -> Option<T>) -> Result<T, String> {
@@ -221,7 +229,7 @@ pub(crate) struct Document {
     pub version: u64,
     pub(super) version_span: Range<usize>,
     pub(crate) main: Block,
-    pub(super) types: HashMap<Id, Type>,
+    pub(super) types: HashMap<Id, Arc<Type>>,
     /// The values that some op reads.
     pub(super) used: HashSet<Id>,
 }
@@ -268,6 +276,6 @@ impl Document {
     }
 
     pub(crate) fn type_of(&self, id: Id) -> &Type {
-        self.types.get(&id).unwrap_or(&Type::Absent)
+        self.types.get(&id).map_or(&Type::Absent, Arc::as_ref)
     }
 }

@@ -191,12 +191,12 @@ impl<'a> Raiser<'a> {
     }
 
     fn push(&mut self, source: &Op, kind: &str, operands: Vec<Id>, attrs: Vec<(&'static str, Data)>, results: Vec<Id>) {
-        let attrs = attrs.into_iter().map(|(name, data)| (name.into(), data)).collect();
+        let attrs = attrs.into_iter().map(|(name, data)| (name.into(), data).into()).collect();
         let (origin, span) = (source.origin.clone(), source.span.clone());
         self.steps.push(Op {
             kind: kind.into(),
-            operands,
-            results,
+            operands: operands.into(),
+            results: results.into(),
             attrs,
             blocks: Vec::new(),
             is_persistable: false,

@@ -4,10 +4,11 @@ use std::{borrow::Cow, sync::Arc};
 
 use foldhash::{HashMap, HashSet};
 use serde::de::IgnoredAny;
+use smallvec::smallvec;
 
 use super::{
     cursor::{Cache, Cursor, Fields, Parsed, parse},
-    document::{ABSENT, Block, Data, Document, Id, Op, PARAMETER, RELEASES, Type},
+    document::{ABSENT, Attr, Block, Data, Document, Id, Op, PARAMETER, RELEASES, Type},
     wire,
 };
 use crate::program::{MAX_OP_FIELDS, MAX_RANK, Origin};
@@ -73,22 +74,19 @@ struct Reader<'a> {
     /// The block and the index of the op that an error would be in.
     place: Option<(u32, u32)>,
     blocks: u32,
-    types: HashMap<Id, Type>,
+    types: HashMap<Id, Arc<Type>>,
     used: HashSet<Id>,
     kinds: HashMap<Cow<'a, [u8]>, Arc<str>>,
-    known_types: Cache<'a, Option<Type>>,
-    known_attrs: Cache<'a, (Cow<'static, str>, Data)>,
+    known_types: Cache<'a, Option<Arc<Type>>>,
+    known_attrs: Cache<'a, Attr>,
     known_flags: Cache<'a, IgnoredAny>,
     known_weights: Cache<'a, Option<bool>>,
 }
 
 impl<'a> Reader<'a> {
-    fn list<T>(&mut self, mut item: impl FnMut(&mut Self, usize) -> Parsed<T>) -> Parsed<Vec<T>> {
-        let mut items = Vec::new();
-        while self.cursor.has_item(items.len())? {
-            items.push(item(self, items.len())?);
-        }
-        Ok(items)
+    fn list<T, L: FromIterator<T>>(&mut self, mut item: impl FnMut(&mut Self, usize) -> Parsed<T>) -> Parsed<L> {
+        let next = |index| self.cursor.has_item(index).and_then(|has| has.then(|| item(self, index)).transpose());
+        (0..).map(next).map_while(Result::transpose).collect()
     }
 
     /// The one field of an object that is wanted.
@@ -147,7 +145,11 @@ impl<'a> Reader<'a> {
         let (mut fields, mut id, mut of_type) = (Fields::new(&["TT", "%", "#"], 1), None::<Id>, None);
         while let Some(key) = fields.next(&mut self.cursor)? {
             match key {
-                "TT" => of_type = self.known_types.read(&mut self.cursor, |text| Ok(wire::to_type(&parse(text)?)))?,
+                "TT" => {
+                    of_type = self
+                        .known_types
+                        .read(&mut self.cursor, |text| Ok(wire::to_type(&parse(text)?).map(Arc::new)))?
+                }
                 _ => id = Some(self.cursor.int()?),
             }
         }
@@ -222,11 +224,12 @@ impl<'a> Reader<'a> {
         Ok(())
     }
 
-    fn attr(&mut self, position: usize) -> Parsed<(Cow<'static, str>, Data)> {
+    fn attr(&mut self, position: usize) -> Parsed<Attr> {
         if position >= MAX_OP_FIELDS {
             return Err(format!("the op has more than {MAX_OP_FIELDS} attributes, which is the limit"));
         }
-        self.known_attrs.read(&mut self.cursor, |text| parse(text).map(|wire::Attr { name, data }| (name.into(), data)))
+        self.known_attrs
+            .read(&mut self.cursor, |text| parse(text).map(|wire::Attr { name, data }| (name.into(), data).into()))
     }
 
     /// The op `p` has a shorter form than the others. Its name is the last attribute, and its first flag says whether
@@ -236,7 +239,7 @@ impl<'a> Reader<'a> {
         while let Some(key) = fields.next(&mut self.cursor)? {
             match key {
                 "#" => _ = self.cursor.string()?,
-                "O" => op.results = vec![self.define()?],
+                "O" => op.results = smallvec![self.define()?],
                 "A" => name = self.cursor.parse::<Vec<Data>>()?.pop(),
                 "OA" => {
                     flag = self
@@ -249,7 +252,7 @@ impl<'a> Reader<'a> {
         let name = name.filter(|name| name.text().is_some()).ok_or("a parameter has no name")?;
         op.is_persistable =
             flag.unwrap_or_else(|| name.text().is_some_and(|name| !name.ends_with("__non_persistable")));
-        op.attrs = vec![("name".into(), name)];
+        op.attrs = smallvec![("name".into(), name).into()];
         Ok(())
     }
 

@@ -88,7 +88,7 @@ impl Edit<'_> {
         }
         let is_nan = |data: &Data| data.number().is_some_and(|number| number.to_f64().is_nan());
         let differs = Signature::forms(&op.kind).any(|form| !form.attrs().eq(wanted.attrs()));
-        if !differs && !op.attrs.iter().any(|(_, data)| data.any(&is_nan)) {
+        if !differs && !op.attrs().any(|(_, data)| data.any(&is_nan)) {
             return Ok(None);
         }
         let (text, changes) = write::respelled(&self.text[op.span.clone()], op, wanted)?;

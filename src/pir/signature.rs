@@ -109,7 +109,7 @@ impl Signature {
             }
         }
         let is_unknown = |name: &&str| self.attr_type(name).is_none() && !BOOKKEEPING.contains(name);
-        let unknown = op.attrs.iter().map(|(name, _)| name.as_ref()).filter(is_unknown);
+        let unknown = op.attrs().map(|(name, _)| name).filter(is_unknown);
         misfits.extend(unknown.map(|name| format!("`{kind}` has the unknown attribute `{name}`")));
         misfits
     }

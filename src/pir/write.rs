@@ -103,7 +103,7 @@ pub(super) fn respelled(text: &[u8], op: &Op, wanted: Signature) -> Result<(Stri
     let mut changes = Vec::new();
     let Some(attrs) = written.get_mut("A").and_then(Value::as_array_mut) else { return Ok((String::new(), changes)) };
     let mut kept = Vec::new();
-    for (mut attr, (name, data)) in attrs.drain(..).zip(&op.attrs) {
+    for (mut attr, (name, data)) in attrs.drain(..).zip(op.attrs()) {
         let of_type = wanted.attr_type(name);
         let has_changed = Signature::forms(&op.kind).any(|form| form.attr_type(name) != of_type);
         if of_type.is_none() && has_changed {

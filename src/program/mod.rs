@@ -32,7 +32,7 @@ pub(crate) use self::{
     name::Name,
     op::{Attr, Form, Op, Origin, is_bookkeeping},
     scalar::Scalar,
-    scope::Variables,
+    scope::{Found, Variables},
     value::{AttrType, Value},
     var::{Var, VarKind, VarType},
     wire::put_varint,

@@ -161,6 +161,16 @@ fn name_of(encoded: &[u8]) -> &[u8] {
     wire::children(encoded, NAME).next().unwrap_or_default()
 }
 
+/// Paddle writes a short name first, and its length tells most from the wanted one.
+#[inline(always)]
+fn is_named(encoded: &[u8], name: &str) -> bool {
+    match (encoded, name.as_bytes()) {
+        ([0x0a, length @ ..0x80, ..], _) if usize::from(*length) != name.len() => false,
+        ([0x0a, 1, letter, ..], [wanted]) => letter == wanted,
+        _ => name_of(encoded) == name.as_bytes(),
+    }
+}
+
 fn put_slot(out: &mut Vec<u8>, name: &[u8], arguments: impl IntoIterator<Item = impl AsRef<[u8]>>) {
     wire::put_child(out, NAME, name);
     arguments.into_iter().for_each(|argument| wire::put_child(out, ARGUMENTS, argument.as_ref()));
@@ -195,14 +205,17 @@ impl Op {
         &self.kind
     }
 
+    fn slot_fields(&self) -> &[u8] {
+        self.encoded.get(..self.layout.slots_end as usize).unwrap_or(&self.encoded)
+    }
+
     fn slots(&self, side: u32) -> impl Iterator<Item = Slot<'_>> {
-        let slots = self.encoded.get(..self.layout.slots_end as usize).unwrap_or(&self.encoded);
-        wire::children(slots, side).map(|encoded| Slot { name: name_of(encoded), encoded })
+        wire::children(self.slot_fields(), side).map(|encoded| Slot { name: name_of(encoded), encoded })
     }
 
     fn names(&self, side: u32, slot: &str) -> wire::Children<'_> {
-        let found = self.slots(side).find(|found| found.name == slot.as_bytes());
-        wire::children(found.map_or(&[], |slot| slot.encoded), ARGUMENTS)
+        let found = wire::children(self.slot_fields(), side).find(|encoded| is_named(encoded, slot));
+        wire::children(found.unwrap_or_default(), ARGUMENTS)
     }
 
     fn arguments(&self, side: u32, slot: &str) -> impl Iterator<Item = Name> {
@@ -263,7 +276,8 @@ impl Op {
 
     /// Of two attributes with one name, Paddle keeps the later.
     pub fn attr(&self, name: &str) -> Option<Attr<'_>> {
-        self.attrs().filter(|attr| attr.name == name.as_bytes()).last()
+        let all = wire::children(&self.encoded[self.layout.form_start as usize..], ATTRS);
+        all.filter(|encoded| is_named(encoded, name)).last().map(|encoded| Attr { name: name_of(encoded), encoded })
     }
 
     /// The attributes that a later one of the same name overrules.
@@ -339,7 +353,7 @@ impl Op {
     }
 
     fn replace(self, number: u32, name: &str, encoded: &[u8]) -> Self {
-        self.splice(number, |child| name_of(child) == name.as_bytes(), &[encoded])
+        self.splice(number, |child| is_named(child, name), &[encoded])
     }
 
     pub fn standing_in_for(self, origin: Option<Origin>) -> Self {

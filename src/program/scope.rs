@@ -66,6 +66,7 @@ pub(crate) struct Variables {
     count: usize,
 }
 
+#[derive(Clone, Copy)]
 pub(crate) struct Found<'a> {
     pub number: usize,
     /// The block that declares it.

@@ -10,8 +10,6 @@ pub(crate) mod tsv;
 
 use std::{fmt, str::FromStr, sync::OnceLock};
 
-use foldhash::HashMap;
-
 pub use self::producer::Producer;
 use self::profile::{PROFILES, Profile};
 pub(crate) use self::{
@@ -58,7 +56,7 @@ impl Target {
     pub fn ops(self) -> Vec<&'static str> {
         let table = self.release().table();
         let mut ops: Vec<_> = match self.tool() {
-            Some(_) => self.supports().keys().copied().filter(|op| self.runs(op)).collect(),
+            Some(_) => self.supports().keys().filter(|op| self.runs(op)).collect(),
             None => table.ops().filter(|op| table.schema(op).is_some_and(|op| op.is_declared)).collect(),
         };
         ops.sort_unstable();
@@ -88,9 +86,10 @@ impl Target {
         self.release() >= behaviour.since || self.profile().adopts.contains(&behaviour)
     }
 
-    fn supports(self) -> &'static HashMap<&'static str, Support> {
-        static TABLES: [OnceLock<HashMap<&str, Support>>; PROFILES.len()] = [const { OnceLock::new() }; PROFILES.len()];
-        TABLES[self.0].get_or_init(|| tsv::rows(self.profile().ops).map(|(op, it)| (op, Support::parse(it))).collect())
+    fn supports(self) -> &'static tsv::Index<Support> {
+        static TABLES: [OnceLock<tsv::Index<Support>>; PROFILES.len()] = [const { OnceLock::new() }; PROFILES.len()];
+        let parse = |rows: &mut dyn Iterator<Item = _>| Support::parse(rows.next().unwrap_or_default());
+        TABLES[self.0].get_or_init(|| tsv::Index::new(self.profile().ops, parse))
     }
 
     /// `None` for an op that the tool lacks, and for Paddle itself.

@@ -20,7 +20,6 @@ impl Table {
         self.0.get(op)
     }
 
-    /// In no particular order.
     pub fn ops(&self) -> impl Iterator<Item = &'static str> {
         self.0.keys()
     }

@@ -31,7 +31,7 @@ pub(super) fn items(document: &Document) -> Vec<Item> {
         fields.extend(operands.filter_map(|(at, id)| Some((format!("input {at}"), names.get(id)?.clone()))));
         let results = op.results.iter().enumerate();
         fields.extend(results.map(|(at, &id)| (format!("type of result {at}"), describe(document.type_of(id)))));
-        let attrs = op.attrs.iter().filter(|(name, _)| match &**name {
+        let attrs = op.attrs().filter(|(name, _)| match *name {
             "struct_name" | "place" => false,
             "values" | "shape" => !matches!(literal, Some(Ok(_))),
             _ => true,

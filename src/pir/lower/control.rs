@@ -1,17 +1,18 @@
 //! Branches, loops and tensor arrays.
 
 use foldhash::HashSet;
+use smallvec::smallvec;
 
 use super::{
     Call, Lowered, Lowering, Special,
-    graph::{Graph, Handle, Known, Node},
+    graph::{Graph, Handle, Handles, Known, Node},
 };
 use crate::{
     pir::document::{Block, Op},
     program::{DType, Scalar, VarKind},
 };
 
-type Values = Vec<Vec<Handle>>;
+type Values = Vec<Handles>;
 
 fn each_one(op: &Op, values: Values, count: usize) -> Result<Vec<Handle>, String> {
     let handles: Vec<_> = values.iter().filter(|value| value.len() == 1).map(|value| value[0]).collect();
@@ -58,12 +59,12 @@ impl Lowering<'_> {
             return Err("a branch of `if` does not yield one value for each result".to_owned());
         }
         let mask = self.graph.cast(condition, DType::INT32);
-        let select = |((id, if_true), if_false): ((_, Vec<Handle>), Vec<Handle>)| {
+        let select = |((id, if_true), if_false): ((_, Handles), Handles)| {
             if if_true == if_false || if_true.is_empty() || if_false.is_empty() {
                 return if if_true.is_empty() { if_false } else { if_true };
             }
             let out = self.declare(id);
-            let node = Node::new("select_input").inputs("X", [if_false, if_true].concat()).input("Mask", mask);
+            let node = Node::new("select_input").inputs("X", [&if_false[..], &if_true].concat()).input("Mask", mask);
             self.graph.push(node.outputs("Out", out.clone()));
             out
         };
@@ -89,7 +90,7 @@ impl Lowering<'_> {
             }
             carried.push(variable);
         }
-        body.arguments.iter().zip(&carried[1..]).for_each(|(id, variable)| self.bind(*id, vec![*variable]));
+        body.arguments.iter().zip(&carried[1..]).for_each(|(id, variable)| self.bind(*id, smallvec![*variable]));
 
         let (inner, moved) = self.inside(op, body, |graph, yielded| {
             let moves = each_one(op, yielded, carried.len())?.into_iter().zip(carried.iter().copied());
@@ -102,7 +103,7 @@ impl Lowering<'_> {
             Lowered::Ok(())
         });
         push_loop(&mut self.graph, carried[0], inner);
-        moved.map(|()| carried[1..].iter().map(|variable| vec![*variable]).collect())
+        moved.map(|()| carried[1..].iter().map(|variable| smallvec![*variable]).collect())
     }
 }
 
@@ -205,7 +206,7 @@ fn write(graph: &mut Graph, call: &mut Call<'_>) -> Lowered {
     // An array is declared before Paddle knows what it will hold.
     (graph[array].dtype, graph[array].dims) = (graph[item].dtype, graph[item].dims.clone());
     graph.push(Node::new("write_to_array").input("X", item).input("I", index).output("Out", array));
-    call.results = vec![vec![array]];
+    call.results = vec![smallvec![array]];
     Ok(())
 }
 
@@ -215,6 +216,6 @@ fn join(graph: &mut Graph, call: &mut Call<'_>) -> Lowered {
     let sizes = graph.tensor(DType::INT32, vec![-1]);
     let node = Node::new("tensor_array_to_tensor").input("X", array).output("Out", out).output("OutIndex", sizes);
     graph.push(node.attr("axis", axis).attr("use_stack", stacks));
-    call.results[1] = vec![sizes];
+    call.results[1] = smallvec![sizes];
     Ok(())
 }

@@ -1,5 +1,7 @@
 //! Ops that make a tensor, or pass one on unchanged.
 
+use smallvec::smallvec;
+
 use super::{
     Call, Lowered, Special,
     graph::{Graph, Handle, Node},
@@ -115,7 +117,7 @@ fn full_like(graph: &mut Graph, call: &mut Call<'_>, value: Handle) -> Lowered {
 fn arange(graph: &mut Graph, call: &mut Call<'_>) -> Lowered {
     let dtype = graph[call.result()?].dtype;
     for position in 0..3 {
-        call.operands[position] = vec![graph.cast(call.operand(position)?, dtype)];
+        call.operands[position] = smallvec![graph.cast(call.operand(position)?, dtype)];
     }
     graph.push_by_row(call)
 }

@@ -1,6 +1,7 @@
 //! Inputs, outputs and weights: the variables whose names are part of the model.
 
 use foldhash::HashMap;
+use smallvec::smallvec;
 
 use super::{
     Call, Lowered,
@@ -86,7 +87,7 @@ impl Ends {
             return Err(format!("output `{name}` is declared inside a branch or a loop"));
         }
         self.outputs.push(Output { column: op.int("col")?, name, value, origin: op.origin.clone(), place: op.place() });
-        call.results = vec![vec![value]];
+        call.results = vec![smallvec![value]];
         Ok(())
     }
 

@@ -3,6 +3,7 @@
 use std::ops::{Index, IndexMut, Range};
 
 use foldhash::HashSet;
+use smallvec::SmallVec;
 
 use crate::program::{Assembler, DType, Origin, Program, Scalar, Value, VarKind, VarType};
 
@@ -35,7 +36,9 @@ pub(super) struct Known {
     pub reshaped_from: Option<Handle>,
 }
 
-type Slots = Vec<(&'static str, Vec<Handle>)>;
+/// The variables of one value or slot. Most have one.
+pub(super) type Handles = SmallVec<[Handle; 2]>;
+type Slots = Vec<(&'static str, Handles)>;
 
 #[derive(Clone)]
 pub(super) struct Node {
@@ -63,22 +66,22 @@ impl Node {
         Self { kind, inputs, outputs, attrs, attr_inputs, sub_block: None, origin: None }
     }
 
-    pub fn inputs(mut self, slot: &'static str, handles: Vec<Handle>) -> Self {
-        set(&mut self.inputs, slot, handles);
+    pub fn inputs(mut self, slot: &'static str, handles: impl Into<Handles>) -> Self {
+        set(&mut self.inputs, slot, handles.into());
         self
     }
 
     pub fn input(self, slot: &'static str, handle: Handle) -> Self {
-        self.inputs(slot, vec![handle])
+        self.inputs(slot, &[handle][..])
     }
 
-    pub fn outputs(mut self, slot: &'static str, handles: Vec<Handle>) -> Self {
-        set(&mut self.outputs, slot, handles);
+    pub fn outputs(mut self, slot: &'static str, handles: impl Into<Handles>) -> Self {
+        set(&mut self.outputs, slot, handles.into());
         self
     }
 
     pub fn output(self, slot: &'static str, handle: Handle) -> Self {
-        self.outputs(slot, vec![handle])
+        self.outputs(slot, &[handle][..])
     }
 
     pub fn attr(mut self, name: &'static str, value: impl Into<Value>) -> Self {
@@ -119,8 +122,9 @@ impl IndexMut<Handle> for Graph {
 }
 
 impl Graph {
-    pub fn new() -> Self {
-        Self { variables: Vec::new(), blocks: vec![Vec::new()], block: 0, origin: None }
+    /// With room for about so many variables, and nodes in the main block.
+    pub fn new(size: usize) -> Self {
+        Self { variables: Vec::with_capacity(size), blocks: vec![Vec::with_capacity(size)], block: 0, origin: None }
     }
 
     pub fn declare(&mut self, kind: VarKind, dtype: DType, dims: Vec<i64>) -> Handle {
@@ -162,8 +166,8 @@ impl Graph {
     }
 
     pub fn into_program(mut self) -> Program {
-        self.blocks[0].sort_by_key(|node| match node.kind {
-            "feed" => 0,
+        self.blocks[0].sort_by_cached_key(|node| match node.kind {
+            "feed" => 0u8,
             "fetch" => 2,
             _ => 1,
         });
@@ -191,23 +195,23 @@ impl Graph {
 
     /// Drops the nodes that nothing depends on. Says whether any of the rest has an effect beyond its outputs.
     fn prune(&mut self, block: usize, is_read: &mut [bool]) -> bool {
-        let (mut kept, mut has_effect) = (Vec::new(), false);
-        for mut node in std::mem::take(&mut self.blocks[block]).into_iter().rev() {
+        let (mut nodes, mut has_effect) = (std::mem::take(&mut self.blocks[block]), false);
+        nodes.reverse();
+        nodes.retain_mut(|node| {
             let mut is_needed = matches!(node.kind, "feed" | "fetch" | "assert");
             if let Some(inner) = node.sub_block {
                 is_needed = self.prune(inner, is_read);
-                node = self.with_captures(node, inner);
+                *node = self.with_captures(node.clone(), inner);
             }
             has_effect |= is_needed;
             // A loop may read on its next turn what it writes around itself.
             let outlives = |handle: Handle| self[handle].block != block || self[handle].is_persistable;
-            if is_needed || node.writes().any(|handle| is_read[handle.0] || outlives(handle)) {
-                node.reads().for_each(|handle| is_read[handle.0] = true);
-                kept.push(node);
-            }
-        }
-        kept.reverse();
-        self.blocks[block] = kept;
+            let is_kept = is_needed || node.writes().any(|handle| is_read[handle.0] || outlives(handle));
+            node.reads().filter(|_| is_kept).for_each(|handle| is_read[handle.0] = true);
+            is_kept
+        });
+        nodes.reverse();
+        self.blocks[block] = nodes;
         has_effect
     }
 

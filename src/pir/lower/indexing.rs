@@ -1,5 +1,7 @@
 //! Slices, and writes to slices.
 
+use smallvec::smallvec;
+
 use super::{
     Call, Lowered, Special, creation,
     graph::{Graph, Handle, Node},
@@ -24,7 +26,7 @@ pub(super) fn special(op: &str) -> Option<Special> {
         // The kernel copies its input only into an output that is new, which it is not on a second run.
         "index_put" => |graph, call| {
             graph.assign(call.operand(0)?, call.result()?);
-            call.operands[0] = vec![call.result()?];
+            call.operands[0] = smallvec![call.result()?];
             graph.push_by_row(call)
         },
         _ => return None,
@@ -77,8 +79,8 @@ fn forwards(graph: &mut Graph, call: &mut Call<'_>) -> Result<Vec<i32>, String> 
         call.operands[position] = bounds.into_iter().zip(&steps).map(mirror).collect();
     }
     let lengths = steps.iter().map(|step| Scalar::Int(step.saturating_abs())).collect();
-    call.operands[first + 2] = vec![graph.constant(lengths, DType::INT64, vec![steps.len() as i64])];
-    call.operands[0] = vec![flip(graph, call.operand(0)?, axes.clone())];
+    call.operands[first + 2] = smallvec![graph.constant(lengths, DType::INT64, vec![steps.len() as i64])];
+    call.operands[0] = smallvec![flip(graph, call.operand(0)?, axes.clone())];
     uncross(graph, call, first).map(|()| axes)
 }
 
@@ -97,7 +99,8 @@ fn uncross(graph: &mut Graph, call: &mut Call<'_>, starts_at: usize) -> Lowered 
     }
     for (at, bounds) in (starts_at..).zip([starts, ends]).filter(|_| is_changed) {
         let dims = vec![bounds.len() as i64];
-        call.operands[at] = vec![graph.constant(bounds.into_iter().map(Scalar::Int).collect(), DType::INT64, dims)];
+        call.operands[at] =
+            smallvec![graph.constant(bounds.into_iter().map(Scalar::Int).collect(), DType::INT64, dims)];
     }
     Ok(())
 }
@@ -108,7 +111,7 @@ fn set_value(graph: &mut Graph, call: &mut Call<'_>) -> Lowered {
     let numbers = match call.op.base() {
         "set_value" => call.op.numbers("values")?,
         _ => {
-            call.operands[1] = vec![graph.cast(call.operand(1)?, dtype)];
+            call.operands[1] = smallvec![graph.cast(call.operand(1)?, dtype)];
             Vec::new()
         }
     };

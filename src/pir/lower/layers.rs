@@ -1,5 +1,7 @@
 //! The layers of networks whose operands differ between the two formats.
 
+use smallvec::smallvec;
+
 use super::{Call, Lowered, Special, graph::Graph};
 use crate::program::{DType, Scalar};
 
@@ -26,8 +28,8 @@ pub(super) fn special(op: &str) -> Option<Special> {
         },
         "linear_interp" | "bilinear_interp" | "trilinear_interp" | "bicubic_interp" | "nearest_interp" => resize,
         "rnn" => |graph, call| {
-            call.results[1] = vec![graph.tensor(DType::UINT8, vec![-1])];
-            call.results[3] = vec![graph.tensor(DType::UINT8, vec![-1])];
+            call.results[1] = smallvec![graph.tensor(DType::UINT8, vec![-1])];
+            call.results[3] = smallvec![graph.tensor(DType::UINT8, vec![-1])];
             graph.push_by_row(call)
         },
         "unpool" => |graph, call| {
@@ -44,7 +46,7 @@ fn batch_norm(graph: &mut Graph, call: &mut Call<'_>) -> Lowered {
     for (position, neutral) in [(3, 1), (4, 0)] {
         if call.operands[position].is_empty() {
             let filled = graph.filled(Scalar::Int(neutral), graph[mean].dtype, graph[mean].dims.clone());
-            call.operands[position] = vec![filled];
+            call.operands[position] = smallvec![filled];
         }
     }
     let is_frozen = op.flag("use_global_stats")? || (op.flag("is_test")? && !op.flag("trainable_statistics")?);
@@ -55,9 +57,9 @@ fn batch_norm(graph: &mut Graph, call: &mut Call<'_>) -> Lowered {
         }
         (variance, epsilon) = (graph.scale(variance, 1.0, epsilon), 0.0);
     }
-    call.operands[2] = vec![variance];
+    call.operands[2] = smallvec![variance];
     // The old kernel insists on updating the statistics in place.
-    (call.results[1], call.results[2]) = (vec![mean], vec![variance]);
+    (call.results[1], call.results[2]) = (smallvec![mean], smallvec![variance]);
     let mut node = graph.by_row(call)?;
     if !is_frozen {
         node = node.output("ReserveSpace", graph.tensor(graph[mean].dtype, vec![-1]));

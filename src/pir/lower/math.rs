@@ -1,5 +1,7 @@
 //! Arithmetic, comparisons and reductions.
 
+use smallvec::smallvec;
+
 use super::{
     Call, Lowered, Special,
     graph::{Graph, Handle},
@@ -44,7 +46,7 @@ fn elementwise(graph: &mut Graph, call: &mut Call<'_>) -> Lowered {
         (x, y) = (graph.cast(x, dtype), graph.cast(y, dtype));
     }
     let bias = as_bias(graph, x, y).filter(|_| call.op.base() == "add");
-    call.operands = vec![vec![x], vec![bias.map_or(y, |(vector, _)| vector)]];
+    call.operands = vec![smallvec![x], smallvec![bias.map_or(y, |(vector, _)| vector)]];
     let node = graph.by_row(call)?;
     graph.push_with_twin(match bias {
         Some((_, axis)) => node.attr("axis", axis),

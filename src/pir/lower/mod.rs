@@ -16,10 +16,11 @@ mod shapes;
 mod values;
 
 use foldhash::{HashMap, HashSet};
+use smallvec::smallvec;
 
 use self::{
     ends::Ends,
-    graph::{Graph, Handle},
+    graph::{Graph, Handle, Handles},
 };
 pub(super) use self::{
     row::{Destination, Row},
@@ -37,7 +38,7 @@ use crate::{
 
 /// The program is fit to run only when no finding blocks it. It is whole enough to find further obstacles in.
 pub(crate) fn lower(document: &Document) -> (Program, Vec<Finding>) {
-    let mut graph = Graph::new();
+    let mut graph = Graph::new(document.types.len() * 3 / 2);
     let mut lowering = Lowering {
         document,
         ends: Ends::new(&mut graph),
@@ -60,16 +61,16 @@ struct Call<'a> {
     op: &'a Op,
     signature: Signature,
     row: &'static Row,
-    operands: Vec<Vec<Handle>>,
+    operands: Vec<Handles>,
     /// New variables to write. Code may put others in their place.
-    results: Vec<Vec<Handle>>,
+    results: Vec<Handles>,
     /// Whether the model reads any result but the first.
     uses_other_results: bool,
 }
 
 impl Call<'_> {
-    fn only(&self, what: &str, values: &[Vec<Handle>], position: usize) -> Result<Handle, String> {
-        match values.get(position).map(Vec::as_slice) {
+    fn only(&self, what: &str, values: &[Handles], position: usize) -> Result<Handle, String> {
+        match values.get(position).map(Handles::as_slice) {
             Some([only]) => Ok(*only),
             _ => Err(format!("{what} {position} of `{}` is not one tensor", self.op.kind)),
         }
@@ -86,7 +87,7 @@ impl Call<'_> {
     /// Makes an existing variable the first result.
     fn give(&mut self, handle: Handle) -> Lowered {
         self.result()?;
-        self.results[0] = vec![handle];
+        self.results[0] = smallvec![handle];
         Ok(())
     }
 }
@@ -151,12 +152,12 @@ struct Lowering<'a> {
     findings: Findings,
     storage: Storage,
     /// The variables of each value that owns storage.
-    bound: HashMap<Id, Vec<Handle>>,
+    bound: HashMap<Id, Handles>,
 }
 
 impl Lowering<'_> {
     /// Returns what the block yields.
-    fn block(&mut self, block: &Block) -> Vec<Vec<Handle>> {
+    fn block(&mut self, block: &Block) -> Vec<Handles> {
         for op in &block.ops {
             self.graph.origin = Some(op.origin.clone());
             if &*op.kind == YIELD {
@@ -185,13 +186,13 @@ impl Lowering<'_> {
         let results = match &*op.kind {
             PARAMETER => {
                 let declared = self.declare(op.result(0));
-                vec![vec![self.ends.weight(&mut self.graph, op, &declared)?]]
+                vec![smallvec![self.ends.weight(&mut self.graph, op, &declared)?]]
             }
             COMBINE => match self.operands(op) {
                 items if items.iter().any(|item| item.len() > 1) => return Err("a list holds a list".to_owned()),
-                items => vec![items.concat()],
+                items => vec![items.into_iter().flatten().collect()],
             },
-            SPLIT => self.operands(op).concat().into_iter().map(|handle| vec![handle]).collect(),
+            SPLIT => self.operands(op).into_iter().flatten().map(|handle| smallvec![handle]).collect(),
             PICK => {
                 let (index, list) = (usize::try_from(op.int("index")?).ok(), self.storage.owner(op.operand(0)));
                 vec![index.and_then(|index| self.bound.get(&list)?.get(index).copied()).into_iter().collect()]
@@ -232,7 +233,7 @@ impl Lowering<'_> {
     }
 
     /// New variables of the value's type.
-    fn declare(&mut self, id: Id) -> Vec<Handle> {
+    fn declare(&mut self, id: Id) -> Handles {
         let types = match self.document.type_of(id) {
             Type::List(items) => items.as_slice(),
             single => std::slice::from_ref(single),
@@ -245,13 +246,13 @@ impl Lowering<'_> {
         types.iter().filter_map(declare).collect()
     }
 
-    fn bind(&mut self, id: Id, mut handles: Vec<Handle>) {
+    fn bind(&mut self, id: Id, mut handles: Handles) {
         let owner = self.storage.owner(id);
         if let (true, &[value]) = (self.storage.cells.contains(&owner), &handles[..]) {
-            match self.bound.get(&owner).map(Vec::as_slice) {
+            match self.bound.get(&owner).map(Handles::as_slice) {
                 Some(&[cell]) => return self.graph.assign(value, cell),
                 _ if self.graph[value].is_persistable => {}
-                _ => handles = vec![self.graph.copy(value)],
+                _ => handles = smallvec![self.graph.copy(value)],
             }
         }
         if id != ABSENT {
@@ -260,7 +261,7 @@ impl Lowering<'_> {
     }
 
     /// A cell is read through a copy, which stays as it is.
-    fn operands(&mut self, op: &Op) -> Vec<Vec<Handle>> {
+    fn operands(&mut self, op: &Op) -> Vec<Handles> {
         let read = |id: &Id| {
             let owner = self.storage.owner(*id);
             let handles = self.bound.get(&owner).into_iter().flatten().copied();

@@ -2,9 +2,11 @@
 
 use std::sync::LazyLock;
 
+use smallvec::smallvec;
+
 use super::{
     Call, Lowered,
-    graph::{Graph, Handle, Node},
+    graph::{Graph, Handle, Handles, Node},
 };
 use crate::{
     pir::document::Data,
@@ -128,7 +130,10 @@ impl Graph {
     pub fn by_row(&mut self, call: &Call<'_>) -> Result<Node, String> {
         let Call { op, row, signature, .. } = call;
         let mut node = Node::new(row.kind);
-        node.attrs.reserve_exact(row.other_attrs.len() + op.attrs.len());
+        let attrs = row.arguments.iter().filter(|(.., destination)| destination.is_some()).count();
+        node.attrs.reserve_exact(row.other_attrs.len() + attrs);
+        node.inputs.reserve_exact(row.arguments.len() - attrs);
+        node.outputs.reserve_exact(row.results.len());
         node.attrs.extend_from_slice(&row.other_attrs);
         for &(name, word, destination) in &row.arguments {
             let operand = signature.operands().position(|operand| operand == name).map(|at| &call.operands[at]);
@@ -145,7 +150,7 @@ impl Graph {
         let listed = row.results().map(|(name, slot)| (slot, made(name)));
         for (slot, handles) in listed.chain(row.other_outputs.split_ascii_whitespace().map(|slot| (slot, None))) {
             let handles = handles.filter(|handles| !handles.is_empty());
-            node.outputs.push((slot, handles.unwrap_or_else(|| vec![self.spare_output(slot, first_input)])));
+            node.outputs.push((slot, handles.unwrap_or_else(|| smallvec![self.spare_output(slot, first_input)])));
         }
         Ok(node)
     }
@@ -216,14 +221,14 @@ impl Graph {
             (Some(parts), None, None) if to.takes_tensor => {
                 node.attr_inputs.push((to.name, self.each(parts, &mut convert)))
             }
-            (None, _, Some(slot)) => node.inputs.push((slot, vec![convert(self, given[0])])),
-            (None, _, None) if to.takes_tensor => node.attr_inputs.push((to.name, vec![convert(self, given[0])])),
+            (None, _, Some(slot)) => node.inputs.push((slot, smallvec![convert(self, given[0])])),
+            (None, _, None) if to.takes_tensor => node.attr_inputs.push((to.name, smallvec![convert(self, given[0])])),
             _ => return Err(at_run_time()),
         }
         Ok(node)
     }
 
-    fn each(&mut self, parts: Vec<Handle>, convert: &mut impl FnMut(&mut Self, Handle) -> Handle) -> Vec<Handle> {
+    fn each(&mut self, parts: Vec<Handle>, convert: &mut impl FnMut(&mut Self, Handle) -> Handle) -> Handles {
         parts.into_iter().map(|part| convert(self, part)).collect()
     }
 

@@ -61,7 +61,7 @@ fn join(graph: &mut Graph, call: &mut Call<'_>) -> Lowered {
     let part_dims: &[i64] = if call.op.base() == "stack" { &[] } else { &[1] };
     if graph[out].dtype.is_integer() && parts.iter().all(|part| graph[*part].dims == part_dims) {
         graph[out].known.elements = parts.iter().map(|part| graph.scalar_in(*part)).collect();
-        graph[out].known.parts = Some(parts);
+        graph[out].known.parts = Some(parts.into_vec());
     }
     Ok(())
 }
