@@ -88,8 +88,7 @@ fn assign_value(call: &mut Call) -> Option<Fact> {
     if tensor.small_count().is_some() {
         return Some(tensor.holding(values));
     }
-    // The sign matters for indices, and a large table of reals is not worth the time.
-    let mut magnitudes = values.map(|value| value.cast(dtype).magnitude().filter(|_| dtype.is_integer()));
+    let mut magnitudes = values.map(|value| value.cast(dtype).magnitude());
     Some(tensor.bounded(magnitudes.try_fold(0f32, |largest, it| Some(largest.max(it?)))))
 }
 

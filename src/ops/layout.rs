@@ -93,7 +93,7 @@ fn squeeze(call: &mut Call) -> Option<Fact> {
 
 fn unsqueeze(call: &mut Call) -> Option<Fact> {
     let x = call.x()?;
-    let mut shape = x.shape.clone()?;
+    let Some(mut shape) = x.shape.clone() else { return Some(x) };
     let listed = call.list("axes").filter(|axes| !axes.is_empty());
     let given = call.list_from(&[Source::Each("AxesTensorList"), Source::Whole("AxesTensor")], "axes");
     let Some(axes) = given.filter(|given| listed.is_none_or(|listed| listed == *given)) else {
@@ -114,7 +114,8 @@ fn flatten(call: &mut Call) -> Option<Fact> {
     if x.rank() == Some(0) || (start, stop) == (0, -1) {
         return Some(x.reshaped([x.count()]));
     }
-    let (before, first, last) = (x.axes()?, x.axis(start)?, x.axis(stop)?);
+    let Some(before) = x.axes() else { return Some(x) };
+    let (first, last) = (x.axis(start)?, x.axis(stop)?);
     let merged = Dim::product(before.get(first..=last)?);
     Some(x.reshaped(before[..first].iter().chain([&merged]).chain(&before[last + 1..]).copied()))
 }

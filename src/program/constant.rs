@@ -3,7 +3,7 @@
 //! The legacy form has one typed array for each dtype, of which one is filled. The unified form has `values`, a
 //! list of scalars. The form is read from the attributes alone: version stamps lie.
 
-use super::{Attr, AttrType, DType, Op, Scalar, Value};
+use super::{Attr, AttrType, DType, Op, Scalar};
 
 pub(crate) const OPS: [&str; 3] = ["set_value", "set_value_grad", "assign_value"];
 pub(crate) const UNIFIED: &str = "values";
@@ -59,11 +59,9 @@ impl<'a> Constant<'a> {
 
     /// The values as stored. A kernel casts each to `dtype`.
     pub fn values(self) -> impl Iterator<Item = Scalar> + 'a {
-        let (scalars, array) = match self.held() {
-            Some(attr) if attr.attr_type() == AttrType::SCALARS => (Some(attr), None),
-            held => (None, held.map(Attr::value)),
-        };
-        scalars.into_iter().flat_map(Attr::scalars).chain(array.and_then(Value::into_numbers).into_iter().flatten())
+        let held = self.held();
+        let scalars = held.filter(|attr| attr.attr_type() == AttrType::SCALARS);
+        scalars.into_iter().flat_map(Attr::scalars).chain(held.and_then(Attr::numbers).into_iter().flatten())
     }
 
     /// Whether the kernel would read past the values that the op holds.

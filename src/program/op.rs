@@ -144,7 +144,6 @@ impl<'a> Attr<'a> {
                 let (head, reals) = Scalar::split_reals(self.encoded);
                 wire::children(head, SCALARS).count() + reals.len()
             }
-            AttrType::SCALAR => 1,
             _ => self.numbers().map_or(0, Iterator::count),
         }
     }
