@@ -25,6 +25,7 @@ def main() -> int:
     parser.add_argument("--cases", nargs="+", type=Path, default=[FROZEN_CASES], metavar="FOLDER")
     parser.add_argument("--engine", choices=["executor", "predictor"], default="executor")
     parser.add_argument("--run-on", metavar="RELEASE", help="run on this release instead of the target")
+    parser.add_argument("--proven", action="store_true", help="only the cases that list the target as proven")
     parser.add_argument("--jobs", type=int, default=1, help="runtime processes")
     options = parser.parse_args()
     cases = find_cases(options.cases)
@@ -34,7 +35,8 @@ def main() -> int:
     failures = 0
     for target in options.targets:
         trial = Trial(target, options.engine, options.run_on, options.jobs)
-        verdicts = score_progmig(options.binary.resolve(), cases, trial)
+        chosen = [case for case in cases if not options.proven or target in case.facts.get("proven", [])]
+        verdicts = score_progmig(options.binary.resolve(), chosen, trial)
         report(target, verdicts)
         counts = tally(verdicts)
         failures += counts[Outcome.WRONG] + counts[Outcome.MISSED]

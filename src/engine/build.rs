@@ -21,7 +21,12 @@ impl Site<'_> {
     fn give(&mut self, op: Op, dtype: DType, dims: Option<&[i64]>) -> Name {
         let (slot, name) = (result_slot(&op), self.graph.fresh_name());
         let op = op.with_output(slot, &name);
-        let inferred = ops::infer(&op, self.dialect(), &|operand| self.fact(operand).into_owned());
+        let inferred = ops::infer(&op, self.dialect(), &|operand| match self.fact(operand) {
+            fact if fact.shape.is_some() => fact.into_owned(),
+            fact => {
+                self.dtype(&operand.into()).map_or(fact.into_owned(), |it| Fact::of(it, &self.dims(&operand.into())))
+            }
+        });
         let inferred = inferred.into_iter().find(|(of, _)| *of == name).map(|(_, fact)| fact);
         let mut fact = inferred.unwrap_or_default();
         if fact.dtype != Some(dtype) {

@@ -28,8 +28,8 @@ pub(crate) struct Legalizer<'a> {
     findings: Vec<Noted>,
     /// The op of the file at which findings point.
     subject: Option<&'a Op>,
-    /// The patterns whose output is being held against the target, each with the type of op that it struck.
-    open: Vec<(usize, Box<str>)>,
+    /// The fixes whose output is being held against the target: the pattern, which of its fixes, and the type of op.
+    open: Vec<(usize, usize, Box<str>)>,
     added: Vec<(Destination, Range<usize>)>,
     twins: HashMap<Name, Name>,
 }
@@ -205,7 +205,7 @@ impl<'a> Legalizer<'a> {
         let step = pattern.run(attempt, &mut self.site, op);
         #[cfg(test)]
         if !matches!(step, Ok(Outcome::Untouched)) {
-            super::struck::record(pattern);
+            super::struck::record(pattern, self.site.target, step.is_ok());
         }
         let said = match step {
             Ok(Outcome::Untouched) => return Attempt::Needless,
@@ -213,7 +213,7 @@ impl<'a> Legalizer<'a> {
             Err(obstacle) => return Attempt::Failed(obstacle),
         };
         // This is what ends the recursion.
-        let key = (index, op.kind().into());
+        let key = (index, attempt, op.kind().into());
         if self.open.contains(&key) {
             let symptom = said.map_or(String::new(), |(_, message)| message + ", and ");
             return Attempt::Failed(format!("{symptom}its repair leads back to it").into());

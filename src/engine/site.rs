@@ -141,13 +141,18 @@ impl<'a> Site<'a> {
 
     /// Whether a tensor is 0-D in the producer's terms, and so one to be carried as `[1]`.
     pub fn was_scalar(&self, name: &[u8]) -> bool {
-        self.may_have_scalars()
-            && self.var(name).is_some_and(|var| var.kind() == VarKind::TENSOR)
+        self.has_scalars()
             && self.graph.fact(self.block, name).is_some_and(|fact| fact.rank() == Some(0))
+            && self.var(name).is_some_and(|var| var.kind() == VarKind::TENSOR)
     }
 
-    pub fn may_have_scalars(&self) -> bool {
-        true
+    pub fn has_scalars(&self) -> bool {
+        self.graph.has_scalars()
+    }
+
+    /// Whether every value is sure to be a float32 tensor with axes.
+    pub fn is_plain(&self) -> bool {
+        self.graph.is_plain
     }
 
     pub fn is_weight(&self, name: impl AsRef<[u8]>) -> bool {

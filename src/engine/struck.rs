@@ -2,15 +2,22 @@
 
 use std::cell::RefCell;
 
-use super::Pattern;
+use super::pattern::Pattern;
+use crate::target::Target;
 
-thread_local!(static STRUCK: RefCell<Vec<Pattern>> = const { RefCell::new(Vec::new()) });
-
-pub(super) fn record(pattern: &Pattern) {
-    STRUCK.with_borrow_mut(|struck| struck.push(*pattern));
+pub(crate) struct Hit {
+    pub pattern: Pattern,
+    pub target: Target,
+    pub is_repair: bool,
 }
 
-pub(crate) fn during(migrate: impl FnOnce()) -> Vec<Pattern> {
+thread_local!(static STRUCK: RefCell<Vec<Hit>> = const { RefCell::new(Vec::new()) });
+
+pub(super) fn record(pattern: &Pattern, target: Target, is_repair: bool) {
+    STRUCK.with_borrow_mut(|struck| struck.push(Hit { pattern: *pattern, target, is_repair }));
+}
+
+pub(crate) fn during(migrate: impl FnOnce()) -> Vec<Hit> {
     STRUCK.take();
     migrate();
     STRUCK.take()

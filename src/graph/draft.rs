@@ -7,11 +7,12 @@ use foldhash::HashMap;
 
 use super::{
     facts::Facts,
+    plain::is_plain,
     uses::{Use, Uses},
 };
 use crate::{
     ops::Fact,
-    program::{Name, Op, Program, Var},
+    program::{DType, Name, Op, Program, Var},
     target::Producer,
 };
 
@@ -20,8 +21,11 @@ const PREFIX: &str = "progmig_";
 pub(crate) struct Graph<'a> {
     pub program: &'a Program,
     producer: Producer,
+    /// Whether every value so far is a float32 tensor with axes, which spares most networks the inference.
+    pub is_plain: bool,
     facts: OnceCell<Facts>,
     uses: OnceCell<Uses<'a>>,
+    has_scalars: OnceCell<bool>,
     first_number: OnceCell<usize>,
     declarations: Vec<Declaration>,
     /// The latest declaration of each name, and the one that it hides.
@@ -51,8 +55,22 @@ pub(crate) struct Mark {
 
 impl<'a> Graph<'a> {
     pub fn new(program: &'a Program, producer: Producer) -> Self {
-        let (facts, uses, first_number, declarations, latest, hidden, added, writers) = Default::default();
-        Self { program, producer, facts, uses, first_number, declarations, latest, hidden, added, writers }
+        let (facts, uses, has_scalars, first_number, declarations, latest, hidden, added, writers) = Default::default();
+        let is_plain = is_plain(program, producer);
+        Self {
+            program,
+            producer,
+            is_plain,
+            facts,
+            uses,
+            has_scalars,
+            first_number,
+            declarations,
+            latest,
+            hidden,
+            added,
+            writers,
+        }
     }
 
     /// What was declared for `name` since the program was read, as `block` sees it.
@@ -68,8 +86,15 @@ impl<'a> Graph<'a> {
     }
 
     pub fn fact(&self, block: usize, name: &[u8]) -> Option<&Fact> {
-        let inferred = || self.facts.get_or_init(|| Facts::of(self.program, self.producer)).get(block, name);
-        self.declaration(block, name).map(|it| &it.fact).or_else(inferred)
+        self.declaration(block, name).map(|it| &it.fact).or_else(|| self.facts().get(block, name))
+    }
+
+    fn facts(&self) -> &Facts {
+        self.facts.get_or_init(|| Facts::of(self.program, self.producer))
+    }
+
+    pub fn has_scalars(&self) -> bool {
+        !self.is_plain && *self.has_scalars.get_or_init(|| self.facts().all().iter().any(|fact| fact.rank() == Some(0)))
     }
 
     /// A new variable is there to be written once and read.
@@ -100,6 +125,10 @@ impl<'a> Graph<'a> {
     }
 
     pub fn declare(&mut self, declaration: Declaration) {
+        self.is_plain &= declaration.fact.dtype == Some(DType::FLOAT32) && declaration.fact.rank() > Some(0);
+        if declaration.fact.rank() == Some(0) {
+            self.has_scalars = true.into();
+        }
         self.hidden.push(self.latest.insert(declaration.var.name().clone(), self.declarations.len()));
         self.declarations.push(declaration);
     }

@@ -46,6 +46,10 @@ impl Facts {
         Self { variables, facts }
     }
 
+    pub fn all(&self) -> &[Fact] {
+        &self.facts
+    }
+
     /// The fact of the variable that `name` means in `block`, if it is declared.
     pub fn get(&self, block: usize, name: &[u8]) -> Option<&Fact> {
         self.variables.find(block, name).map(|found| &self.facts[found.number])
@@ -207,7 +211,14 @@ impl<'a> Analysis<'a> {
             (state.is_resized, self.loops[0].is_settled) = (true, false);
         }
         let last_writer = std::mem::replace(&mut state.writer, writer);
-        if was_set && (is_array || outlived.is_some() || found.block != block) {
+        // An exporter starts a loop's variable off with a constant of any type, if the loop writes it before any read.
+        let is_placeholder = outlived.is_some()
+            && !state.is_read.get()
+            && known.elements().is_some()
+            && (known.dtype, known.rank()) != (fact.dtype, fact.rank());
+        if is_placeholder {
+            self.earlier.remove(&number);
+        } else if was_set && (is_array || outlived.is_some() || found.block != block) {
             fact = if outlived.is_some() { known.widen(&fact) } else { known.join(&fact) };
         } else if last_writer != 0 && last_writer != writer {
             self.earlier.entry(number).and_modify(|it| *it = it.join(known)).or_insert_with(|| known.clone());

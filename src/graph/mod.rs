@@ -4,6 +4,7 @@ mod declared;
 mod draft;
 mod facts;
 mod patch;
+mod plain;
 #[cfg(test)]
 mod tests;
 mod uses;

@@ -1,7 +1,7 @@
 //! The starts, ends and steps of slices, which come as attributes or as tensors.
 
 use crate::{
-    engine::{Obstacle, Site, Term, axis_of, list},
+    engine::{Obstacle, Site, Term, axis_of, data, ints, list},
     program::{DType, Name, Op},
 };
 
@@ -50,4 +50,96 @@ pub(crate) fn clamped_starts(site: &Site, op: &Op) -> Vec<i64> {
         if start <= -size(axis).map_or(i32::MAX.into(), |size| size.saturating_add(1)) { 0 } else { start }
     };
     list(op, "axes").into_iter().zip(list(op, "starts")).map(clamp).collect()
+}
+
+/// The attribute and the slots' stem of the steps.
+pub(crate) fn steps_of(op: &Op) -> (&'static str, &'static str) {
+    if op.kind() == "strided_slice" { ("strides", "Strides") } else { ("steps", "Steps") }
+}
+
+/// `op` with these as its starts, ends or steps.
+pub(crate) fn with_bounds(
+    site: &mut Site,
+    op: Op,
+    (attr, slot): (&str, &str),
+    bounds: &[Bound],
+) -> Result<Op, Obstacle> {
+    let known = |bound: &Bound| if let Bound::Known(number) = bound { Some(*number) } else { None };
+    let (list, is_narrow) = (format!("{slot}TensorList"), op.kind().ends_with("slice"));
+    let plain = op.without_input(format!("{slot}Tensor")).without_input(&list);
+    Ok(match bounds.iter().map(known).collect::<Option<Vec<_>>>() {
+        Some(numbers) if is_narrow => plain.with_attr(attr, ints(&numbers)),
+        Some(numbers) => plain.with_attr(attr, numbers),
+        None => {
+            let tensors = bounds.iter().map(|bound| as_tensor(site, bound)).collect::<Result<Vec<_>, _>>()?;
+            let listed = plain.with_inputs(&list, tensors);
+            if is_narrow { listed.with_attr("infer_flags", vec![-1; bounds.len()]) } else { listed }
+        }
+    })
+}
+
+/// A `strided_slice` or `set_value` that steps only forwards, over flipped axes. Flipping takes the index `i` to
+/// `-1 - i`, from whichever end it counts. Up to Paddle 2.6, and so unless `is_python`, an end of -1 means all the way.
+pub(crate) fn forwards(site: &mut Site, op: &Op, is_python: bool) -> Term {
+    let (x, (attr, slot)) = (data(op)?, steps_of(op));
+    let (mut starts, mut ends) = (bounds(site, op, "starts", "Starts")?, bounds(site, op, "ends", "Ends")?);
+    let (mut steps, mut flipped) = (bounds(site, op, attr, slot)?, Vec::new());
+    for (axis, ((start, end), step)) in
+        list(op, "axes").into_iter().zip(starts.iter_mut().zip(&mut ends).zip(&mut steps))
+    {
+        match step {
+            Bound::Known(0..) => continue,
+            Bound::Known(step) => *step = step.saturating_neg(),
+            Bound::Computed(_) => return Err("its step is computed at run time".into()),
+        }
+        flipped.push(axis_of(axis, site.rank(&x))? as i32);
+        *start = mirrored(site, start)?;
+        *end = match &*end {
+            Bound::Known(-1) if !is_python => Bound::Known(i32::MAX.into()),
+            Bound::Computed(name) if !is_python && !site.fact(name).is_non_negative() => {
+                return Err("its end is computed at run time".into());
+            }
+            end => mirrored(site, end)?,
+        };
+    }
+    if flipped.is_empty() {
+        return Err("it has no negative step".into());
+    }
+    let flip = Op::new("flip").with_attr("axis", flipped);
+    let mut forward = op.clone().with_input("Input", &site.apply(flip.clone(), &x)?);
+    for (names, bounds) in [(("starts", "Starts"), starts), (("ends", "Ends"), ends), ((attr, slot), steps)] {
+        forward = with_bounds(site, forward, names, &bounds)?;
+    }
+    let result = site.again(forward)?;
+    if op.kind() == "set_value" { site.apply(flip, &result) } else { Ok(result) }
+}
+
+fn mirrored(site: &mut Site, bound: &Bound) -> Result<Bound, Obstacle> {
+    Ok(match bound {
+        Bound::Known(number) => Bound::Known(!number),
+        Bound::Computed(name) => Bound::Computed(site.scale(name, -1.0, -1.0)?),
+    })
+}
+
+/// A slice of one axis.
+pub(crate) fn between(site: &mut Site, x: &Name, axis: usize, start: &Bound, end: &Bound) -> Term {
+    let mut dims = site.dims(x);
+    let size = dims.get_mut(axis).ok_or("an operand has too few axes")?;
+    *size = match (start, end) {
+        (Bound::Known(start @ 0..), Bound::Known(end @ 0..)) if *size >= 0 => (*end.min(size) - start).max(0),
+        _ => -1,
+    };
+    let mut op = Op::new("slice").with_input("Input", x).with_attr("axes", vec![axis as i32]);
+    let mut flag = 1;
+    for (bound, attr, slot) in [(start, "starts", "StartsTensorList"), (end, "ends", "EndsTensorList")] {
+        op = match bound {
+            Bound::Known(number) => op.with_attr(attr, ints(&[*number])),
+            Bound::Computed(name) => {
+                flag = -1;
+                op.with_input(slot, &site.cast(name, DType::INT32)?).with_attr(attr, vec![-1])
+            }
+        };
+    }
+    let op = op.with_attr("infer_flags", vec![flag]).with_attr("decrease_axis", Vec::<i32>::new());
+    Ok(site.produce(op, site.dtype(x)?, &dims))
 }

@@ -52,3 +52,29 @@ model("einsum_ellipses", lambda x, y: paddle.einsum("...ij,...jk->...ik", x, y),
 model("det_in_arithmetic", lambda x: paddle.linalg.det(x) * 2 + 1, real(3, 3))
 model("0d_in_reduced_product", lambda x, k: (x.sum() * k + x.mean()).unsqueeze(0), real(-2, 3), real())
 model("0d_twice_as_output", lambda x: [x.sum(), x.sum() * x], real(-2))
+model("strided_slice_from_before_the_start", call("strided_slice", [0], [-9], [4], [2]), real(5))
+model("split_by_int64", lambda x, size: paddle.split(x, [size, -1], 1), real(-2, 7), given([2], [3]))
+model(
+    "resize_to_int64",
+    since("3.0", lambda x, to: paddle.nn.functional.interpolate(x, [to, to])),
+    real(1, 2, 3, 3),
+    given([6]),
+)
+model("full_subnormal", lambda x: x * paddle.full([1], 1e-310, "float64"), real(3, dtype="float64"))
+
+
+def scale_with_bias_tensor(x: Tensor) -> Tensor:
+    out = x.block.create_var(name="scaled", dtype="float32")
+    inputs = {"X": x, "BiasTensor": paddle.full([1], 1.5)}
+    x.block.append_op(type="scale", inputs=inputs, outputs={"Out": out}, attrs={"scale": 2.0})
+    return out
+
+
+model("scale_with_bias_tensor", since("3.0", scale_with_bias_tensor), real(-2, 3))
+
+model("crossed_slice_joined", lambda x: paddle.concat([x, paddle.slice(x, [1], [3], [1])], 1), real(-2, 4))
+model(
+    "group_norm_float64",
+    since("3.0", call("_C_ops.group_norm", None, None, 1e-5, 2, "NCHW")),
+    real(2, 4, 3, 3, dtype="float64"),
+)

@@ -34,6 +34,13 @@ def cos_sim(x: Tensor, y: Tensor) -> Tensor:
     return outputs["Out"]
 
 
+def mul(x: Tensor, y: Tensor) -> Tensor:
+    out = x.block.create_var(name="product", dtype="float32")
+    x.block.append_op(type="mul", inputs={"X": x, "Y": y}, outputs={"Out": out}, attrs={"x_num_col_dims": 1})
+    return out
+
+
+model("retired_mul", mul, real(-2, 3, 2), real(6, 4))
 model("retired_cos_sim", cos_sim, real(-3, 2, 4), real(-3, 2, 4))
 model("retired_cos_sim_one_row", cos_sim, real(-3, 5), real(1, 5))
 model("retired_flatten", op("flatten", axis=2), real(-2, 3, 4))

@@ -3,7 +3,7 @@
 use smallvec::smallvec;
 
 use super::{Call, Lowered, Special, graph::Graph};
-use crate::program::{DType, Scalar};
+use crate::program::DType;
 
 /// The largest epsilon that Paddle 2 accepts in `batch_norm`.
 const LARGEST_EPSILON: f32 = 1e-3;
@@ -43,12 +43,6 @@ pub(super) fn special(op: &str) -> Option<Special> {
 
 fn batch_norm(graph: &mut Graph, call: &mut Call<'_>) -> Lowered {
     let (op, mean, mut variance) = (call.op, call.operand(1)?, call.operand(2)?);
-    for (position, neutral) in [(3, 1), (4, 0)] {
-        if call.operands[position].is_empty() {
-            let filled = graph.filled(Scalar::Int(neutral), graph[mean].dtype, graph[mean].dims.clone());
-            call.operands[position] = smallvec![filled];
-        }
-    }
     let is_frozen = op.flag("use_global_stats")? || (op.flag("is_test")? && !op.flag("trainable_statistics")?);
     let mut epsilon = op.number("epsilon")?.to_f32();
     if epsilon > LARGEST_EPSILON {

@@ -18,7 +18,6 @@ pub(super) fn special(op: &str) -> Option<Special> {
             true => call.give(call.operand(0)?),
             false => graph.push_by_row(call),
         },
-        "expand_as" => expand_as,
         "tril" | "triu" => |graph, call| {
             let node = graph.by_row(call)?;
             graph.push(node.attr("lower", call.op.base() == "tril"));
@@ -73,12 +72,4 @@ fn reshape(graph: &mut Graph, call: &mut Call<'_>) -> Lowered {
         graph[out].known.reshaped_from = Some(x);
     }
     Ok(())
-}
-
-/// Old releases abort on a dynamic size in `expand_as_v2`.
-fn expand_as(graph: &mut Graph, call: &mut Call<'_>) -> Lowered {
-    let (x, dims) = (call.operand(0)?, call.op.ints("target_shape")?);
-    let Ok(model) = call.operand(1) else { return graph.push_by_row(call) };
-    let shape = graph.shape(model);
-    call.give(graph.expand(x, shape, dims))
 }

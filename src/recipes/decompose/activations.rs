@@ -8,18 +8,18 @@ use crate::{
 };
 
 pub(super) const ROWS: &[Decomposition] = &[
-    formula(&["brelu"], bounded, ""),
-    formula(&["ceil"], ceil, ""),
-    formula(&["celu"], celu, ""),
-    formula(&["log10"], |site, op| logarithm(site, op, std::f32::consts::LOG10_E), ""),
-    formula(&["log2"], |site, op| logarithm(site, op, std::f32::consts::LOG2_E), ""),
-    formula(&["mish"], mish, ""),
-    formula(&["prelu"], prelu, ""),
-    formula(&["reciprocal"], reciprocal, ""),
-    formula(&["rint"], |site, op| nearest(site, &data(op)?, true), ""),
-    formula(&["softsign"], softsign, ""),
-    formula(&["square"], |site, op| site.binary("elementwise_mul", &data(op)?, &data(op)?), ""),
-    formula(&["swiglu"], swiglu, ""),
+    formula(&["brelu"], bounded, "patterns/hardtanh_331_json"),
+    formula(&["ceil"], ceil, "patterns/ceil_0d_331_json"),
+    formula(&["celu"], celu, "sweep/celu_options_float32_262"),
+    formula(&["log10"], |site, op| logarithm(site, op, std::f32::consts::LOG10_E), "patterns/log10_331_json"),
+    formula(&["log2"], |site, op| logarithm(site, op, std::f32::consts::LOG2_E), "patterns/log2_int64_331_json"),
+    formula(&["mish"], mish, "patterns/mish_262"),
+    formula(&["prelu"], prelu, "patterns/prelu_of_a_vector_262"),
+    formula(&["reciprocal"], reciprocal, "patterns/reciprocal_0d_262"),
+    formula(&["rint"], |site, op| nearest(site, &data(op)?, true), "patterns/rint_331_json"),
+    formula(&["softsign"], softsign, "patterns/softsign_262"),
+    formula(&["square"], |site, op| site.binary("elementwise_mul", &data(op)?, &data(op)?), "patterns/square_0d_262"),
+    formula(&["swiglu"], swiglu, "patterns/swiglu_halves_331_json"),
 ];
 
 fn bounded(site: &mut Site, op: &Op) -> Term {

@@ -7,19 +7,27 @@ use crate::{
 };
 
 pub(super) const ROWS: &[Decomposition] = &[
-    formula(&["addmm", "baddbmm"], addmm, ""),
-    formula(&["bitwise_and", "bitwise_not", "bitwise_or", "bitwise_xor"], logical, ""),
-    rewrite(&["bmm"], |site, op| rename(site, op, "matmul_v2"), ""),
-    formula(&["cos_sim"], cos_sim, ""),
-    rewrite(&["depthwise_conv2d_transpose"], |site, op| rename(site, op, "conv2d_transpose"), ""),
-    formula(&["fill_zeros_like"], |site, op| site.full_like(&data(op)?, 0.0), ""),
-    formula(&["increment"], |site, op| site.with_number("elementwise_add", &data(op)?, site.number(op, "step")), ""),
-    formula(&["lerp"], lerp, ""),
-    formula(&["linear_v2"], linear, ""),
-    formula(&["mul"], mul, ""),
-    formula(&["mv"], |site, op| site.matmul(&data(op)?, &input(op, "Vec")?, false), ""),
-    formula(&["sum"], sum, ""),
-    formula(&["trunc_divide"], trunc_divide, ""),
+    formula(&["addmm", "baddbmm"], addmm, "patterns/addmm_broadcast_331_json"),
+    formula(&["bitwise_and", "bitwise_not", "bitwise_or", "bitwise_xor"], logical, "patterns/bitwise_not_bool_262"),
+    rewrite(&["bmm"], |site, op| rename(site, op, "matmul_v2"), "devices/bmm"),
+    formula(&["cos_sim"], cos_sim, "upgrade/op_removed_222"),
+    rewrite(
+        &["depthwise_conv2d_transpose"],
+        |site, op| rename(site, op, "conv2d_transpose"),
+        "patterns/depthwise_conv2d_transpose_331_json",
+    ),
+    formula(&["fill_zeros_like"], |site, op| site.full_like(&data(op)?, 0.0), "sweep/retired_fill_zeros_like_242"),
+    formula(
+        &["increment"],
+        |site, op| site.with_number("elementwise_add", &data(op)?, site.number(op, "step")),
+        "patterns/increment_262",
+    ),
+    formula(&["lerp"], lerp, "sweep/lerp_262"),
+    formula(&["linear_v2"], linear, "patterns/linear_v2_of_vector_331_json"),
+    formula(&["mul"], mul, "patterns/retired_mul_300"),
+    formula(&["mv"], |site, op| site.matmul(&data(op)?, &input(op, "Vec")?, false), "patterns/mv_331_json"),
+    formula(&["sum"], sum, "patterns/add_n_0d_331_json"),
+    formula(&["trunc_divide"], trunc_divide, "patterns/trunc_divide_331_json"),
 ];
 
 fn addmm(site: &mut Site, op: &Op) -> Term {

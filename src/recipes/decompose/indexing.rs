@@ -7,11 +7,11 @@ use crate::{
 };
 
 pub(super) const ROWS: &[Decomposition] = &[
-    formula(&["index_put"], index_put, ""),
-    formula(&["masked_fill"], masked_fill, ""),
-    rewrite(&["multiclass_nms2"], |site, op| rename(site, op, "multiclass_nms3"), ""),
-    formula(&["one_hot"], one_hot, ""),
-    formula(&["take_along_axis"], take_along_axis, ""),
+    formula(&["index_put"], index_put, "sweep/index_put_mask_adding_262"),
+    formula(&["masked_fill"], masked_fill, "json/binary"),
+    rewrite(&["multiclass_nms2"], |site, op| rename(site, op, "multiclass_nms3"), "sweep/retired_multiclass_nms2_242"),
+    formula(&["one_hot"], one_hot, "sweep/retired_one_hot_242"),
+    formula(&["take_along_axis"], take_along_axis, "sweep/take_along_axis_negative_300"),
 ];
 
 /// What `x[mask] = v` and `x[[0, 2]] = v` export as.

@@ -2,16 +2,21 @@
 
 use super::{Decomposition, formula, rename, rewrite};
 use crate::{
-    engine::{Done, Site, Term, input, ints, says},
+    engine::{Done, Site, Term, data, input, ints, list, says},
     program::Op,
 };
 
 pub(super) const ROWS: &[Decomposition] = &[
-    formula(&["channel_shuffle"], channel_shuffle, ""),
-    rewrite(&["flatten", "squeeze", "unsqueeze"], |site, op| rename(site, op, &format!("{}2", op.kind())), ""),
-    formula(&["pad2d"], pad2d, ""),
-    formula(&["pixel_unshuffle"], pixel_unshuffle, ""),
-    rewrite(&["unbind"], unbind, ""),
+    formula(&["channel_shuffle"], channel_shuffle, "sweep/channel_shuffle_NHWC_262"),
+    rewrite(
+        &["flatten", "squeeze", "unsqueeze"],
+        |site, op| rename(site, op, &format!("{}2", op.kind())),
+        "sweep/retired_unsqueeze_242",
+    ),
+    formula(&["expand_as_v2"], expand_as, "patterns/expand_as_0d_331_json"),
+    formula(&["pad2d"], pad2d, "sweep/retired_pad2d_edge_NHWC_242"),
+    formula(&["pixel_unshuffle"], pixel_unshuffle, "sweep/pixel_unshuffle_NHWC_262"),
+    rewrite(&["unbind"], unbind, "patterns/unbind_to_0d_262"),
 ];
 
 fn is_channels_last(op: &Op) -> bool {
@@ -58,4 +63,11 @@ fn unbind(site: &mut Site, op: &Op) -> Done {
     let (parts, axis) = (op.outputs("Out"), op.int("axis").unwrap_or(0) as i32);
     let unstack = Op::new("unstack").with_inputs("X", op.inputs("X")).with_attr("axis", axis);
     site.replace_with(unstack.with_attr("num", parts.len() as i32).with_outputs("Y", parts))
+}
+
+fn expand_as(site: &mut Site, op: &Op) -> Term {
+    match op.input("Y") {
+        Some(model) => site.expand_as(&data(op)?, &model),
+        None => site.derive(Op::new("expand_v2").with_attr("shape", ints(&list(op, "target_shape"))), &data(op)?),
+    }
 }

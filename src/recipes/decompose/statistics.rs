@@ -7,17 +7,25 @@ use crate::{
 };
 
 pub(super) const ROWS: &[Decomposition] = &[
-    formula(&["arg_min"], arg_min, ""),
-    formula(&["instance_norm"], instance_norm, ""),
-    formula(&["log_softmax"], log_softmax, ""),
-    formula(&["lp_pool2d"], lp_pool, ""),
-    formula(&["mean"], |site, op| site.reduced("reduce_mean", &data(op)?, &[], false), ""),
-    formula(&["median"], median, ""),
-    formula(&["nansum"], nansum, ""),
-    rewrite(&["reduce_amax", "reduce_amin"], |site, op| rename(site, op, &op.kind().replace("_a", "_")), ""),
-    formula(&["size"], size, ""),
-    formula(&["std"], |site, op| variance(site, op).and_then(|variance| site.unary("sqrt", &variance)), ""),
-    formula(&["var"], variance, ""),
+    formula(&["arg_min"], arg_min, "patterns/argmin_of_0d_331_json"),
+    formula(&["instance_norm"], instance_norm, "patterns/instance_norm_plain_262"),
+    formula(&["log_softmax"], log_softmax, "patterns/log_softmax_axis_0_262"),
+    formula(&["lp_pool2d"], lp_pool, "patterns/lp_pool2d_331_json"),
+    formula(&["mean"], |site, op| site.reduced("reduce_mean", &data(op)?, &[], false), "patterns/mean_all_op_331_json"),
+    formula(&["median"], median, "json/reduce"),
+    formula(&["nansum"], nansum, "patterns/nansum_op_331_json"),
+    rewrite(
+        &["reduce_amax", "reduce_amin"],
+        |site, op| rename(site, op, &op.kind().replace("_a", "_")),
+        "sweep/amax_all_242",
+    ),
+    formula(&["size"], size, "patterns/numel_of_0d_331_json"),
+    formula(
+        &["std"],
+        |site, op| variance(site, op).and_then(|variance| site.unary("sqrt", &variance)),
+        "patterns/std_op_all_331_json",
+    ),
+    formula(&["var"], variance, "patterns/var_op_all_331_json"),
 ];
 
 fn arg_min(site: &mut Site, op: &Op) -> Term {
@@ -39,7 +47,7 @@ fn instance_norm(site: &mut Site, op: &Op) -> Term {
 /// Paddle's kernel keeps the shifted values above -64.
 fn log_softmax(site: &mut Site, op: &Op) -> Term {
     let x = data(op)?;
-    let axis = axis_of(op.int("axis").unwrap_or(-1), site.rank(&x))? as i64;
+    let axis = axis_of(op.int("axis").unwrap_or(-1), site.rank(&x).max(1))? as i64;
     let largest = site.reduced("reduce_max", &x, &[axis], true)?;
     let shifted = site.binary("elementwise_sub", &x, &largest)?;
     let shifted = site.with_number("elementwise_max", &shifted, -64.0)?;

@@ -20,7 +20,7 @@ pub static RULE: Rule = Rule {
 };
 
 pub(super) const ROWS: &[Pattern] =
-    &[Pattern::check(&RULE, On::Before(Release::V2_5), &constant::OPS, judge).proof("")];
+    &[Pattern::check(&RULE, On::Before(Release::V2_5), &constant::OPS, judge).proof("values/av_complex64_331")];
 
 fn judge(site: &mut Site, op: &Op) -> Step {
     let Some(constant) = Constant::of(op).filter(|constant| constant.holder().is_some()) else { return UNTOUCHED };

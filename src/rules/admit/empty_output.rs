@@ -17,11 +17,12 @@ pub static RULE: Rule = Rule {
     allowable: true,
 };
 
-pub(super) const ROWS: &[Pattern] = &[Pattern::check(&RULE, On::Limit(Release::V2_5), &["fetch"], judge).proof("")];
+pub(super) const ROWS: &[Pattern] =
+    &[Pattern::check(&RULE, On::Limit(Release::V2_5), &["fetch"], judge).proof("json/indexing_newer")];
 
 fn judge(site: &mut Site, op: &Op) -> Step {
     let x = input(op, "X")?;
-    if !site.fact(&x).is_empty() {
+    if site.is_plain() && !site.declared_dims(&x).contains(&0) || !site.fact(&x).is_empty() {
         return UNTOUCHED;
     }
     blocked(format!("the output `{x}` has shape {:?}, which Paddle {} loses", site.dims(&x), site.release()))

@@ -20,8 +20,7 @@ pub static RULE: Rule = Rule {
     allowable: false,
 };
 
-pub(super) const ROWS: &[Pattern] =
-    &[Pattern::check(&RULE, On::Every, &["set_value", "set_value_grad"], judge).proof("")];
+pub(super) const ROWS: &[Pattern] = &[Pattern::check(&RULE, On::Every, &["set_value", "set_value_grad"], judge)];
 
 fn judge(site: &mut Site, op: &Op) -> Step {
     let release = site.release();

@@ -18,7 +18,8 @@ pub static RULE: Rule = Rule {
 };
 
 pub(super) const ROWS: &[Pattern] =
-    &[Pattern::check(&RULE, On::Every, &["sigmoid_cross_entropy_with_logits"], reweigh).proof("")];
+    &[Pattern::check(&RULE, On::Every, &["sigmoid_cross_entropy_with_logits"], reweigh)
+        .proof("sweep/sigmoid_cross_entropy_weighted_300")];
 
 fn reweigh(site: &mut Site, op: &Op) -> Step {
     let Some(weight) = op.input("pos_weight") else { return UNTOUCHED };

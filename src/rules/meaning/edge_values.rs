@@ -35,36 +35,39 @@ pub(super) const ROWS: &[Pattern] = &[
             let is_single = site.dtype_in(op, "X") == Some(DType::FLOAT32);
             is_real(site, op) && !(is_single && has_constant(site, op, |it| (1.0..f64::INFINITY).contains(&it.abs())))
         })
-        .proof(""),
+        .proof("sweep/equal_non_finite_262"),
     change(Release::V2_4, &["equal", "not_equal"], "treats infinities", [Formula(equality); 2])
         .when(|site, op| is_real(site, op) && !has_constant(site, op, f64::is_finite))
-        .proof(""),
+        .proof("sweep/equal_non_finite_262"),
     change(
         Release::V3_0,
         &["reduce_max", "reduce_min", "reduce_amax", "reduce_amin"],
         "treats NaN",
         [Formula(extreme_or_nan), Nothing],
     )
-    .proof(""),
+    .proof("sweep/max_non_finite_300"),
     change(
         Release::V3_1,
         &["elementwise_max", "elementwise_min"],
         "treats NaN",
         [Formula(nan_of_either), Formula(nan_of_last)],
     )
-    .proof(""),
-    change(Release::V2_3, &["argsort"], "treats NaN", [Formula(sort_nan_last), Nothing]).proof(""),
-    change(Release::V3_1, &["hard_shrink"], "treats a value on the threshold", [Formula(shrink); 2]).proof(""),
-    change(Release::V3_1, &["angle", "digamma"], "treats NaN and zero", [Formula(singularity); 2]).proof(""),
+    .proof("sweep/maximum_non_finite_262"),
+    change(Release::V2_3, &["argsort"], "treats NaN", [Formula(sort_nan_last), Nothing])
+        .proof("sweep/argsort_of_0d_262"),
+    change(Release::V3_1, &["hard_shrink"], "treats a value on the threshold", [Formula(shrink); 2])
+        .proof("sweep/hardshrink_edges_262"),
+    change(Release::V3_1, &["angle", "digamma"], "treats NaN and zero", [Formula(singularity); 2])
+        .proof("sweep/angle_edges_262"),
     change(Release::V3_1, &["trace"], "treats an offset with axes in falling order", [Formula(opposite_trace); 2])
         .when(|site, op| {
             let [first, second] = ["axis1", "axis2"].map(|attr| site.axis(op, attr, &op.input("Input")?));
             first > second && op.int("offset").is_some_and(|offset| offset != 0)
         })
-        .proof(""),
+        .proof("sweep/trace_batched_262"),
     change(Release::V3_2, &["grid_sampler"], "treats a point midway between two pixels", [Formula(nearest_sample); 2])
         .when(|_, op| says(op, "mode", "nearest"))
-        .proof(""),
+        .proof("patterns/grid_sample_border_331_json"),
 ];
 
 fn is_real(site: &Site, op: &Op) -> bool {

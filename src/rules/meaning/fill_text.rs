@@ -18,7 +18,7 @@ pub static RULE: Rule = Rule {
 };
 
 pub(super) const ROWS: &[Pattern] = &[
-    Pattern::check(&RULE, On::Every, &["fill_constant"], integer).proof(""),
+    Pattern::check(&RULE, On::Every, &["fill_constant"], integer).proof("downgrade/fill_constant_331"),
     Pattern::fault(
         &RULE,
         On::Where(|route, _| matches!(route.target.release(), Release::V2_3 | Release::V2_4)),
@@ -27,7 +27,7 @@ pub(super) const ROWS: &[Pattern] = &[
     )
     .when(|_, op| number(op).is_some_and(|(_, real)| real.is_subnormal()))
     .formula(lifted)
-    .proof(""),
+    .proof("patterns/full_subnormal_300"),
 ];
 
 fn number(op: &Op) -> Option<(String, f64)> {

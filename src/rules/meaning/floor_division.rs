@@ -31,11 +31,11 @@ pub(super) const ROWS: &[Pattern] = &[
         let is_signed = site.dtype_in(op, "X").is_some_and(|dtype| !dtype.is_float() && dtype != DType::UINT8);
         is_signed && !op.reads().all(|name| site.fact(name).is_non_negative())
     })
-    .proof(""),
+    .proof("upgrade/floordiv_neg_242"),
     Pattern::fault(&RULE, On::Before(Release::V2_5), DIVISION, "takes no floats")
         .when(|site, op| site.dtype_in(op, "X").is_some_and(DType::is_float))
         .formula(floor_reals)
-        .proof(""),
+        .proof("sweep/floor_divide_non_finite_262"),
 ];
 
 fn operands(site: &mut Site, op: &Op) -> Result<[Name; 2], Obstacle> {

@@ -36,12 +36,12 @@ const REMEDIES: [Remedy; 2] = [Formula(round_first), Formula(refuse)];
 pub(super) const ROWS: &[Pattern] = &[
     Pattern::change(&RULE, Behaviour::FLOAT16_ROUNDING, NARROWERS, "narrows to float16", REMEDIES)
         .when(|site, op| loses_bits(site, op, DType::FLOAT16))
-        .proof(""),
+        .proof("patterns/cast_large_int_to_float16_331_json"),
     Pattern::change(&RULE, Behaviour::since(Release::V3_0), NARROWERS, "narrows to bfloat16", REMEDIES)
         .when(|site, op| loses_bits(site, op, DType::BFLOAT16))
-        .proof(""),
+        .proof("sweep/cast_through_bfloat16_300"),
     Pattern::check(&RULE, On::Every, &["set_value", "assign_value", "fill_constant", "fill_any_like"], constant)
-        .proof(""),
+        .proof("downgrade/av_bfloat16_331"),
 ];
 
 /// The dtype of a constant, or the one that an op converts to.

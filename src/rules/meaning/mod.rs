@@ -2,6 +2,7 @@
 
 mod cross_entropy;
 mod edge_values;
+mod empty_slice;
 mod fill_text;
 mod floor_division;
 mod half_rounding;
@@ -24,6 +25,7 @@ pub(crate) const ROWS: &[&[Pattern]] = &[
     op_results::ROWS,
     precision::ROWS,
     edge_values::ROWS,
+    empty_slice::ROWS,
     reverse_slice::ROWS,
     negative_index::ROWS,
     half_rounding::ROWS,

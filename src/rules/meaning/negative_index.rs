@@ -31,7 +31,7 @@ pub(super) const ROWS: &[Pattern] = &[Pattern::fault(
 )
 .when(|site, op| op.input(index_slot(op)).is_some_and(|index| !site.fact(index).is_non_negative()))
 .rewrite(wrap)
-.proof("")];
+.proof("sweep/gather_nd_negative_300")];
 
 fn index_slot(op: &Op) -> &'static str {
     if op.kind() == "scatter" { "Ids" } else { "Index" }

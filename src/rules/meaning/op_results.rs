@@ -18,12 +18,12 @@ const fn change(since: Release, ops: &'static [&'static str], what: &'static str
 pub(super) const ROWS: &[Pattern] = &[
     change(Release::V2_4, &["nms"], "pads its result to the number of boxes", [Refuse; 2])
         .when(|site, _| site.release() >= Release::V2_3)
-        .proof(""),
+        .proof("sweep/nms_262"),
     change(Release::V3_1, &["nextafter"], "takes operands of two shapes", [Formula(on_one_shape), Nothing])
         .when(|site, op| {
             op.input("x").zip(op.input("y")).is_some_and(|(x, y)| !site.fact(x).has_shape_of(&site.fact(y)))
         })
-        .proof(""),
+        .proof("json/binary_newer"),
     Pattern::fault(
         &OP_LIMIT,
         On::Limit(Release::V2_4),
@@ -31,8 +31,10 @@ pub(super) const ROWS: &[Pattern] = &[
         "gives results with LoD, which numpy cannot hold",
     )
     .rewrite(without_lod)
-    .proof(""),
-    Pattern::check(&OP_LIMIT, On::Every, &["einsum"], einsum_ellipsis).when(|site, _| !site.is_home()).proof(""),
+    .proof("sweep/generate_proposals_262"),
+    Pattern::check(&OP_LIMIT, On::Every, &["einsum"], einsum_ellipsis)
+        .when(|site, _| !site.is_home())
+        .proof("sweep/einsum_ellipses_262"),
 ];
 
 fn on_one_shape(site: &mut Site, op: &Op) -> Term {

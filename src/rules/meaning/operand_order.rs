@@ -29,8 +29,8 @@ const fn change(since: Release, ops: &'static [&'static str]) -> Pattern {
 }
 
 pub(super) const ROWS: &[Pattern] = &[
-    change(Release::V2_5, &["elementwise_pow"]).proof(""),
-    change(Release::V3_1, &["elementwise_heaviside"]).proof(""),
+    change(Release::V2_5, &["elementwise_pow"]).proof("sweep/pow_of_row_242"),
+    change(Release::V3_1, &["elementwise_heaviside"]).proof("sweep/heaviside_small_left_262"),
 ];
 
 fn level(site: &mut Site, op: &Op) -> Term {

@@ -50,13 +50,17 @@ const fn resizing(rule: &'static Rule) -> Pattern {
 }
 
 pub(super) const ROWS: &[Pattern] = &[
-    change(&["group_norm"], Refuse),
-    change(&["leaky_relu"], Formula(leaky_relu)).proof(""),
-    change(&["logit"], Formula(logit)).proof(""),
-    change(&["pad3d"], Formula(pad)).proof(""),
-    change(&["softplus"], Formula(softplus)).proof(""),
-    resizing(&RULE).when(|site, op| resize::is_wide(op) && resize::differs(site, op)).proof(""),
-    resizing(&OP_LIMIT).when(|site, op| !resize::is_wide(op) && resize::differs(site, op)).proof(""),
+    change(&["group_norm"], Refuse).proof("patterns/group_norm_float64_331_json"),
+    change(&["leaky_relu"], Formula(leaky_relu)).proof("patterns/leaky_relu_float64_331_json"),
+    change(&["logit"], Formula(logit)).proof("patterns/logit_options_float64_331_json"),
+    change(&["pad3d"], Formula(pad)).proof("json/shape"),
+    change(&["softplus"], Formula(softplus)).proof("patterns/softplus_options_float64_331_json"),
+    resizing(&RULE)
+        .when(|site, op| resize::is_wide(op) && resize::differs(site, op))
+        .proof("patterns/nearest_by_1.1_of_33_dynamic_331_json"),
+    resizing(&OP_LIMIT)
+        .when(|site, op| !resize::is_wide(op) && resize::differs(site, op))
+        .proof("patterns/bicubic_by_fractions_262"),
 ];
 
 /// Whether this rule judges what an attribute loses as a float32.

@@ -34,14 +34,14 @@ pub(super) const ROWS: &[Pattern] = &[
     .when(|site, op| {
         matches!(site.dtype_in(op, "X"), Some(DType::BOOL | DType::INT32)) && op.int("out_dtype").unwrap_or(-1) < 0
     })
-    .proof(""),
+    .proof("sweep/sum_bool_262"),
     change(
         Release::V2_6,
         &["exp"],
         [Formula(|site, op| run_in(site, op, DType::FLOAT32)), Formula(|site, op| cast_back(site, op, DType::FLOAT64))],
     )
     .when(|site, op| site.dtype_in(op, "X").is_some_and(DType::is_integer))
-    .proof(""),
+    .proof("sweep/exp_int64_242"),
     change(
         Release::V3_1,
         &["matrix_rank", "matrix_rank_atol_rtol"],
@@ -50,7 +50,7 @@ pub(super) const ROWS: &[Pattern] = &[
             Formula(|site, op| convert(site, op, DType::INT64, DType::INT32)),
         ],
     )
-    .proof(""),
+    .proof("sweep/matrix_rank_262"),
 ];
 
 fn run_in(site: &mut Site, op: &Op, dtype: DType) -> Term {

@@ -28,7 +28,8 @@ fn changed_in(kind: &str) -> Release {
 }
 
 pub(super) const ROWS: &[Pattern] = &[
-    Pattern::check(&RULE, On::Where(may_differ), &["dot", "slogdeterminant", "arg_max", "arg_min"], batched).proof(""),
+    Pattern::check(&RULE, On::Where(may_differ), &["dot", "slogdeterminant", "arg_max", "arg_min"], batched)
+        .proof("sweep/argmax_all_keep_262"),
     // Earlier targets have no 0-D tensors to restore, and `zero-dim` takes care of them.
     Pattern::check(
         &RULE,
@@ -36,7 +37,7 @@ pub(super) const ROWS: &[Pattern] = &[
         &[],
         single,
     )
-    .proof(""),
+    .proof("sweep/max_of_0d_242"),
 ];
 
 fn may_differ(route: Route, kind: &str) -> bool {

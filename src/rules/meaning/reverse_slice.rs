@@ -1,9 +1,9 @@
 //! The end of a slice that steps backwards, which releases read in four ways.
 
 use crate::{
-    engine::{On, Pattern, Route, Site, Step, Term, UNTOUCHED, input, ints, repaired},
+    engine::{On, Pattern, Route, Site, Step, Term, UNTOUCHED, input, repaired},
     program::{DType, Name, Op},
-    recipes::slices::{Bound, as_tensor, bounds},
+    recipes::slices::{Bound, as_tensor, bounds, forwards, steps_of, with_bounds},
     report::Rule,
     target::Release,
 };
@@ -62,7 +62,7 @@ impl Reading {
 
 pub(super) const ROWS: &[Pattern] =
     &[Pattern::check(&RULE, On::Where(may_differ), &["strided_slice", "set_value", "set_value_grad"], repair)
-        .proof("")];
+        .proof("sweep/getitem_reversed_300")];
 
 fn may_differ(Route { producer, target }: Route, kind: &str) -> bool {
     [producer.oldest, producer.newest].iter().any(|it| Reading::of(*it, kind) != Reading::of(target.release(), kind))
@@ -70,11 +70,7 @@ fn may_differ(Route { producer, target }: Route, kind: &str) -> bool {
 
 fn repair(site: &mut Site, op: &Op) -> Step {
     let (kind, axes) = (op.kind(), op.ints("axes").unwrap_or_default());
-    let steps = if kind == "strided_slice" {
-        bounds(site, op, "strides", "Strides")?
-    } else {
-        bounds(site, op, "steps", "Steps")?
-    };
+    let steps = bounds(site, op, steps_of(op).0, steps_of(op).1)?;
     let mut ends = bounds(site, op, "ends", "Ends")?;
     let is_at_risk =
         |end: &Bound, step: &Bound| !matches!((end, step), (Bound::Known(0..), _) | (_, Bound::Known(0..)));
@@ -84,6 +80,14 @@ fn repair(site: &mut Site, op: &Op) -> Step {
     let x = op.input("Out@GRAD").map_or_else(|| input(op, "Input"), Ok)?;
     let (oldest, theirs) = (Reading::of(site.producer.oldest, kind), Reading::of(site.producer.newest, kind));
     let ours = Reading::of(site.release(), kind);
+    let message = format!("Paddle {} would end this backward `{kind}` elsewhere", site.release());
+    // No tool steps backwards, so there the end need not be put in other terms first.
+    if site.target.tool().is_some() && oldest == Reading::Python && steps.iter().all(|it| matches!(it, Bound::Known(_)))
+    {
+        let result = forwards(site, op, true)?;
+        site.conclude(op, &result)?;
+        return repaired(message);
+    }
     let mut is_changed = false;
     for ((axis, end), step) in axes.iter().zip(&mut ends).zip(&steps).filter(|((_, end), step)| is_at_risk(end, step)) {
         let axis = axis.rem_euclid(site.rank(&x).max(1) as i64) as usize;
@@ -111,20 +115,9 @@ fn repair(site: &mut Site, op: &Op) -> Step {
     if !is_changed {
         return UNTOUCHED;
     }
-    let known: Option<Vec<_>> =
-        ends.iter().map(|end| if let Bound::Known(end) = end { Some(*end) } else { None }).collect();
-    let plain = op.clone().without_input("EndsTensor").without_input("EndsTensorList");
-    let rewritten = match known {
-        Some(ends) if kind == "strided_slice" => plain.with_attr("ends", ints(&ends)),
-        Some(ends) => plain.with_attr("ends", ends),
-        None => {
-            let list: Vec<_> = ends.iter().map(|end| as_tensor(site, end)).collect::<Result<_, _>>()?;
-            let listed = plain.with_inputs("EndsTensorList", list);
-            if kind == "strided_slice" { listed.with_attr("infer_flags", vec![-1; axes.len()]) } else { listed }
-        }
-    };
+    let rewritten = with_bounds(site, op.clone(), ("ends", "Ends"), &ends)?;
     site.emit(rewritten);
-    repaired(format!("Paddle {} would end this backward `{kind}` elsewhere", site.release()))
+    repaired(message)
 }
 
 /// `Reading::stop` and its way back, as ops.

@@ -27,11 +27,11 @@ pub(super) const ROWS: &[Pattern] = &[
         [Formula(|site, op| to_decimals(site, op, true)), Formula(|site, op| to_decimals(site, op, false))],
     )
     .when(is_fractional)
-    .proof(""),
+    .proof("downgrade/round_half_331"),
     Pattern::fault(&RULE, On::Before(Release::V3_0), &["round"], "ignores `decimals`")
         .when(|site, op| is_fractional(site, op) && op.int("decimals").is_some_and(|decimals| decimals != 0))
         .formula(|site, op| to_decimals(site, op, site.target.has(Behaviour::TIES_TO_EVEN)))
-        .proof(""),
+        .proof("downgrade/round_decimals_300"),
 ];
 
 fn is_fractional(site: &Site, op: &Op) -> bool {

@@ -10,6 +10,7 @@ use crate::{
         constant::{self, Constant},
     },
     recipes::operands::variable_attrs,
+    rules::schemas::takes_variables,
 };
 
 /// Ops that do to `[1]` what they do to a 0-D tensor, provided that all their operands have one shape.
@@ -33,11 +34,12 @@ pub(super) fn repair(site: &mut Site, op: &Op) -> Step {
         site.emit(op.clone().with_attr("use_stack", false).with_attr("axis", 0));
         return repaired("stacking an array of 0-D tensors becomes joining them");
     }
-    if !site.may_have_scalars() {
+    if !site.has_scalars() {
         return UNTOUCHED;
     }
     let scalars = HashSet::from_iter(ops::operands(op).chain(op.writes()).filter(|name| site.was_scalar(name)));
     if scalars.is_empty()
+        && takes_variables(site.producer.newest, kind)
         && variable_attrs(op).flat_map(|(_, names)| names).any(|name| site.was_scalar(name.as_bytes()))
     {
         // The op is as it should be, once the variable is declared as [1].

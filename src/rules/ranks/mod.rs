@@ -24,7 +24,7 @@ pub static RULE: Rule = Rule {
 pub(super) const ROWS: &[&[Pattern]] =
     &[&[Pattern::check(&RULE, On::Where(|route, _| route.target.release() < Release::V2_5), &[], adapt::repair)
         .when(|site, _| site.pads_scalars)
-        .proof("")]];
+        .proof("sweep/one_hot_0d_262")]];
 
 /// Decides whether 0-D tensors become `[1]`, before any op is looked at.
 pub(super) fn begin(run: &mut Legalizer) {
@@ -47,7 +47,7 @@ pub(super) fn begin(run: &mut Legalizer) {
 
 /// Declares the 0-D tensors as the ops now treat them.
 pub(super) fn end(run: &mut Legalizer) {
-    if !run.site.pads_scalars {
+    if !run.site.pads_scalars || !run.site.has_scalars() {
         return;
     }
     let mut outermost = Vec::new();

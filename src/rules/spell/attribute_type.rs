@@ -42,7 +42,8 @@ fn is_converted(from: AttrType, to: AttrType) -> bool {
     )
 }
 
-pub(super) const ROWS: &[Pattern] = &[Pattern::check(&RULE, On::Every, &[], retype).by_form().proof("")];
+pub(super) const ROWS: &[Pattern] =
+    &[Pattern::check(&RULE, On::Every, &[], retype).by_form().proof("json/group_norm_sequence")];
 
 fn retype(site: &mut Site, op: &Op) -> Step {
     let (kind, release) = (op.kind(), site.release());

@@ -32,7 +32,7 @@ pub(super) const ROWS: &[Pattern] =
         Some(constant) => to_legacy(site, op, constant),
         None => UNTOUCHED,
     })
-    .proof("")];
+    .proof("upgrade/av_bool_242")];
 
 fn without_values(op: &Op) -> Op {
     op.clone().without_attrs(&[UNIFIED].into_iter().chain(ARRAYS.map(|(_, name)| name)).collect::<Vec<_>>())

@@ -17,7 +17,8 @@ pub static RULE: Rule = Rule {
     allowable: false,
 };
 
-pub(super) const ROWS: &[Pattern] = &[Pattern::check(&RULE, On::Where(may_need_one), &[], restore).by_form().proof("")];
+pub(super) const ROWS: &[Pattern] =
+    &[Pattern::check(&RULE, On::Where(may_need_one), &[], restore).by_form().proof("downgrade/round_half_331")];
 
 /// What the target, or any tool for a file that is so often meant for one, does with an op.
 fn supports(target: Target, kind: &str) -> impl Iterator<Item = (Target, &'static Support)> {

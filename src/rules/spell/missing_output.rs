@@ -5,7 +5,7 @@ use crate::{
     program::{DType, Op},
     report::Rule,
     rules::schemas::listed,
-    target::{Release, SlotSchema, Tool},
+    target::{Release, SlotSchema, Target, Tool},
 };
 
 pub static RULE: Rule = Rule {
@@ -17,7 +17,8 @@ pub static RULE: Rule = Rule {
     allowable: false,
 };
 
-pub(super) const ROWS: &[Pattern] = &[Pattern::check(&RULE, On::Where(has_several), &[], complete).proof("")];
+pub(super) const ROWS: &[Pattern] =
+    &[Pattern::check(&RULE, On::Where(has_several), &[], complete).proof("sweep/max_of_0d_242")];
 
 fn has_several(route: Route, kind: &str) -> bool {
     route.target.release().table().schema(kind).is_some_and(|schema| schema.outputs.len() > 1)
@@ -35,15 +36,16 @@ fn copes_without(release: Release, kind: &str, output: &str) -> bool {
     }
 }
 
-/// The optional outputs that a release has been seen to crash without.
-fn writes_anyway(release: Release, op: &Op, output: &str) -> bool {
+/// The optional outputs that a target has been seen to crash without.
+fn writes_anyway(target: Target, op: &Op, output: &str) -> bool {
+    let release = target.release();
     match (op.kind(), output) {
         ("batch_norm", "ReserveSpace") => {
             release >= Release::V2_5
                 && (op.flag("is_test") != Some(true) || op.flag("trainable_statistics") == Some(true))
                 && op.flag("use_global_stats") != Some(true)
         }
-        ("multiclass_nms3", "NmsRoisNum") => release >= Release::V3_0,
+        ("multiclass_nms3", "NmsRoisNum") => release >= Release::V3_0 || target.tool() == Some(Tool::OpenVino),
         _ => false,
     }
 }
@@ -56,7 +58,7 @@ fn complete(site: &mut Site, op: &Op) -> Step {
     let lite_writes_all = is_lite && matches!(kind, "flatten_contiguous_range" | "instance_norm" | "squeeze2");
     let is_needed = |name: &str| op.is_stand_in || lite_writes_all || !copes_without(release, kind, name);
     let is_written = |slot: &&SlotSchema| {
-        if slot.is_optional { writes_anyway(release, op, slot.name) } else { is_needed(slot.name) }
+        if slot.is_optional { writes_anyway(site.target, op, slot.name) } else { is_needed(slot.name) }
     };
     let required = schema.outputs.iter().filter(is_written);
     let missing: Vec<_> = required.filter(|slot| op.output(slot.name).is_none()).map(|slot| slot.name).collect();
@@ -69,6 +71,7 @@ fn complete(site: &mut Site, op: &Op) -> Step {
     for slot in &missing {
         // `XShape` is a 0 and then the sizes of `X`.
         let dims = op.input("X").filter(|_| *slot == "XShape").map_or(vec![-1], |x| [vec![0], site.dims(&x)].concat());
+        let dtype = if *slot == "NmsRoisNum" { DType::INT32 } else { dtype };
         let count = if kind == "einsum" { op.inputs("Operands").len() } else { 1 };
         completed = completed.with_outputs(slot, (0..count).map(|_| site.temp(dtype, &dims)).collect::<Vec<_>>());
     }

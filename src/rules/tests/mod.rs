@@ -3,6 +3,7 @@
 
 mod cases;
 mod hostile;
+mod patterns;
 mod registry;
 mod values;
 

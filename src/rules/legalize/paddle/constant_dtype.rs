@@ -29,7 +29,7 @@ pub(super) const ROWS: &[Pattern] =
         Some(constant) => set_value(site, op, constant),
         None => UNTOUCHED,
     })
-    .proof("")];
+    .proof("downgrade/av_float64_300")];
 
 /// A dtype that every release takes and that holds each value of `dtype`.
 fn carrier(dtype: DType) -> Option<DType> {

@@ -19,7 +19,8 @@ pub static RULE: Rule = Rule {
 };
 
 pub(super) const ROWS: &[Pattern] =
-    &[Pattern::check(&RULE, On::Where(|_, kind| ops::reduction(kind).is_some()), &[], list_axes).proof("")];
+    &[Pattern::check(&RULE, On::Where(|_, kind| ops::reduction(kind).is_some()), &[], list_axes)
+        .proof("sweep/max_of_0d_242")];
 
 fn list_axes(site: &mut Site, op: &Op) -> Step {
     let (kind, release) = (op.kind(), site.release());

@@ -26,13 +26,20 @@ pub static GPU_ONLY: Rule = Rule {
     allowable: true,
 };
 
-pub(super) const ROWS: &[Pattern] = &[Pattern::check(&DTYPE, On::Where(goes_by_paddle), &[], check).proof("")];
+pub(super) const ROWS: &[Pattern] = &[
+    Pattern::check(&DTYPE, On::Where(|route, kind| lacks_float32(route, kind) == Some(true)), &[], check),
+    Pattern::check(&DTYPE, On::Where(|route, kind| lacks_float32(route, kind) == Some(false)), &[], check)
+        .when(|site, _| !site.is_plain())
+        .proof("sweep/sign_int64_262"),
+];
 
-fn goes_by_paddle(route: Route, kind: &str) -> bool {
+/// `None` for an op that is not judged by the kernels of a Paddle release.
+fn lacks_float32(route: Route, kind: &str) -> Option<bool> {
+    let schema = route.target.release().table().schema(kind).filter(|schema| schema.has_kernels())?;
     // Feeds and fetches copy any tensor, and the rules for constants answer for `assign_value`.
-    !matches!(kind, "feed" | "fetch" | "assign_value")
-        && route.target.release().table().schema(kind).is_some_and(Schema::has_kernels)
-        && route.target.support(kind).is_none_or(|support| support.dtypes.is_empty())
+    let is_judged = !matches!(kind, "feed" | "fetch" | "assign_value")
+        && route.target.support(kind).is_none_or(|support| support.dtypes.is_empty());
+    is_judged.then(|| !schema.cpu_kernels.contains(&DType::FLOAT32))
 }
 
 /// The variable by whose dtype Paddle picks the op's kernel.

@@ -13,29 +13,29 @@ const NO_INT64: &str = "does not take int64 sizes";
 pub(super) const ROWS: &[Pattern] = &[
     limit(Release::V2_3, &["reshape2", "expand_v2", "tile", "top_k_v2", "one_hot_v2", "pad3d"], NO_INT64)
         .rewrite(narrow_sizes)
-        .proof(""),
-    limit(Release::V2_4, &["split"], NO_INT64).rewrite(narrow_sizes).proof(""),
-    limit(Release::V3_0, ops::RESIZES, NO_INT64).rewrite(narrow_sizes).proof(""),
+        .proof("sweep/reshape_by_input_262"),
+    limit(Release::V2_4, &["split"], NO_INT64).rewrite(narrow_sizes).proof("patterns/split_by_int64_300"),
+    limit(Release::V3_0, ops::RESIZES, NO_INT64).rewrite(narrow_sizes).proof("patterns/resize_to_int64_300"),
     limit(Release::V2_3, &["fill_any_like"], "does not take NaN or an infinity")
         .when(|_, op| op.real("value").is_some_and(|value| !value.is_finite()))
         .formula(|site, op| {
             let zeros = site.again(op.clone().with_attr("value", 0f32))?;
             site.with_number("elementwise_add", &zeros, site.number(op, "value"))
         })
-        .proof(""),
+        .proof("sweep/full_like_nan_262"),
     limit(Release::V2_6, &["fill_any_like"], "does not take its value from a tensor")
         .rewrite(fill_from_tensor)
-        .proof(""),
+        .proof("sweep/full_like_by_value_262"),
     limit(Release::V2_5, &["instance_norm", "group_norm"], "does not take so large an epsilon")
         .rewrite(large_epsilon)
-        .proof(""),
+        .proof("sweep/instance_norm_large_epsilon_262"),
     limit(Release::V2_6, &["put_along_axis"], "only assigns, adds and multiplies")
         .when(|_, op| !matches!(op.text("Reduce").as_deref(), None | Some("assign" | "add" | "mul" | "multiply")))
-        .proof(""),
+        .proof("sweep/put_along_axis_mean_262"),
     limit(Release::V2_5, &["unpool3d"], "needs `unpooling_type`")
         .when(|_, op| op.attr("unpooling_type").is_none())
         .rewrite(|site, op| site.replace_with(op.clone().with_attr("unpooling_type", "max")))
-        .proof(""),
+        .proof("sweep/max_unpool3d_262"),
 ];
 
 fn narrow_sizes(site: &mut Site, op: &Op) -> Done {

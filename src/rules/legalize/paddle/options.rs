@@ -26,19 +26,19 @@ pub(super) const ROWS: &[Pattern] = &[
     option(Release::V3_0, &["thresholded_relu"], "would ignore `value`")
         .when(|_, op| op.real("value").is_some_and(|value| value != 0.0))
         .formula(thresholded_relu)
-        .proof(""),
+        .proof("downgrade/thresholded_relu_300"),
     option(Release::V3_0, &["max_pool2d_with_index"], "would ignore `ceil_mode`")
         .when(|_, op| is_set(op, "ceil_mode"))
         .rewrite(max_pool_ceil)
-        .proof(""),
+        .proof("downgrade/maxpool_ceil_mask_331"),
     option(Release::V2_6, &["put_along_axis"], "would ignore `Include_self`")
         .when(|_, op| op.flag("Include_self") == Some(false))
         .rewrite(add_without_self)
-        .proof(""),
+        .proof("downgrade/put_along_mul_262"),
     option(Release::V2_6, &["batch_norm"], "needs a scale and a bias")
         .when(|_, op| !has_any(op, &["Scale"]) || !has_any(op, &["Bias"]))
         .rewrite(neutral_affine)
-        .proof(""),
+        .proof("sweep/batch_norm_without_affine_262"),
 ];
 
 fn neutral_affine(site: &mut Site, op: &Op) -> Done {

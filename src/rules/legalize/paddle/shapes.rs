@@ -2,7 +2,7 @@
 
 use super::limit::limit;
 use crate::{
-    engine::{Done, Pattern, Site, Term, data, has_any, input, ints, list},
+    engine::{Done, Pattern, Site, Term, axis_of, data, has_any, input, ints, list},
     program::{DType, Op},
     recipes::slices::clamped_starts,
     target::Release,
@@ -15,7 +15,7 @@ pub(super) const ROWS: &[Pattern] = &[
                 .map_or(op.int("axis").is_some_and(|axis| axis < 0), |axis| !site.fact(axis).is_non_negative())
         })
         .rewrite(gather_axis)
-        .proof(""),
+        .proof("sweep/gather_last_axis_300"),
     limit(Release::V2_5, &["transpose2"], "does not take a negative axis")
         .when(|_, op| list(op, "axis").iter().any(|axis| *axis < 0))
         .rewrite(|site, op| {
@@ -24,50 +24,54 @@ pub(super) const ROWS: &[Pattern] = &[
             site.replace_with(op.clone().with_attr("axis", ints(&from_front)))
         })
         .by_form()
-        .proof(""),
+        .proof("sweep/transpose_negative_262"),
     limit(Release::V3_0, &["unsqueeze2"], "does not take an empty list of axes")
         .when(|_, op| op.reads().count() == 1 && op.ints("axes").is_some_and(|axes| axes.is_empty()))
         .formula(|_, op| data(op))
-        .proof(""),
+        .proof("sweep/einsum_transpose_300"),
     limit(Release::V2_5, &["expand_as_v2"], "does not take its shape from a tensor")
         .when(|site, op| {
             let is_static = op.ints("target_shape").is_some_and(|shape| shape.iter().all(|size| *size >= 0));
             has_any(op, &["Y"]) && !(is_static && site.schema(op.kind()).is_some_and(|it| it.input(b"Y").is_some()))
         })
         .formula(|site, op| site.expand_as(&data(op)?, &input(op, "Y")?))
-        .proof(""),
+        .proof("sweep/expand_as_dynamic_262"),
     limit(Release::V2_6, &["masked_select"], "does not take a mask of another shape")
         .when(|site, op| site.dims_in(op, "X") != site.dims_in(op, "Mask"))
         .rewrite(masked_select)
-        .proof(""),
+        .proof("sweep/masked_select_broadcast_262"),
     limit(Release::V2_4, &["addmm"], "does not take an input with one axis")
         .when(|site, op| site.dims_in(op, "Input").len() == 1)
         .rewrite(|site, op| {
             let row = site.unsqueeze(&input(op, "Input")?, &[0])?;
             site.replace_with(op.clone().with_input("Input", &row))
         })
-        .proof(""),
+        .proof("sweep/addmm_broadcast_262"),
     limit(Release::V3_0, &["set_value"], "does not take a 0-D tensor")
         .when(|site, op| list(op, "axes").is_empty() && op.input("Input").is_some_and(|x| site.rank(&x) == 0))
         .formula(set_scalar)
-        .proof(""),
+        .proof("sweep/setitem_of_0d_300"),
     limit(Release::V2_5, &["einsum"], "does not take a label twice in one operand")
         .when(|_, op| takes_a_diagonal(op))
-        .proof(""),
+        .proof("json/linalg_newer"),
     limit(Release::V3_0, &["einsum"], "does not take an axis of size 1 under the label of a longer one")
         .rewrite(einsum_broadcast)
-        .proof(""),
-    limit(Release::V2_4, &["grid_sampler"], "does not take a volume").when(is_volume).proof(""),
-    limit(Release::V2_3, &["nearest_interp_v2"], "does not take a volume").when(is_volume).proof(""),
-    limit(Release::V2_3, &["slice"], "does not take an empty range").when(is_empty).proof(""),
+        .proof("sweep/einsum_ellipses_300"),
+    limit(Release::V2_4, &["grid_sampler"], "does not take a volume").when(is_volume).proof("sweep/grid_sample_3d_262"),
+    limit(Release::V2_3, &["nearest_interp_v2"], "does not take a volume")
+        .when(is_volume)
+        .proof("sweep/nearest_3d_262"),
     limit(Release::V3_0, &["slice"], "does not take a start past its end")
-        .when(|site, op| op.ints("starts") != op.ints("ends") && is_empty(site, op))
-        .proof(""),
-    limit(Release::V3_0, &["strided_slice"], "does not take an empty range").when(is_empty).proof(""),
+        .when(|site, op| !crossed(site, op).is_empty())
+        .rewrite(uncross)
+        .proof("patterns/crossed_slice_joined_331_json"),
+    limit(Release::V3_0, &["strided_slice"], "does not take an empty range")
+        .when(is_empty)
+        .proof("patterns/getitem_crossed_from_end_331_json"),
     limit(Release::V2_3, &["strided_slice"], "does not take a start before the axis")
         .when(|site, op| clamped_starts(site, op) != list(op, "starts"))
         .rewrite(|site, op| site.replace_with(op.clone().with_attr("starts", ints(&clamped_starts(site, op)))))
-        .proof(""),
+        .proof("patterns/strided_slice_from_before_the_start_300"),
 ];
 
 fn gather_axis(site: &mut Site, op: &Op) -> Done {
@@ -136,6 +140,32 @@ fn is_volume(site: &Site, op: &Op) -> bool {
     site.dims_in(op, "X").len() == 5
 }
 
+/// Nothing is inferred of a range that some releases fail on, but the exporter declares it as empty.
 fn is_empty(site: &Site, op: &Op) -> bool {
-    op.output("Out").is_some_and(|out| site.fact(out).is_empty())
+    let Some(out) = op.output("Out") else { return false };
+    let mut sizes = site.declared_dims(&out).into_iter().zip(site.dims(&out)).zip(site.dims_in(op, "Input"));
+    site.fact(&out).is_empty() || sizes.any(|((declared, known), whole)| declared == 0 && known < 0 && whole > 0)
+}
+
+/// Where among its bounds a slice has a start past its end.
+fn crossed(site: &Site, op: &Op) -> Vec<usize> {
+    let (dropped, is_constant) = (list(op, "decrease_axis"), op.reads().count() == 1);
+    let bounds = list(op, "axes").into_iter().zip(list(op, "starts").into_iter().zip(list(op, "ends"))).enumerate();
+    let is_crossed = |axis: i64, start: i64, end: i64| {
+        if (start < 0) == (end < 0) {
+            return start > end;
+        }
+        let dims = site.dims_in(op, "Input");
+        let size = axis_of(axis, dims.len()).ok().map(|axis| dims[axis]).filter(|size| *size >= 0);
+        size.is_some_and(|size| if start < 0 { size + start > end } else { start.min(size) > (size + end).max(0) })
+    };
+    let found = bounds
+        .filter(|(_, (axis, (start, end)))| is_constant && !dropped.contains(axis) && is_crossed(*axis, *start, *end));
+    found.map(|(at, _)| at).collect()
+}
+
+fn uncross(site: &mut Site, op: &Op) -> Done {
+    let (mut starts, mut ends) = (list(op, "starts"), list(op, "ends"));
+    crossed(site, op).into_iter().for_each(|at| (starts[at], ends[at]) = (0, 0));
+    site.replace_with(op.clone().with_attr("starts", ints(&starts)).with_attr("ends", ints(&ends)))
 }

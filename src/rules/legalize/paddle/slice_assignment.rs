@@ -23,13 +23,13 @@ pub(super) const ROWS: &[Pattern] = &[
     Pattern::fault(&RULE, On::Every, &["set_value"], "fails when it assigns nothing")
         .when(|site, op| fails_without_values(site, op) || site.release() < Release::V3_0 && fails_as_empty(site, op))
         .formula(|_, op| data(op))
-        .proof(""),
+        .proof("values/sv_empty_slice_262"),
     Pattern::fault(&RULE, On::Every, &["set_value", "set_value_grad"], "crashes without `steps`")
         .when(|_, op| {
             list(op, "steps").is_empty() && !has_any(op, &["StepsTensorList"]) && !list(op, "axes").is_empty()
         })
         .rewrite(|site, op| site.replace_with(op.clone().with_attr("steps", vec![1i64; list(op, "axes").len()])))
-        .proof(""),
+        .proof("upgrade/sv_int32_202"),
 ];
 
 fn fails_without_values(site: &Site, op: &Op) -> bool {

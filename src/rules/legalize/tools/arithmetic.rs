@@ -14,7 +14,7 @@ pub(super) const ROWS: &[Pattern] = &[
     fault(LITE_AND_ONNX, &["gelu"], "ignores `approximate`")
         .when(|_, op| is_set(op, "approximate"))
         .rewrite(gelu_by_tanh)
-        .proof(""),
+        .proof("devices/gelu_options_float32"),
     fault(LITE, &["leaky_relu"], "takes no slope above 1")
         .when(|_, op| op.real("alpha").is_some_and(|slope| slope > 1.0))
         .rewrite(|site, op| {
@@ -22,27 +22,27 @@ pub(super) const ROWS: &[Pattern] = &[
             let lower = site.binary("elementwise_min", &data(op)?, &steep)?;
             site.conclude(op, &lower)
         })
-        .proof(""),
+        .proof("patterns/leaky_relu_steep_331_json"),
     fault(OPENVINO_AND_ONNX, &["softplus"], "takes `beta` and `threshold` only at their defaults")
         .when(|_, op| op.real("beta").is_some_and(|it| it != 1.0) || op.real("threshold").is_some_and(|it| it != 20.0))
-        .proof(""),
+        .proof("patterns/softplus_options_float32_242"),
     fault(LITE, &["p_norm"], "is right only for the 2-norm of one axis")
         .when(|_, op| op.real("porder").is_some_and(|order| order != 2.0) || is_set(op, "asvector"))
         .rewrite(norm)
-        .proof(""),
+        .proof("patterns/norm_1_all_331_json"),
     fault(OPENVINO_AND_ONNX, &["p_norm"], "takes only one axis, and a finite order other than 0")
         .when(|_, op| {
             is_set(op, "asvector") || op.real("porder").is_some_and(|order| order == 0.0 || order.is_infinite())
         })
         .rewrite(norm)
-        .proof(""),
+        .proof("patterns/norm_1_all_262"),
     fault(EVERY_TOOL, &["reduce_sum"], "sums in the dtype of its input")
         .when(|site, op| dtypes(site, op).is_some_and(|(from, to)| from != to))
         .rewrite(|site, op| {
             let wide = site.cast(&data(op)?, site.dtype(&result(op)?)?)?;
             site.replace_with(op.clone().with_input("X", &wide).with_attr("in_dtype", -1).with_attr("out_dtype", -1))
         })
-        .proof(""),
+        .proof("patterns/sum_int_to_float_331_json"),
     fault(EVERY_TOOL, &[], "goes by a declared dtype that the exporter got wrong")
         .when(|site, op| misdeclared(site, op).next().is_some())
         .rewrite(|site, op| {
@@ -52,25 +52,25 @@ pub(super) const ROWS: &[Pattern] = &[
             }
             site.replace_with(op.clone())
         })
-        .proof(""),
+        .proof("devices/unique_pir"),
     fault(LITE, &["reduce_all", "reduce_any"], "takes only one axis or all")
         .when(|site, op| !is_set(op, "reduce_all") && (2..dims(site, op, "X").len()).contains(&list(op, "dim").len()))
-        .proof(""),
+        .proof("patterns/all_two_keep_242"),
     fault(LITE, COMPARISONS, "broadcasts only its right side")
-        .when(|site, op| left_grows(site, op))
+        .when(left_grows)
         .rewrite(|site, op| broadcast_first(site, op, None))
-        .proof(""),
+        .proof("patterns/counted_equal_small_left_int64_331_json"),
     fault(OPENVINO, &["elementwise_floordiv"], "broadcasts only its right side")
-        .when(|site, op| left_grows(site, op))
+        .when(left_grows)
         .rewrite(|site, op| broadcast_first(site, op, None))
-        .proof(""),
+        .proof("patterns/floor_divide_0d_left_262"),
     fault(LITE, &["logical_and", "logical_or", "logical_xor"], "does not broadcast")
         .when(|site, op| {
             let (x, y) = (dims(site, op, "X"), dims(site, op, "Y"));
             x.len() != y.len() || x.iter().zip(&y).any(|(x, y)| (*x == 1) != (*y == 1))
         })
         .rewrite(|site, op| broadcast_first(site, op, Some(DType::BOOL)))
-        .proof(""),
+        .proof("patterns/counted_and_row_331_json"),
     fault(LITE, &["matmul_v2"], "does not broadcast the leading axes")
         .when(|site, op| {
             let (x, y) = (dims(site, op, "X"), dims(site, op, "Y"));
@@ -79,14 +79,14 @@ pub(super) const ROWS: &[Pattern] = &[
             x.len() == 1 && y.len() > 2
                 || is_batched && (x.len() != y.len() || x.iter().zip(&y).take(x.len() - 2).any(differs))
         })
-        .proof(""),
+        .proof("patterns/matmul_vector_left_242"),
     fault(LITE_AND_ONNX, &["fill_constant"], "reads its value as a float32")
         .when(|_, op| precise_value(op).is_some())
         .rewrite(fill_from_table)
-        .proof(""),
+        .proof("patterns/full_0d_int64_331_json"),
     fault(OPENVINO, &["assign_value", "fill_any_like", "fill_constant", "set_value"], "cuts an int64 to 32 bits")
         .when(|_, op| holds_large_integer(op))
-        .proof(""),
+        .proof("downgrade/fill_constant_331"),
     fault(LITE, &["pow"], "is wrong for some negative numbers")
         .when(|_, op| !has_any(op, &["FactorTensor"]))
         .rewrite(|site, op| {
@@ -97,20 +97,23 @@ pub(super) const ROWS: &[Pattern] = &[
             };
             site.conclude(op, &power)
         })
-        .proof(""),
+        .proof("devices/hypot"),
     fault(LITE, &["abs"], "is fused with the op before it into one that x86 lacks")
         .when(|site, op| site.comes_from(op, "X", &["elementwise_add", "elementwise_sub", "elementwise_mul"]))
         .rewrite(keep_apart)
-        .proof(""),
+        .proof("patterns/rint_331_json"),
     fault(LITE, &["scale"], "renames an input that it only copies")
         .when(|site, op| is_copy(op) && is_fed(site, op))
         .rewrite(copy)
-        .proof(""),
-    fault(OPENVINO, &["share_data"], "renames an input that it only copies").when(is_fed).rewrite(copy).proof(""),
+        .proof("patterns/addmm_broadcast_331_json"),
+    fault(OPENVINO, &["share_data"], "renames an input that it only copies")
+        .when(is_fed)
+        .rewrite(copy)
+        .proof("patterns/clone_262"),
     fault(LITE_AND_OPENVINO, &["dropout"], "fails on a vector or on an input of the model")
         .when(|site, op| is_set(op, "is_test") && (is_fed(site, op) || dims(site, op, "X").len() < 2))
         .rewrite(dropout_by_scale)
-        .proof(""),
+        .proof("patterns/dropout_downscale_in_infer_331_json"),
 ];
 
 fn dtypes(site: &Site, op: &Op) -> Option<(DType, DType)> {

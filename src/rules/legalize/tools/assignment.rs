@@ -2,9 +2,9 @@
 
 use super::fault::{LITE, OPENVINO_AND_ONNX, dims, fault};
 use crate::{
-    engine::{Done, Obstacle, Pattern, Site, Term, axis_of, data, has_any, ints, list},
+    engine::{Done, Obstacle, Pattern, Site, Term, axis_of, data, has_any, list},
     program::{DType, Name, Op, constant::Constant},
-    recipes::slices::{Bound, bounds},
+    recipes::slices::{Bound, between, bounds, forwards},
 };
 
 const BOUND_LISTS: [&str; 3] = ["StartsTensorList", "EndsTensorList", "StepsTensorList"];
@@ -15,7 +15,8 @@ pub(super) const ROWS: &[Pattern] = &[
     fault(OPENVINO_AND_ONNX, &["set_value"], "handles only one plain range of one axis")
         .when(|site, op| !is_plain(site, op))
         .rewrite(splice)
-        .proof(""),
+        .formula(|site, op| forwards(site, op, false))
+        .proof("devices/setitem_element"),
     fault(LITE, &["set_value"], "keeps the bounds of its first run")
         .when(|site, op| {
             let (sizes, starts, ends) = (dims(site, op, "Input"), list(op, "starts"), list(op, "ends"));
@@ -25,7 +26,8 @@ pub(super) const ROWS: &[Pattern] = &[
                 && bounds.any(|(axis, (start, end))| is_dynamic(&axis) && (start < 0 || end != start + 1))
         })
         .rewrite(splice)
-        .proof(""),
+        .formula(|site, op| forwards(site, op, false))
+        .proof("patterns/setitem_last_262"),
 ];
 
 fn is_plain(site: &Site, op: &Op) -> bool {
@@ -109,47 +111,25 @@ fn cut(site: &mut Site, x: &Name, range: &Range) -> Result<(Option<Name>, Name, 
         }
         // With bounds from both ends of a dynamic axis, only a run shows whether they cross.
         if (start < 0) == (end < 0) || end == END || start == 0 {
-            let mut part = |from, to| slice(site, x, axis, &Bound::Known(from), &Bound::Known(to));
+            let mut part = |from, to| between(site, x, axis, &Bound::Known(from), &Bound::Known(to));
             let head = (start != 0).then(|| part(0, start)).transpose()?;
             let tail = (end != END && end != size).then(|| part(end, END)).transpose()?;
             return Ok((head, part(start, end)?, tail));
         }
     }
-    let head = slice(site, x, axis, &Bound::Known(0), &range.start)?;
+    let head = between(site, x, axis, &Bound::Known(0), &range.start)?;
     let start = site.size_of(&head, axis, DType::INT32)?;
     let middle = match range.is_index {
         true => {
             let end = site.with_number("elementwise_add", &start, 1.0)?;
-            slice(site, x, axis, &Bound::Computed(start.clone()), &Bound::Computed(end))?
+            between(site, x, axis, &Bound::Computed(start.clone()), &Bound::Computed(end))?
         }
-        false => slice(site, x, axis, &range.start, &range.end)?,
+        false => between(site, x, axis, &range.start, &range.end)?,
     };
     let length = site.size_of(&middle, axis, DType::INT32)?;
     let end = site.binary("elementwise_add", &start, &length)?;
-    let tail = slice(site, x, axis, &Bound::Computed(end), &Bound::Known(END))?;
+    let tail = between(site, x, axis, &Bound::Computed(end), &Bound::Known(END))?;
     Ok((Some(head), middle, Some(tail)))
-}
-
-fn slice(site: &mut Site, x: &Name, axis: usize, start: &Bound, end: &Bound) -> Term {
-    let mut dims = site.dims(x);
-    let size = dims.get_mut(axis).ok_or("an operand has too few axes")?;
-    *size = match (start, end) {
-        (Bound::Known(start @ 0..), Bound::Known(end @ 0..)) if *size >= 0 => (*end.min(size) - start).max(0),
-        _ => -1,
-    };
-    let mut op = Op::new("slice").with_input("Input", x).with_attr("axes", vec![axis as i32]);
-    let mut flag = 1;
-    for (bound, attr, slot) in [(start, "starts", "StartsTensorList"), (end, "ends", "EndsTensorList")] {
-        op = match bound {
-            Bound::Known(number) => op.with_attr(attr, ints(&[*number])),
-            Bound::Computed(name) => {
-                flag = -1;
-                op.with_input(slot, &site.cast(name, DType::INT32)?).with_attr(attr, vec![-1])
-            }
-        };
-    }
-    let op = op.with_attr("infer_flags", vec![flag]).with_attr("decrease_axis", Vec::<i32>::new());
-    Ok(site.produce(op, site.dtype(x)?, &dims))
 }
 
 /// The value, broadcast to the shape of `region`.

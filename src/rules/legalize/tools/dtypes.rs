@@ -33,9 +33,9 @@ pub fn gives_float64(site: &mut Site) -> bool {
 }
 
 pub(super) const ROWS: &[Pattern] = &[
-    Pattern::check(&RULE, On::Where(is_computed), &[], kernel).proof(""),
-    Pattern::check(&RULE, On::Tools(EVERY_TOOL), &["cast"], cast).proof(""),
-    Pattern::check(&RULE, On::Tools(LITE), &["feed", "fetch"], lite_interface).proof(""),
+    Pattern::check(&RULE, On::Where(is_computed), &[], kernel).proof("devices/cast_bool_to_uint8"),
+    Pattern::check(&RULE, On::Tools(EVERY_TOOL), &["cast"], cast).proof("devices/cast_bool_to_uint8"),
+    Pattern::check(&RULE, On::Tools(LITE), &["feed", "fetch"], lite_interface).proof("upgrade/av_bool_242"),
 ];
 
 fn is_computed(route: Route, kind: &str) -> bool {

@@ -16,43 +16,45 @@ pub(super) const ROWS: &[Pattern] = &[
         .when(|_, op| layout_attr(op).is_some())
         .rewrite(channels_first)
         .by_form()
-        .proof(""),
+        .proof("devices/affine_channel_pir"),
     fault(LITE, &["conv2d"], "on x86 is compiled for the image size of its first run, and overruns memory on another")
         .when(is_compiled_once)
         .rewrite(pad_unevenly)
-        .proof(""),
+        .proof("devices/resized_conv_3_by_2_padded_1_groups_1"),
     fault(OPENVINO_AND_ONNX, TRANSPOSED, "ignores `output_size`")
         .when(|_, op| !list(op, "output_size").is_empty())
         .rewrite(size_as_padding)
-        .proof(""),
+        .proof("patterns/conv2d_transpose_size_262"),
     fault(OPENVINO, TRANSPOSED, "ignores `output_padding`")
         .when(|_, op| list(op, "output_padding").iter().any(|padding| *padding != 0))
-        .proof(""),
+        .proof("sweep/conv2d_transpose_262"),
     fault(OPENVINO, POOLS, "pools every axis whole when one has the adaptive size 1")
         .when(|_, op| is_adaptive(op) && list(op, "ksize").contains(&1))
         .rewrite(plain_pool)
-        .proof(""),
+        .proof("patterns/static_adaptive_avg_pool2d_1_5_262"),
     fault(ONNX, POOLS, "adapts only to a static size that windows of one width tile")
         .when(|site, op| is_adaptive(op) && windows(site, op).is_none())
-        .proof(""),
+        .proof("patterns/adaptive_avg_pool3d_242"),
     fault(OPENVINO_AND_ONNX, POOLS, "counts another padding with `ceil_mode`")
         .when(|_, op| is_set(op, "ceil_mode") && says(op, "pooling_type", "avg") && op.flag("exclusive") == Some(false))
-        .proof(""),
-    fault(ONNX, POOLS, "drops a last window that starts in the padding").when(may_start_in_padding).proof(""),
+        .proof("patterns/avg_pool2d_inclusive_242"),
+    fault(ONNX, POOLS, "drops a last window that starts in the padding")
+        .when(may_start_in_padding)
+        .proof("patterns/avg_pool2d_ceil_padded_242"),
     fault(EVERY_TOOL, &["max_pool2d_with_index", "max_pool3d_with_index"], "does not give the positions")
         .when(|site, op| site.is_used(op, "Mask"))
-        .proof(""),
+        .proof("downgrade/maxpool_ceil_mask_331"),
     fault(LITE_AND_OPENVINO, &["grid_sampler", "nearest_interp_v2"], "takes no volumes")
         .when(|site, op| dims(site, op, "X").len() == 5)
-        .proof(""),
+        .proof("sweep/nearest_3d_262"),
     fault(OPENVINO, NEAREST, "picks other pixels unless it enlarges by a whole factor")
         .when(|site, op| is_set(op, "align_corners") || factors(site, op).iter().any(|factor| factor.fract() != 0.0))
         .rewrite(gather_pixels)
-        .proof(""),
+        .proof("devices/static_nearest_halved"),
     fault(ONNX, NEAREST, "picks other pixels with this factor")
         .when(|site, op| is_set(op, "align_corners") || factors(site, op).iter().any(|factor| !is_exact(*factor)))
         .rewrite(gather_pixels)
-        .proof(""),
+        .proof("patterns/nearest_nhwc_262"),
     fault(
         OPENVINO_AND_ONNX,
         &["bicubic_interp_v2", "bilinear_interp_v2", "linear_interp_v2", "trilinear_interp_v2"],
@@ -61,7 +63,7 @@ pub(super) const ROWS: &[Pattern] = &[
     .when(|site, op| {
         dims(site, op, "X").iter().skip(2).any(|size| *size < 0) && scales(op).iter().any(|factor| !is_exact(*factor))
     })
-    .proof(""),
+    .proof("patterns/bilinear_by_0.3_of_10_dynamic_242"),
     fault(LITE, &["bilinear_interp_v2"], "samples by the rounded size instead of the factor")
         .when(|site, op| {
             let mut axes = scales(op).into_iter().zip(dims(site, op, "X").into_iter().skip(2));
@@ -69,15 +71,15 @@ pub(super) const ROWS: &[Pattern] = &[
                 |(factor, size): (f32, i64)| (factor * if size < 0 { 1.0 } else { size as f32 }).fract() != 0.0;
             !is_set(op, "align_corners") && axes.any(is_off)
         })
-        .proof(""),
+        .proof("patterns/bilinear_by_0.3_of_9_242"),
     fault(LITE, &["group_norm", "layer_norm"], "needs a scale and a bias")
         .when(|_, op| !has_any(op, &["Scale"]) || !has_any(op, &["Bias"]))
         .rewrite(with_neutral_affine)
-        .proof(""),
+        .proof("patterns/layer_norm_two_axes_331_json"),
     fault(LITE, &["pad3d"], "is fused with the ops around it into a wrong `pad2d`")
         .when(|site, op| site.comes_from(op, "X", &["unsqueeze2"]))
         .rewrite(keep_apart)
-        .proof(""),
+        .proof("patterns/pad_reflect_262"),
 ];
 
 fn layout_attr(op: &Op) -> Option<&'static str> {

@@ -10,7 +10,7 @@ use crate::{
     },
     ops::Fact,
     program::{DType, Name, Op},
-    recipes::slices::clamped_starts,
+    recipes::slices::{clamped_starts, forwards},
 };
 
 const ARG_EXTREMES: &[&str] = &["arg_max", "arg_min"];
@@ -24,18 +24,18 @@ pub(super) const ROWS: &[Pattern] = &[
                 if tensors.is_empty() { list(op, "strides") } else { constants.filter_map(|it| it.to_i64()).collect() };
             strides.iter().any(|stride| *stride < 0)
         })
-        .rewrite(slice_flipped)
-        .proof(""),
+        .formula(|site, op| forwards(site, op, false))
+        .proof("patterns/getitem_reversed_part_331_json"),
     fault(OPENVINO_AND_ONNX, &["slice"], "finds nothing at a computed index of -1")
         .when(|site, op| !is_settled(op) && !signed_indices(site, op).is_empty())
         .rewrite(end_past_the_last)
-        .proof(""),
+        .proof("devices/getitem_by_negative_0d"),
     fault(ONNX, &["flip"], "takes only axes of a static size")
         .when(|site, op| {
             let sizes = dims(site, op, "X");
             list(op, "axis").iter().any(|axis| axis_of(*axis, sizes.len()).is_ok_and(|axis| sizes[axis] < 0))
         })
-        .proof(""),
+        .proof("sweep/getitem_reversed_300"),
     fault(LITE, &["roll"], "rolls only along axes that it is given")
         .when(|_, op| list(op, "axis").is_empty())
         .rewrite(|site, op| {
@@ -44,7 +44,7 @@ pub(super) const ROWS: &[Pattern] = &[
             let shaped = site.reshape_as(&rolled, &data(op)?)?;
             site.conclude(op, &shaped)
         })
-        .proof(""),
+        .proof("patterns/roll_flat_331_json"),
     fault(LITE, ARG_EXTREMES, "ignores `flatten`")
         .when(|_, op| is_set(op, "flatten"))
         .rewrite(|site, op| {
@@ -54,14 +54,14 @@ pub(super) const ROWS: &[Pattern] = &[
             let shaped = site.reshape(&position, &vec![1; site.rank(&out).max(1)])?;
             site.conclude(op, &shaped)
         })
-        .proof(""),
+        .proof("patterns/argmax_of_0d_331_json"),
     fault(OPENVINO, ARG_EXTREMES, "takes no negative axis")
         .when(|_, op| !is_set(op, "flatten") && op.int("axis").is_some_and(|axis| axis < 0))
         .rewrite(|site, op| {
             let axis = axis_of(op.int("axis").unwrap_or(-1), site.rank(&data(op)?))?;
             site.replace_with(op.clone().with_attr("axis", axis as i64))
         })
-        .proof(""),
+        .proof("patterns/argmax_keep_int32_262"),
     fault(
         ONNX,
         &["arg_max", "arg_min", "matmul_v2", "size", "slice"],
@@ -72,7 +72,10 @@ pub(super) const ROWS: &[Pattern] = &[
         "size" => true,
         "slice" => list(op, "decrease_axis").len() == dims(site, op, "Input").len().max(2),
         "matmul_v2" => dims(site, op, "X").len() == 1 && dims(site, op, "Y").len() == 1,
-        _ => !is_set(op, "keepdims") && (is_set(op, "flatten") || dims(site, op, "X").len() == 1),
+        _ if is_set(op, "keepdims") => {
+            is_set(op, "flatten") && result(op).is_ok_and(|out| site.rank(&out) < dims(site, op, "X").len())
+        }
+        _ => is_set(op, "flatten") || dims(site, op, "X").len() == 1,
     })
     .rewrite(|site, op| {
         let element = site.temp(site.dtype(&result(op)?)?, &[]);
@@ -80,7 +83,7 @@ pub(super) const ROWS: &[Pattern] = &[
         let vector = site.reshape(&element, &[1])?;
         site.conclude(op, &vector)
     })
-    .proof(""),
+    .proof("patterns/numel_of_0d_262"),
     fault(LITE, &["top_k_v2"], "ignores `largest`")
         .when(|_, op| op.flag("largest") == Some(false))
         .rewrite(|site, op| {
@@ -89,17 +92,17 @@ pub(super) const ROWS: &[Pattern] = &[
             let smallest = site.scale(&largest, -1.0, -0.0)?;
             site.conclude(op, &smallest)
         })
-        .proof(""),
+        .proof("patterns/topk_smallest_axis_331_json"),
     fault(OPENVINO_AND_ONNX, &["gather"], "keeps the second axis of an index column")
         .when(|site, op| matches!(dims(site, op, "Index")[..], [_, 1]))
         .rewrite(|site, op| {
             let index = site.reshape(&input(op, "Index")?, &[-1])?;
             site.replace_with(op.clone().with_input("Index", &index))
         })
-        .proof(""),
+        .proof("patterns/gather_column_index_262"),
     fault(OPENVINO, &["scatter"], "does not add up updates of one row")
         .when(|_, op| op.flag("overwrite") == Some(false))
-        .proof(""),
+        .proof("patterns/scatter_accumulate_242"),
     fault(LITE_AND_ONNX, &["split"], "cannot infer a section on an axis of a dynamic size")
         .when(|site, op| {
             let sizes = dims(site, op, "X");
@@ -107,18 +110,20 @@ pub(super) const ROWS: &[Pattern] = &[
             is_dynamic && list(op, "sections").contains(&-1) && !has_any(op, &["SectionsTensorList"])
         })
         .rewrite(split_by_slices)
-        .proof(""),
+        .proof("patterns/split_sections_331_json"),
     fault(EVERY_TOOL, &["split"], "cannot infer a section beside computed ones")
         .when(|site, op| {
             let sections: Vec<_> = op.inputs("SectionsTensorList").iter().map(|it| site.constant(it)).collect();
             sections.contains(&None) && sections.iter().flatten().flatten().any(|size| size.to_i64() == Some(-1))
         })
-        .proof(""),
+        .proof("patterns/split_by_sizes_242"),
     fault(OPENVINO, &["unstack"], "takes only a static shape")
         .when(|site, op| dims(site, op, "X").iter().any(|size| *size < 0))
         .rewrite(unstack_by_slices)
-        .proof(""),
-    fault(LITE, &["unbind"], "writes past its results").rewrite(unstack_by_slices).proof(""),
+        .proof("patterns/unbind_262"),
+    fault(LITE, &["unbind"], "writes past its results")
+        .rewrite(unstack_by_slices)
+        .proof("patterns/unbind_to_0d_331_json"),
     fault(ONNX, &["tile"], "takes no more counts than its input has axes")
         .when(|site, op| list(op, "repeat_times").len() > dims(site, op, "X").len())
         .rewrite(|site, op| {
@@ -126,7 +131,7 @@ pub(super) const ROWS: &[Pattern] = &[
             let lifted = site.unsqueeze(&data(op)?, &Vec::from_iter(0..missing as i64))?;
             site.replace_with(op.clone().with_input("X", &lifted))
         })
-        .proof(""),
+        .proof("patterns/tile_262"),
     fault(ONNX, &["unsqueeze2"], "inserts axes that do not ascend in other places")
         .when(|_, op| {
             let axes = list(op, "axes");
@@ -139,7 +144,7 @@ pub(super) const ROWS: &[Pattern] = &[
             }
             site.conclude(op, &term)
         })
-        .proof(""),
+        .proof("patterns/unsqueeze_262"),
     fault(ONNX, &["squeeze2"], "fails on an axis that is longer than 1")
         .when(|site, op| squeezed_axes(site, op).len() < list(op, "axes").len())
         .rewrite(|site, op| {
@@ -149,26 +154,23 @@ pub(super) const ROWS: &[Pattern] = &[
             }
             Ok(())
         })
-        .proof(""),
-    fault(ONNX, &["expand_as_v2"], "takes only a static shape")
-        .when(|_, op| list(op, "target_shape").contains(&-1))
-        .rewrite(|site, op| {
-            let expanded = site.expand_as(&data(op)?, &input(op, "Y")?)?;
-            site.conclude(op, &expanded)
-        })
-        .proof(""),
-    fault(EVERY_TOOL, &["pad3d"], "has no circular mode").when(|_, op| says(op, "mode", "circular")).proof(""),
-    fault(LITE, &["crop_tensor"], "takes no size of -1").when(|_, op| list(op, "shape").contains(&-1)).proof(""),
+        .proof("patterns/squeeze_longer_axis_262"),
+    fault(EVERY_TOOL, &["pad3d"], "has no circular mode")
+        .when(|_, op| says(op, "mode", "circular"))
+        .proof("patterns/pad_circular_242"),
+    fault(LITE, &["crop_tensor"], "takes no size of -1")
+        .when(|_, op| list(op, "shape").contains(&-1))
+        .proof("json/shape"),
     fault(ONNX, &["unfold"], "ignores a dilation")
         .when(|_, op| list(op, "dilations").iter().any(|dilation| *dilation != 1))
-        .proof(""),
+        .proof("json/shape"),
     fault(LITE_AND_OPENVINO, &["sequence_mask"], "gives no bool")
         .when(|_, op| op.int("out_dtype") == Some(0))
-        .proof(""),
+        .proof("patterns/sequence_mask_by_size_242"),
     fault(LITE, &["strided_slice"], "reads before its input when a start lies there")
         .when(|site, op| op.reads().count() == 1 && clamped_starts(site, op) != list(op, "starts"))
         .rewrite(|site, op| site.replace_with(op.clone().with_attr("starts", ints(&clamped_starts(site, op)))))
-        .proof(""),
+        .proof("patterns/getitem_reversed_to_331_json"),
     fault(LITE, &["squeeze2"], "crashes on a 0-D result that is used further")
         .when(|site, op| {
             let is_inner = |out: Name| site.rank(&out) == 0 && !site.usage(&out).is_fetched;
@@ -181,17 +183,16 @@ pub(super) const ROWS: &[Pattern] = &[
             site.redeclare(&out, Fact::of(dtype, &[1]), |var| var.with_tensor(dtype, &[1]));
             site.conclude(op, &vector)
         })
-        .proof(""),
+        .proof("patterns/squeeze_to_0d_331_json"),
     fault(LITE, &["reshape2"], "keeps the shape of its first run")
         .when(|site, op| op.input("Shape").is_some_and(|shape| is_fed(site, &shape)))
-        .proof(""),
-    fault(EVERY_TOOL, &["gather"], "takes a negative axis otherwise than Paddle")
-        .when(|_, op| op.int("axis").is_some_and(|axis| axis < 0) && !has_any(op, &["Axis"]))
-        .proof(""),
-    fault(LITE, &["scatter_nd_add"], "takes no vector").when(|site, op| dims(site, op, "X").len() == 1).proof(""),
+        .proof("devices/reshape_by_input_pir"),
+    fault(LITE, &["scatter_nd_add"], "takes no vector")
+        .when(|site, op| dims(site, op, "X").len() == 1)
+        .proof("sweep/index_put_mask_adding_262"),
     fault(LITE, &["pad3d"], "pads only with 0")
         .when(|_, op| says(op, "mode", "constant") && op.real("value").is_some_and(|value| value != 0.0))
-        .proof(""),
+        .proof("json/shape"),
     fault(OPENVINO, ARG_EXTREMES, "ignores `keepdims`")
         .when(|site, op| is_set(op, "keepdims") && !is_set(op, "flatten") && dims(site, op, "X").len() > 1)
         .rewrite(|site, op| {
@@ -201,18 +202,18 @@ pub(super) const ROWS: &[Pattern] = &[
             let kept = site.unsqueeze(&positions, &[axis])?;
             site.conclude(op, &kept)
         })
-        .proof(""),
+        .proof("patterns/argmax_keep_int32_262"),
     fault(OPENVINO, &["tril_triu"], "takes only a shape that it can infer itself")
         .when(|site, op| {
             let is_input = site.comes_from(op, "X", &["feed"]);
             !is_input || dims(site, op, "X").iter().any(|size| *size < 0)
         })
         .rewrite(triangle_by_mask)
-        .proof(""),
+        .proof("devices/causal_mask"),
     fault(ONNX, &["unbind"], "renames the outputs of the model")
         .when(|site, op| op.outputs("Out").iter().any(|out| site.usage(out).is_fetched))
         .rewrite(unstack_by_slices)
-        .proof(""),
+        .proof("patterns/unbind_last_331_json"),
 ];
 
 /// Whether the values are those of an input, in its dtype or another.
@@ -247,24 +248,6 @@ fn end_past_the_last(site: &mut Site, op: &Op) -> Done {
 fn squeezed_axes(site: &Site, op: &Op) -> Vec<i64> {
     let sizes = dims(site, op, "X");
     list(op, "axes").into_iter().filter(|axis| !axis_of(*axis, sizes.len()).is_ok_and(|axis| sizes[axis] > 1)).collect()
-}
-
-/// Flipping an axis takes the index `i` to `-1 - i`, from either end.
-fn slice_flipped(site: &mut Site, op: &Op) -> Done {
-    if op.reads().count() > 1 {
-        return Err("its bounds are computed at run time".into());
-    }
-    let (mut starts, mut ends, mut strides) = (list(op, "starts"), list(op, "ends"), list(op, "strides"));
-    let mut flipped = Vec::new();
-    let axes = list(op, "axes").into_iter().zip(starts.iter_mut().zip(&mut ends).zip(&mut strides));
-    for (axis, ((start, end), stride)) in axes.filter(|(_, (_, stride))| **stride < 0) {
-        flipped.push(axis_of(axis, site.rank(&data(op)?))? as i32);
-        // To Paddle an end of -1 means past the first element.
-        (*start, *end, *stride) = (!*start, if *end == -1 { i32::MAX.into() } else { !*end }, stride.saturating_neg());
-    }
-    let reversed = site.apply(Op::new("flip").with_attr("axis", flipped), &data(op)?)?;
-    let forward = op.clone().with_input("Input", &reversed).with_attr("starts", ints(&starts));
-    site.replace_with(forward.with_attr("ends", ints(&ends)).with_attr("strides", ints(&strides)))
 }
 
 /// The sections after the inferred one count from the end.

@@ -11,22 +11,26 @@ use crate::{
 const ONLY_NUMBERS: &str = "takes an option only as a number";
 
 pub(super) const ROWS: &[Pattern] = &[
-    fault(EVERY_TOOL, &[], ONLY_NUMBERS).when(has_variable_attr).rewrite(fold_attrs).by_form().proof(""),
+    fault(EVERY_TOOL, &[], ONLY_NUMBERS)
+        .when(has_variable_attr)
+        .rewrite(fold_attrs)
+        .by_form()
+        .proof("downgrade/var_attr_262"),
     fault(EVERY_TOOL, &["concat", "split"], ONLY_NUMBERS)
         .rewrite(|site, op| fold(site, op, &[("AxisTensor", "axis")]))
-        .proof(""),
+        .proof("patterns/concat_axis_tensor_242"),
     fault(OPENVINO_AND_ONNX, &["gather"], ONLY_NUMBERS)
         .rewrite(|site, op| fold(site, op, &[("Axis", "axis")]))
-        .proof(""),
+        .proof("sweep/gather_negative_on_any_axis_300"),
     fault(LITE_AND_OPENVINO, &["pad3d"], ONLY_NUMBERS)
         .rewrite(|site, op| fold(site, op, &[("Paddings", "paddings")]))
-        .proof(""),
+        .proof("json/pipelines"),
     fault(LITE, &["strided_slice"], ONLY_NUMBERS)
         .rewrite(|site, op| fold(site, op, &[("StridesTensor", "strides"), ("StridesTensorList", "strides")]))
-        .proof(""),
+        .proof("patterns/getitem_by_backward_step_242"),
     fault(EVERY_TOOL, &["unsqueeze2"], ONLY_NUMBERS)
         .rewrite(|site, op| fold(site, op, &[("AxesTensor", "axes"), ("AxesTensorList", "axes")]))
-        .proof(""),
+        .proof("patterns/unsqueeze_by_tensor_242"),
     fault(
         OPENVINO,
         &[
@@ -41,16 +45,18 @@ pub(super) const ROWS: &[Pattern] = &[
         ONLY_NUMBERS,
     )
     .rewrite(|site, op| fold(site, op, &[("Scale", "scale")]))
-    .proof(""),
-    fault(ONNX, &["roll"], ONLY_NUMBERS).rewrite(|site, op| fold(site, op, &[("ShiftsTensor", "shifts")])).proof(""),
+    .proof("patterns/nearest_by_tensor_242"),
+    fault(ONNX, &["roll"], ONLY_NUMBERS)
+        .rewrite(|site, op| fold(site, op, &[("ShiftsTensor", "shifts")]))
+        .proof("patterns/roll_by_tensor_242"),
     fault(LITE, &["scale"], "takes no tensor as its factor")
         .when(|_, op| has_any(op, &["ScaleTensor"]))
         .rewrite(scale_by_tensor)
-        .proof(""),
+        .proof("patterns/scale_by_0d_331_json"),
     fault(OPENVINO, &["clip"], "ignores bounds that are tensors")
         .when(|_, op| has_any(op, &["Min", "Max"]))
         .rewrite(clip_by_tensors)
-        .proof(""),
+        .proof("patterns/clip_by_0d_262"),
 ];
 
 fn has_variable_attr(site: &Site, op: &Op) -> bool {

@@ -9,67 +9,123 @@ use crate::{
 };
 
 pub(super) const ROWS: &[Pattern] = &[
-    fault(OPENVINO, &["rnn"], "is only an LSTM").when(|_, op| !says(op, "mode", "LSTM")).proof(""),
-    fault(LITE_AND_ONNX, &["rnn"], "is only an LSTM or a GRU").when(|_, op| {
+    fault(OPENVINO, &["rnn"], "is only an LSTM")
+        .when(|_, op| !says(op, "mode", "LSTM"))
+        .proof("devices/gru"),
+    fault(LITE_AND_ONNX, &["rnn"], "is only an LSTM or a GRU")
+        .when(|_, op| {
         !says(op, "mode", "LSTM") && !says(op, "mode", "GRU")
-    }).proof(""),
-    fault(LITE_AND_ONNX, &["rnn"], "takes no sequence lengths").when(|_, op| has_any(op, &["SequenceLength"])).proof(""),
-    fault(LITE, &["rnn"], "does not give the last state").when(|site, op| site.is_used(op, "State")).proof(""),
-    fault(ONNX, &["rnn"], "gives the state of the last layer alone").when(|site, op| {
+    })
+        .proof("patterns/simple_rnn_242"),
+    fault(LITE_AND_ONNX, &["rnn"], "takes no sequence lengths")
+        .when(|_, op| has_any(op, &["SequenceLength"]))
+        .proof("patterns/lstm_with_lengths_242"),
+    fault(LITE, &["rnn"], "does not give the last state")
+        .when(|site, op| site.is_used(op, "State"))
+        .proof("devices/gru"),
+    fault(ONNX, &["rnn"], "gives the state of the last layer alone")
+        .when(|site, op| {
         op.int("num_layers").is_some_and(|layers| layers > 1) && site.is_used(op, "State")
-    }).proof(""),
-    fault(EVERY_TOOL, &["yolo_box"], "takes no `iou_aware`").when(|_, op| is_set(op, "iou_aware")).proof(""),
-    fault(OPENVINO, &["box_coder"], "only decodes").when(|_, op| !says(op, "code_type", "decode_center_size")).proof(""),
-    fault(OPENVINO, &["prior_box"], "takes only one step for both axes").when(|_, op| {
+    })
+        .proof("json/lstm"),
+    fault(EVERY_TOOL, &["yolo_box"], "takes no `iou_aware`")
+        .when(|_, op| is_set(op, "iou_aware"))
+        .proof("patterns/yolo_box_iou_242"),
+    fault(OPENVINO, &["box_coder"], "only decodes")
+        .when(|_, op| !says(op, "code_type", "decode_center_size"))
+        .proof("patterns/box_coder_encode_242"),
+    fault(OPENVINO, &["prior_box"], "takes only one step for both axes")
+        .when(|_, op| {
         op.real("step_w") != op.real("step_h")
-    }).proof(""),
-    fault(OPENVINO, &["roi_align"], "takes only one image").when(|site, op| dims(site, op, "X").first() != Some(&1)).proof(""),
-    fault(ONNX, &["grid_sampler"], "reads a volume past the centres of its outer pixels").when(|site, op| {
+    })
+        .proof("patterns/prior_box_242"),
+    fault(OPENVINO, &["roi_align"], "takes only one image")
+        .when(|site, op| dims(site, op, "X").first() != Some(&1))
+        .proof("patterns/roi_align_242"),
+    fault(ONNX, &["grid_sampler"], "reads a volume past the centres of its outer pixels")
+        .when(|site, op| {
         dims(site, op, "X").len() == 5 && says(op, "mode", "nearest") && says(op, "padding_mode", "zeros")
-    }).proof(""),
-    fault(LITE, &["instance_norm"], "takes only images and volumes").when(|site, op| dims(site, op, "X").len() < 4).proof(""),
-    fault(ONNX, &["linspace"], "takes its count only as a constant").when(|site, op| {
+    })
+        .proof("json/from_3_0"),
+    fault(LITE, &["instance_norm"], "takes only images and volumes")
+        .when(|site, op| dims(site, op, "X").len() < 4)
+        .proof("patterns/instance_norm_plain_242"),
+    fault(ONNX, &["linspace"], "takes its count only as a constant")
+        .when(|site, op| {
         op.input("Num").is_some_and(|count| site.constant(&count).is_none())
-    }).proof(""),
+    })
+        .proof("json/creation"),
 
-    fault(ONNX, &["roi_align"], "takes only one image, and a positive `sampling_ratio`").when(|site, op| {
+    fault(ONNX, &["roi_align"], "takes only one image, and a positive `sampling_ratio`")
+        .when(|site, op| {
         dims(site, op, "X").first() != Some(&1) || op.int("sampling_ratio").is_none_or(|ratio| ratio < 0)
-    }).proof(""),
-    fault(ONNX, &["multiclass_nms3"], "gives the boxes in another order, and takes only one image").proof(""),
-    fault(ONNX, &["deformable_conv"], "needs opset 19, which it cannot write").proof(""),
-    fault(LITE, &["deformable_conv"], "takes no groups").when(|_, op| op.int("groups").is_some_and(|it| it > 1)).proof(""),
-    fault(LITE_AND_ONNX, &["group_norm"], "takes only images").when(|site, op| dims(site, op, "X").len() != 4).proof(""),
-    fault(EVERY_TOOL, &[], "keeps no state from one run to the next").when(updates_a_weight).proof(""),
-    fault(LITE, &["assign"], "takes no tensor array that was never written").when(|site, op| {
+    })
+        .proof("patterns/roi_align_242"),
+    fault(ONNX, &["multiclass_nms3"], "gives the boxes in another order, and takes only one image")
+        .proof("sweep/retired_multiclass_nms2_242"),
+    fault(ONNX, &["deformable_conv"], "needs opset 19, which it cannot write")
+        .proof("patterns/deform_conv_masked_242"),
+    fault(LITE, &["deformable_conv"], "takes no groups")
+        .when(|_, op| op.int("groups").is_some_and(|it| it > 1))
+        .proof("patterns/deform_conv_masked_242"),
+    fault(LITE_AND_ONNX, &["group_norm"], "takes only images")
+        .when(|site, op| dims(site, op, "X").len() != 4)
+        .proof("json/group_norm_sequence"),
+    fault(EVERY_TOOL, &[], "keeps no state from one run to the next")
+        .when(updates_a_weight)
+        .proof("json/call_counter"),
+    fault(LITE, &["assign"], "takes no tensor array that was never written")
+        .when(|site, op| {
         let is_array = |name: &Name| site.var(name).is_some_and(|var| var.kind() == VarKind::TENSOR_ARRAY);
         op.input("X").is_some_and(|x| is_array(&x) && site.usage(&x).writes == 0)
-    }).proof(""),
-    fault(ONNX, &["while"], "takes no loop inside a loop").when(|site, _| site.block != 0).proof(""),
-    fault(OPENVINO, &["while"], "mixes up variables that pass their values to each other").when(passes_values_on).proof(""),
-    fault(OPENVINO_AND_ONNX, &["while"], "takes no tensor that grows along an axis declared as static").when(grows_past_its_shape).proof(""),
-    fault(OPENVINO, &["while"], "takes no tensor array").when(|site, op| {
+    })
+        .proof("json/array_shorter_on_second_run"),
+    fault(ONNX, &["while"], "takes no loop inside a loop")
+        .when(|site, _| site.block != 0)
+        .proof("json/while_nested"),
+    fault(OPENVINO, &["while"], "mixes up variables that pass their values to each other")
+        .when(passes_values_on)
+        .proof("json/while_rotates"),
+    fault(OPENVINO_AND_ONNX, &["while"], "takes no tensor that outgrows its declared shape")
+        .when(grows_past_its_shape)
+        .proof("sweep/grown_and_reversed_262"),
+    fault(OPENVINO, &["while"], "takes no tensor array")
+        .when(|site, op| {
         body(site, op).iter().any(|inner| inner.kind() == "write_to_array")
-    }).proof(""),
-    fault(OPENVINO, &["conditional_block"], "takes no weights").when(|site, op| {
+    })
+        .proof("sweep/array_stacked_242"),
+    fault(OPENVINO, &["conditional_block"], "takes no weights")
+        .when(|site, op| {
         op.inputs("Input").iter().any(|name| site.var(name).is_some_and(Var::is_persistable))
-    }).proof(""),
-    fault(OPENVINO, &["select_input"], "takes no branches of different shapes").when(|site, op| {
+    })
+        .proof("patterns/cond_242"),
+    fault(OPENVINO, &["select_input"], "takes no branches of different shapes")
+        .when(|site, op| {
         let shapes: Vec<_> = op.inputs("X").iter().map(|name| site.declared_dims(name)).collect();
         matches!(&shapes[..], [a, b] if a.len() == b.len() && a.iter().zip(b).any(|(a, b)| a != b && *a.min(b) >= 0))
-    }).proof(""),
-    fault(ONNX, &["select_input"], "takes only a constant or what a branch has computed").when(|site, op| {
+    })
+        .proof("patterns/if_changes_shape_262"),
+    fault(ONNX, &["select_input"], "takes only a constant or what a branch has computed")
+        .when(|site, op| {
         let is_constant = |name: &Name| site.writer(name).is_some_and(|writer| writer.kind() == "fill_constant");
         !op.inputs("X").iter().all(|name| site.usage(name).leaves_a_branch || is_constant(name))
-    }).proof(""),
-    fault(EVERY_TOOL, &["batch_norm"], "never uses the statistics of the batch").when(|_, op| {
+    })
+        .proof("patterns/if_without_else_331_json"),
+    fault(EVERY_TOOL, &["batch_norm"], "never uses the statistics of the batch")
+        .when(|_, op| {
         !is_set(op, "use_global_stats") && (op.flag("is_test") == Some(false) || is_set(op, "trainable_statistics"))
-    }).proof(""),
-    fault(LITE_AND_ONNX, &["mish"], "takes `threshold` only at its default").when(|_, op| {
+    })
+        .proof("sweep/batch_norm_batch_statistics_242"),
+    fault(LITE_AND_ONNX, &["mish"], "takes `threshold` only at its default")
+        .when(|_, op| {
         op.real("threshold").is_some_and(|it| it != 20.0)
-    }).proof(""),
-    fault(ONNX, &["cumsum"], "ignores `reverse` and `exclusive`").when(|_, op| {
+    })
+        .proof("patterns/mish_threshold_331_json"),
+    fault(ONNX, &["cumsum"], "ignores `reverse` and `exclusive`")
+        .when(|_, op| {
         is_set(op, "reverse") || is_set(op, "exclusive")
-    }).proof(""),
+    })
+        .proof("json/reduce"),
 ];
 
 fn body<'a>(site: &Site<'a>, op: &Op) -> &'a [Op] {
