@@ -53,14 +53,14 @@ impl Trust {
         trust
     }
 
-    pub fn result(&self, var: &Var, is_resized: bool) -> Fact {
+    pub fn result(&self, var: &Var, is_doubted: bool) -> Fact {
         let dtype = var.dtype().filter(|_| self.dtypes);
         if !self.ranks || var.dtype().is_none() || var.rank() == 0 && !self.scalars {
             return Fact::unranked(dtype);
         }
         let shared = self.shared.iter().find(|shared| shared.len() == var.rank());
         let is_sound =
-            |axis: usize, size: Dim| self.sizes && !is_resized || shared.is_some_and(|shared| shared[axis] == size);
+            |axis: usize, size: Dim| self.sizes && !is_doubted || shared.is_some_and(|shared| shared[axis] == size);
         Fact::new(
             dtype,
             sizes(var).enumerate().map(|(axis, size)| if is_sound(axis, size) { size } else { Dim::Unknown }),

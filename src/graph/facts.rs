@@ -63,10 +63,20 @@ struct State {
     is_read: Cell<bool>,
     /// The address of the op that wrote it last, or 0.
     writer: usize,
-    /// Whether its sizes were taken from its declaration.
-    is_trusted: bool,
-    /// Whether a later op changes those sizes, so that the exporter may have declared that op's.
-    is_resized: bool,
+    sizes: Sizes,
+}
+
+/// An exporter declares a variable by its last writer. So when one that got its sizes from its declaration is
+/// overwritten, a run with symbols in their place shows whether the later writers keep whatever sizes it has.
+#[derive(Clone, Copy, Default, PartialEq)]
+enum Sizes {
+    #[default]
+    Inferred,
+    Declared,
+    Overwritten,
+    OnTrial,
+    Kept,
+    Changed,
 }
 
 struct Loop {
@@ -109,6 +119,10 @@ impl<'a> Analysis<'a> {
     fn block(&mut self, block: usize, depth: usize) -> Option<()> {
         self.visits[block] = Some(self.visits[block] + 1).filter(|visits| *visits <= MAX_VISITS)?;
         self.depths[block] = depth;
+        if block == 0 {
+            self.earlier.clear();
+            self.states.iter_mut().for_each(|state| state.writer = 0);
+        }
         for (number, var) in self.variables.of_block(block) {
             if !var.is_persistable() {
                 self.states[number].is_set.set(false);
@@ -189,8 +203,17 @@ impl<'a> Analysis<'a> {
         let trust = declared::Trust::of(op, op.reads().map(|name| self.read(block, name)));
         for name in op.writes() {
             if let Some(found) = self.variables.find(block, name) {
-                self.write(block, op, found, trust.result(found.var, self.states[found.number].is_resized));
-                self.states[found.number].is_trusted = true;
+                let sizes = self.states[found.number].sizes;
+                let is_doubted = matches!(sizes, Sizes::Overwritten | Sizes::Changed);
+                self.write(block, op, found, trust.result(found.var, is_doubted));
+                let now = &mut self.states[found.number].sizes;
+                *now = match sizes {
+                    Sizes::Inferred => Sizes::Declared,
+                    Sizes::Overwritten => Sizes::OnTrial,
+                    Sizes::OnTrial if *now == sizes => Sizes::Kept,
+                    _ => *now,
+                };
+                self.loops[0].is_settled &= *now != Sizes::OnTrial;
             }
         }
     }
@@ -207,8 +230,11 @@ impl<'a> Analysis<'a> {
         }
         let (state, known) = (&mut self.states[number], &mut self.facts[number]);
         let was_set = state.is_set.replace(true);
-        if was_set && state.is_trusted && !state.is_resized && state.writer != writer && fact.dims() != known.dims() {
-            (state.is_resized, self.loops[0].is_settled) = (true, false);
+        match state.sizes {
+            _ if !was_set || found.var.is_persistable() => {}
+            Sizes::Declared => (state.sizes, self.loops[0].is_settled) = (Sizes::Overwritten, false),
+            Sizes::OnTrial if !fact.has_shape_of(known) => state.sizes = Sizes::Changed,
+            _ => {}
         }
         let last_writer = std::mem::replace(&mut state.writer, writer);
         // An exporter starts a loop's variable off with a constant of any type, if the loop writes it before any read.

@@ -177,6 +177,14 @@ fn an_input_that_a_loop_grows_was_declared_with_a_later_size() {
 }
 
 #[test]
+fn an_input_whose_elements_a_loop_changes_keeps_its_declared_size() {
+    let mut sketch = Sketch::with_input(&[3]);
+    let body = sketch.inner(0, "while");
+    sketch.add(body, "x", of("relu", &["x"]));
+    assert_eq!(sketch.facts()(0, "x").dims(), Some(vec![3]));
+}
+
+#[test]
 fn a_branch_may_or_may_not_have_run() {
     let mut sketch = Sketch::with_input(&[2]);
     ["a", "b"].into_iter().for_each(|name| sketch.add(0, name, full(1.0, &[2, 3])));
