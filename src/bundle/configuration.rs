@@ -3,20 +3,22 @@
 use std::{
     collections::HashMap,
     ffi::{OsStr, OsString},
-    fs, io,
+    fs::{self, File},
+    io::{self, Read},
     ops::Range,
     path::{Path, PathBuf},
 };
 
 use saphyr_parser::{Event, Parser};
 
+use super::encoding::Encoding;
 use crate::{
     disk::{self, layout},
     naming,
 };
 
-/// Larger text is data, such as annotations, and no configuration.
-const MAX_TEXT: u64 = 4 << 20;
+/// Larger text is read as words, since the parser takes many times its size.
+const MAX_PARSED: usize = 4 << 20;
 
 /// The files of one input that get another name in the output.
 pub(super) struct Renames<'a> {
@@ -47,16 +49,23 @@ impl<'a> Renames<'a> {
 
     /// The contents of a side file with the new names, if it holds an old one. All other bytes stay.
     pub fn follow(&self, file: &Path) -> io::Result<Option<Vec<u8>>> {
-        if self.anywhere.is_empty() || fs::metadata(file)?.len() > MAX_TEXT || layout::head(file)?.contains(&0) {
+        if self.anywhere.is_empty() {
             return Ok(None);
         }
-        let bytes = fs::read(file)?;
-        let text = with_same_offsets(&bytes);
-        let lower = text.to_ascii_lowercase();
-        if ![".json", ".pdmodel", ".pdiparams"].iter().any(|suffix| lower.contains(suffix)) {
+        let Some(encoding) = Encoding::of(&layout::head(file)?) else { return Ok(None) };
+        let old_names = Vec::from_iter(self.anywhere.keys().map(|name| encoding.encode(name.as_encoded_bytes())));
+        if !mentions(File::open(file)?, &old_names)? {
             return Ok(None);
         }
-        let is_structured = matches!(&*naming::suffix(file), "yml" | "yaml" | "json");
+        let bytes = encoding.decode(fs::read(file)?).ok_or_else(|| {
+            io::Error::new(io::ErrorKind::InvalidData, "it names a program that is renamed, and is not sound UTF-16")
+        })?;
+        Ok(self.edited(&bytes, file).map(|edited| encoding.encode(&edited)))
+    }
+
+    fn edited(&self, bytes: &[u8], file: &Path) -> Option<Vec<u8>> {
+        let text = with_same_offsets(bytes);
+        let is_structured = bytes.len() <= MAX_PARSED && matches!(&*naming::suffix(file), "yml" | "yaml" | "json");
         let values = is_structured.then(|| scalars(&text)).flatten().unwrap_or_else(|| words(&text));
         let (mut edited, mut copied) = (Vec::new(), 0);
         for (place, value) in values {
@@ -65,7 +74,7 @@ impl<'a> Renames<'a> {
             edited.extend([&bytes[copied..place.start + start], new.as_encoded_bytes()].concat());
             copied = place.start + start + old.len();
         }
-        Ok((copied > 0).then(|| [&edited, &bytes[copied..]].concat()))
+        (copied > 0).then(|| [&edited, &bytes[copied..]].concat())
     }
 
     /// The old and new name of the file that `value` leads to, from the folder of `file` or from the root.
@@ -81,6 +90,19 @@ impl<'a> Renames<'a> {
             None => (value.trim_start_matches('/') == name || value.contains(['$', '{'])).then_some((name, new_name)),
         }
     }
+}
+
+/// Reads a piece at a time, since most large files are data that names nothing.
+fn mentions(mut file: impl Read, names: &[Vec<u8>]) -> io::Result<bool> {
+    const PIECE: u64 = 1 << 20;
+    let (overlap, mut window) = (names.iter().map(Vec::len).max().unwrap_or(0), Vec::new());
+    while file.by_ref().take(PIECE).read_to_end(&mut window)? > 0 {
+        if names.iter().any(|name| memchr::memmem::find(&window, name).is_some()) {
+            return Ok(true);
+        }
+        window.drain(..window.len().saturating_sub(overlap));
+    }
+    Ok(false)
 }
 
 /// Comments may be in any encoding, such as GBK, so each byte that is not UTF-8 becomes one of no meaning.

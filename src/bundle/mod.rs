@@ -2,6 +2,7 @@
 
 mod alone;
 mod configuration;
+mod encoding;
 mod folder;
 mod in_place;
 mod input;

@@ -125,6 +125,30 @@ fn a_side_file_follows_in_any_spelling_and_format() {
 }
 
 #[test]
+fn a_side_file_follows_at_any_size_and_in_utf_16() {
+    let utf16 = |text: &str, order: fn(u16) -> [u8; 2]| Vec::from_iter(text.encode_utf16().flat_map(order));
+    let texts = |suffix: &str| {
+        let line = format!("名: 模型\r\nmodel: inference.{suffix}\r\n");
+        [
+            ("marked.yml", utf16(&format!("\u{feff}{line}"), u16::to_le_bytes)),
+            ("big_endian.txt", utf16(&format!("\u{feff}{line}"), u16::to_be_bytes)),
+            ("bare.ps1", utf16(&format!("run inference.{suffix}"), u16::to_le_bytes)),
+            // The name lies across two of the pieces in which the file is searched.
+            ("large.yml", format!("#{}\nmodel: inference.{suffix}\n", " ".repeat((5 << 20) - 14)).into_bytes()),
+        ]
+    };
+    let scratch = scratch_with(&download("m"));
+    texts("json").iter().for_each(|(name, text)| drop(scratch.write(&format!("m/{name}"), text)));
+    scratch.run("--to 2.6 m -o out").assert(0, "the copy of m/large.yml names the migrated program");
+    for (name, text) in texts("pdmodel") {
+        assert!(fs::read(scratch.path("out").join(name)).unwrap() == text, "{name}");
+    }
+
+    scratch.write("m/cut.txt", [utf16("\u{feff}inference.json", u16::to_le_bytes), vec![0]].concat());
+    fails_cleanly(&scratch, "--to 2.6 m -o again", 2, "m/cut.txt: it names a program that is renamed");
+}
+
+#[test]
 fn a_program_that_lost_its_stamp_is_not_taken_for_an_old_one() {
     let whole = read("../cases/downgrade/floordiv_neg_262/model.pdmodel");
     let mut rest = &whole[1..];
