@@ -8,6 +8,7 @@ use std::{
 use bytes::Bytes;
 
 use crate::{
+    engine::Route,
     error::Error,
     finding::{Finding, Report, Verdict},
     migrate::{self, Options},
@@ -26,6 +27,7 @@ pub struct Model {
     producer: Producer,
     /// What was found around the program, which holds for every target.
     standing_findings: Vec<Finding>,
+    int8_weights: Vec<String>,
 }
 
 #[derive(Clone)]
@@ -78,10 +80,11 @@ impl Model {
                 ReadError::Damaged(cause) => Error::Damaged(cause),
             })?;
             return Ok(Self {
-                producer: Producer::exactly(document.release()),
+                producer: pir::producer(&document, &bytes),
                 bytes,
                 body: Body::Json(document.into()),
                 standing_findings: Vec::new(),
+                int8_weights: Vec::new(),
             });
         }
         let program = Program::decode(&bytes).map_err(|cause| match sniff::identify(&bytes) {
@@ -95,12 +98,18 @@ impl Model {
             bytes,
             body: Body::ProgramDesc(program),
             standing_findings: Vec::new(),
+            int8_weights: Vec::new(),
         })
     }
 
     pub(crate) fn with_findings(mut self, findings: impl IntoIterator<Item = Finding>) -> Self {
         self.standing_findings.extend(findings);
         self
+    }
+
+    /// Names the weights that are stored as int8.
+    pub(crate) fn with_int8_weights(self, int8_weights: Vec<String>) -> Self {
+        Self { int8_weights, ..self }
     }
 
     pub(crate) fn is_json(&self) -> bool {
@@ -144,14 +153,17 @@ impl Model {
     fn attempt(self, target: Target, options: &Options) -> Result<Migration, Error> {
         let is_producer_told = match &self.body {
             Body::ProgramDesc(program) => self.producer.is_stamped_on(program),
-            Body::Json(_) => true,
+            Body::Json(document) => !options.producer.is_some_and(|named| document.may_be_from(named)),
         };
         let producer = options.producer.filter(|_| !is_producer_told).unwrap_or(self.producer);
         let is_json = self.is_json() && target.reads_json();
         let (mut findings, program, text) = match self.body {
-            Body::ProgramDesc(mut program) => (migrate::rewrite(&mut program, producer, target), Some(program), None),
+            Body::ProgramDesc(mut program) => {
+                rules::meaning::declare_as_stored(&mut program, &self.int8_weights, target);
+                (migrate::rewrite(&mut program, producer, target), Some(program), None)
+            }
             Body::Json(document) if target.reads_json() => {
-                let (text, findings) = pir::retarget(&document, &self.bytes, target);
+                let (text, findings) = pir::retarget(&document, &self.bytes, Route { producer, target });
                 (findings, None, text)
             }
             Body::Json(document) => {

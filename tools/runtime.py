@@ -125,7 +125,7 @@ RUNTIMES = (
     *(_gpu_build(release, "protobuf==3.20.0", "numpy<1.24") for release in ("2.3.2", "2.4.2")),
     _gpu_build("2.5.2", "numpy<1.24"),
     _cpu_build("2.6.2", "numpy<2"),
-    *(_cpu_build(release) for release in ("3.0.0", "3.1.1", "3.2.2", "3.3.1")),
+    *(_cpu_build(release) for release in ("3.0.0", "3.1.1", "3.2.2", "3.3.1", "3.0.0b2")),
     Runtime("lite-2.13", "3.10", ("paddlelite==2.13rc0", "numpy==1.26.4")),
     # --no-deps keeps out openvino-telemetry, which sends a usage event on import.
     Runtime("openvino-2026.4", "3.10", ("--no-deps", "openvino==2026.4.1", "numpy==2.2.6", "packaging")),

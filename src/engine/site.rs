@@ -62,7 +62,7 @@ impl<'a> Site<'a> {
 
     /// Whether the model is known to come from that release.
     pub fn is_home(&self) -> bool {
-        self.producer == Producer::exactly(self.release())
+        self.producer.is_exactly(self.release())
     }
 
     /// The target's form of an op.

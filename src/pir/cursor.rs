@@ -156,6 +156,10 @@ impl Fields {
         Self { keys, required, seen: 0, is_first: true }
     }
 
+    pub fn has_seen(&self, key: &str) -> bool {
+        self.keys.iter().position(|wanted| *wanted == key).is_some_and(|at| self.seen & 1 << at != 0)
+    }
+
     /// Moves to the value of the next wanted key, past the others.
     #[inline]
     pub fn next(&mut self, cursor: &mut Cursor) -> Parsed<Option<&'static str>> {

@@ -8,7 +8,7 @@ use smallvec::SmallVec;
 use crate::{
     finding::Place,
     program::{DType, Origin, Scalar},
-    target::Release,
+    target::{Producer, Release},
 };
 
 /// Results count up from 1 and block arguments down from -1.
@@ -232,12 +232,28 @@ pub(crate) struct Document {
     pub(super) types: HashMap<Id, Arc<Type>>,
     /// The values that some op reads.
     pub(super) used: HashSet<Id>,
+    pub(super) omissions: Vec<Omission>,
+}
+
+/// A key that Paddle needs and that the meaning does not depend on.
+#[derive(Clone)]
+pub(super) struct Omission {
+    /// That of the closing brace of the object that lacks it.
+    pub offset: usize,
+    pub holder: &'static str,
+    pub key: &'static str,
+    /// In JSON.
+    pub value: &'static str,
 }
 
 impl Document {
-    /// The release that wrote it. Version 0, from the previews of 3.0, is read as 3.0 reads it.
+    /// The release that writes its version. Version 0, which any build from source writes, counts as 1.
     pub fn release(&self) -> Release {
         RELEASES[(self.version.clamp(1, RELEASES.len() as u64) - 1) as usize]
+    }
+
+    pub fn may_be_from(&self, named: Producer) -> bool {
+        if self.version == 0 { named.oldest >= Release::V3_0 } else { named.is_exactly(self.release()) }
     }
 
     /// The name and type of each input, in the order in which they are fed.

@@ -19,8 +19,10 @@ pub(super) static VERSION: Rule = Rule {
     id: "json-version",
     summary: "The JSON is in another version of the format",
     explanation: "Paddle 3.0 to 3.3 write versions 1 to 4. Each release since 3.0 has widened some attributes, such \
-        as the `strides` of `pool2d`, and an older release fails or crashes on the wider form. progmig writes each \
-        attribute as the target reads it. A version after 4 may mean anything, so it is refused.",
+        as the `strides` of `pool2d`, and an older release fails or crashes on the wider form. A newer release \
+        patches most of the narrow forms as it loads them, and crashes on the rest, such as `leaky_relu_`. The betas \
+        of 3.0 write other forms of `mean` and `histogram`, and builds from source write version 0, which only \
+        3.1.1 loads. progmig writes each op as the target reads it. A version after 4 may mean anything, so it is refused.",
     advice: "export the model with Paddle 3.3 or earlier, or use a newer progmig",
     allowable: false,
 };
@@ -69,7 +71,17 @@ pub(super) static NAN: Rule = Rule {
     allowable: false,
 };
 
-pub(crate) static RULES: [&Rule; 7] = [&FORMAT, &VERSION, &TRAINING, &UNPROVEN_OP, &FORM, &BEHAVIOUR, &NAN];
+pub(super) static MISSING_KEY: Rule = Rule {
+    id: "json-missing-key",
+    summary: "The JSON lacks a key without which Paddle 3 does not load it",
+    explanation: "Paddle needs the `args` and the `#` of each block, and reads a weight from the weights file only if \
+        its `OA` says so. progmig writes them.",
+    advice: "migrate the model",
+    allowable: false,
+};
+
+pub(crate) static RULES: [&Rule; 8] =
+    [&MISSING_KEY, &FORMAT, &VERSION, &TRAINING, &UNPROVEN_OP, &FORM, &BEHAVIOUR, &NAN];
 
 #[derive(Default)]
 pub(super) struct Findings(pub Vec<Finding>);

@@ -9,13 +9,12 @@ use super::{
     signature::Signature,
 };
 use crate::{
-    engine::{Legalizer, On, Pattern, Phase, Route, Site, Step, UNTOUCHED, blocked, repaired},
+    engine::{Legalizer, On, Pattern, Phase, Route, Site, Step, UNKNOWN_PRODUCER, UNTOUCHED, blocked, repaired},
     graph::Patch,
     program::{Op, Program},
     recipes::widen,
     report::Finding,
     rules::{legalize::missing_op::stand_ins, meaning},
-    target::{Producer, Release, Target},
 };
 
 static PATTERNS: LazyLock<Vec<(Phase, Pattern)>> = LazyLock::new(|| {
@@ -28,15 +27,16 @@ static PATTERNS: LazyLock<Vec<(Phase, Pattern)>> = LazyLock::new(|| {
     meanings.chain(stand_ins).chain([(Phase::Legalize, kernel), (Phase::Verify, lacking.when(is_lacking))]).collect()
 });
 
-pub(super) fn legalize(view: &Program, source: Release, target: Target) -> (Patch, Vec<Finding>) {
-    let mut run = Legalizer::new(Site::new(view, Route { producer: Producer::exactly(source), target }), &PATTERNS);
+pub(super) fn legalize(view: &Program, route: Route) -> (Patch, Vec<Finding>) {
+    let mut run = Legalizer::new(Site::new(view, route), &PATTERNS);
     run.walk();
     let (patch, mut findings) = run.finish();
     // What has no place was said of the view alone.
     findings.retain(|finding| finding.place.is_some());
     for finding in &mut findings {
         finding.place.iter_mut().for_each(|place| place.writes = None);
-        if !finding.rule.id().starts_with("json-") {
+        if !finding.rule.id().starts_with("json-") && !["quantisation", UNKNOWN_PRODUCER.id].contains(&finding.rule.id)
+        {
             finding.rule = &BEHAVIOUR;
         }
     }

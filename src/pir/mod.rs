@@ -5,7 +5,9 @@ mod cursor;
 mod document;
 mod findings;
 mod legalize;
+mod loader;
 mod lower;
+mod origin;
 mod raise;
 mod read;
 mod retarget;
@@ -20,6 +22,7 @@ pub(crate) use self::{
     document::{Data, Document, Id, Op, PARAMETER, Shaped, Type},
     findings::RULES,
     lower::lower,
+    origin::producer,
     read::{ReadError, looks_like_json, read},
     retarget::retarget,
 };

@@ -24,7 +24,7 @@ pub(super) struct Raiser<'a> {
     target: Release,
     added_ids: HashMap<Name, Id>,
     added_types: HashMap<Id, Type>,
-    last_id: Id,
+    pub last_id: Id,
     steps: Vec<Op>,
 }
 

@@ -8,7 +8,7 @@ use smallvec::smallvec;
 
 use super::{
     cursor::{Cache, Cursor, Fields, Parsed, parse},
-    document::{ABSENT, Attr, Block, Data, Document, Id, Op, PARAMETER, RELEASES, Type},
+    document::{ABSENT, Attr, Block, Data, Document, Id, Omission, Op, PARAMETER, RELEASES, Type},
     wire,
 };
 use crate::program::{MAX_OP_FIELDS, MAX_RANK, Origin};
@@ -62,7 +62,7 @@ pub(crate) fn read(bytes: &[u8]) -> Result<Document, ReadError> {
     })?;
     let start = header.version.get().as_ptr().addr() - text.as_ptr().addr();
     let version_span = start..start + header.version.get().len();
-    Ok(Document { version, version_span, main, types: reader.types, used: reader.used })
+    Ok(Document { version, version_span, main, types: reader.types, used: reader.used, omissions: reader.omissions })
 }
 
 #[derive(Default)]
@@ -76,6 +76,7 @@ struct Reader<'a> {
     blocks: u32,
     types: HashMap<Id, Arc<Type>>,
     used: HashSet<Id>,
+    omissions: Vec<Omission>,
     kinds: HashMap<Cow<'a, [u8]>, Arc<str>>,
     known_types: Cache<'a, Option<Arc<Type>>>,
     known_attrs: Cache<'a, Attr>,
@@ -119,7 +120,27 @@ impl<'a> Reader<'a> {
     }
 
     fn regions(&mut self, depth: usize) -> Parsed<Vec<Vec<Block>>> {
-        self.list(|reader, _| reader.field(&["blocks"], |reader| reader.list(|reader, _| reader.block(depth))))
+        self.list(|reader, _| {
+            let (mut fields, mut blocks) = (Fields::new(&["blocks", "#"], 1), Vec::new());
+            while let Some(key) = fields.next(&mut reader.cursor)? {
+                match key {
+                    "#" => _ = reader.cursor.string()?,
+                    _ => blocks = reader.list(|reader, _| reader.block(depth))?,
+                }
+            }
+            // Paddle does not look at the name of the outermost region.
+            if depth > 0 {
+                reader.note_omitted(&fields, "region", "#", "\"region\"");
+            }
+            Ok(blocks)
+        })
+    }
+
+    /// For the object that has just ended.
+    fn note_omitted(&mut self, fields: &Fields, holder: &'static str, key: &'static str, value: &'static str) {
+        if !fields.has_seen(key) {
+            self.omissions.push(Omission { offset: self.cursor.offset - 1, holder, key, value });
+        }
     }
 
     fn block(&mut self, depth: usize) -> Parsed<Block> {
@@ -129,14 +150,17 @@ impl<'a> Reader<'a> {
             return Err(format!("block {number} is nested more than {MAX_NESTING} deep, which is the limit"));
         }
         let (mut fields, mut block) =
-            (Fields::new(&["ops", "args"], 1), Block { arguments: Vec::new(), ops: Vec::new() });
+            (Fields::new(&["ops", "args", "#"], 1), Block { arguments: Vec::new(), ops: Vec::new() });
         while let Some(key) = fields.next(&mut self.cursor)? {
             match key {
+                "#" => _ = self.cursor.string()?,
                 "args" => block.arguments = self.list(|reader, _| reader.define())?,
                 _ => block.ops = self.list(|reader, index| reader.op(number, index as u32, depth))?,
             }
             self.place = None;
         }
+        self.note_omitted(&fields, "block", "#", "\"block\"");
+        self.note_omitted(&fields, "block", "args", "[]");
         self.place = outer;
         Ok(block)
     }
@@ -252,6 +276,7 @@ impl<'a> Reader<'a> {
         let name = name.filter(|name| name.text().is_some()).ok_or("a parameter has no name")?;
         op.is_persistable =
             flag.unwrap_or_else(|| name.text().is_some_and(|name| !name.ends_with("__non_persistable")));
+        self.note_omitted(&fields, "weight", "OA", if op.is_persistable { "[1,1,0]" } else { "[0,1,0]" });
         op.attrs = smallvec![("name".into(), name).into()];
         Ok(())
     }

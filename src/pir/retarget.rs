@@ -2,30 +2,34 @@
 
 use std::ops::Range;
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 
 use super::{
-    document::{Data, Document, Op, RELEASES},
-    findings::{FORM, Findings, NAN, UNPROVEN_OP, VERSION},
+    document::{Data, Document, Id, Omission, Op, RELEASES},
+    findings::{FORM, Findings, MISSING_KEY, NAN, UNPROVEN_OP, VERSION},
     legalize::legalize,
+    loader,
     raise::Raiser,
     signature::{self, Signature},
     view::View,
-    write,
+    write::{self, Change},
 };
 use crate::{
+    engine::Route,
     report::{Finding, Severity, UNKNOWN_OP},
-    target::{Release, Target},
+    target::Release,
 };
 
 /// `text` is what `document` was read from. Returns the new text, unless nothing needs to change.
-pub(crate) fn retarget(document: &Document, text: &[u8], to: Target) -> (Option<Vec<u8>>, Vec<Finding>) {
-    let target = to.release();
-    let mut edit = Edit { document, text, target, findings: Findings::default(), replacements: Vec::new() };
+pub(crate) fn retarget(document: &Document, text: &[u8], route: Route) -> (Option<Vec<u8>>, Vec<Finding>) {
+    let (target, (findings, replacements, last_id)) = (route.target.release(), Default::default());
+    let is_home = route.producer.is_exactly(target);
+    let mut edit = Edit { document, text, target, is_home, findings, replacements, last_id };
     edit.findings.check_version(document);
-    let mut rebuilt = if document.release() == target { HashMap::default() } else { edit.rebuild(to) };
+    edit.complete();
+    let mut rebuilt = edit.rebuild(route);
     document.main.walk(&mut |op| {
-        if !signature::is_structural(&op.kind) && edit.findings.admit(op, document, &UNKNOWN_OP).is_some() {
+        if edit.admits(op) {
             let written = rebuilt.remove(&op.span.start).map_or_else(|| edit.respell(op), |text| text.map(Some));
             match written {
                 Ok(text) => edit.replacements.extend(text.map(|text| (op.span.clone(), text))),
@@ -34,7 +38,7 @@ pub(crate) fn retarget(document: &Document, text: &[u8], to: Target) -> (Option<
         }
     });
     let Edit { findings: Findings(findings), mut replacements, .. } = edit;
-    // A newer release widens the attributes of an older file by itself, so those edits alone are not worth making.
+    // The edits that the target's own patches would make are not reported, and alone not worth making.
     if !findings.iter().any(|finding| matches!(finding.severity, Severity::Repaired | Severity::Note)) {
         return (None, findings);
     }
@@ -55,15 +59,44 @@ struct Edit<'a> {
     document: &'a Document,
     text: &'a [u8],
     target: Release,
+    is_home: bool,
     findings: Findings,
     replacements: Vec<(Range<usize>, String)>,
+    /// The values after it are free.
+    last_id: Id,
 }
 
 impl Edit<'_> {
+    /// Adds what the file needs to load at all.
+    fn complete(&mut self) {
+        let mut report = |rule, message| self.findings.0.push(Finding::new(rule, Severity::Repaired, message, None));
+        if self.document.version == 0 {
+            report(&VERSION, "the file has JSON version 0, which no release but 3.1.1 loads".to_owned());
+        }
+        let mut said = HashSet::default();
+        for &Omission { offset, holder, key, value } in &self.document.omissions {
+            self.replacements.push((offset..offset, format!(",\"{key}\":{value}")));
+            if said.insert((holder, key)) {
+                report(&MISSING_KEY, format!("a {holder} lacks `{key}`"));
+            }
+        }
+    }
+
+    /// Whether `op` has a form to bring up to date. Its own release runs it whatever progmig knows of it.
+    fn admits(&mut self, op: &Op) -> bool {
+        let fits = |form: Signature| form.misfits(op).is_empty();
+        match Signature::of(&op.kind, self.target) {
+            _ if signature::is_structural(&op.kind) => false,
+            None if self.is_home && loader::has_other(self.target, &op.kind) => false,
+            Some(form) if self.is_home && fits(form) => true,
+            _ => self.findings.admit(op, self.document, &UNKNOWN_OP).is_some(),
+        }
+    }
+
     /// The text of what stands in for each op that the patterns replace, by where the op starts.
-    fn rebuild(&mut self, to: Target) -> HashMap<usize, Result<String, String>> {
+    fn rebuild(&mut self, route: Route) -> HashMap<usize, Result<String, String>> {
         let (view, target) = (View::of(self.document), self.target);
-        let (patch, findings) = legalize(&view.program, self.document.release(), to);
+        let (patch, findings) = legalize(&view.program, route);
         self.findings.0.extend(findings);
         let mut raiser = Raiser::new(self.document, &view, &patch.declarations, target);
         let mut write = |source, ops| {
@@ -72,42 +105,50 @@ impl Edit<'_> {
             Ok(written.collect::<Result<Vec<_>, _>>()?.join(","))
         };
         let replaced = patch.replacements.iter().filter_map(|it| Some((view.sources[it.index]?, &it.ops)));
-        replaced.map(|(source, ops)| (source.span.start, write(source, ops))).collect()
+        let rebuilt = replaced.map(|(source, ops)| (source.span.start, write(source, ops))).collect();
+        self.last_id = raiser.last_id;
+        rebuilt
     }
 
     /// Gives the attributes of an op that stays the types and the spellings that the target reads.
     fn respell(&mut self, op: &Op) -> Result<Option<String>, String> {
-        let Some(wanted) = Signature::of(&op.kind, self.target) else { return Ok(None) };
-        if wanted.operands().count() != op.operands.len() {
-            self.findings.block(
-                &UNPROVEN_OP,
-                op,
-                format!("the `{}` of Paddle {} has other operands", op.kind, self.target),
-            );
+        let (kind, target) = (&op.kind, self.target);
+        let Some(wanted) = Signature::of(kind, target) else { return Ok(None) };
+        let has_changed = wanted.has_changed(kind);
+        if !has_changed && wanted.operands().count() != op.operands.len() {
+            self.findings.block(&UNPROVEN_OP, op, format!("the `{kind}` of Paddle {target} has other operands"));
             return Ok(None);
         }
         let is_nan = |data: &Data| data.number().is_some_and(|number| number.to_f64().is_nan());
-        let differs = Signature::forms(&op.kind).any(|form| !form.attrs().eq(wanted.attrs()));
-        if !differs && !op.attrs().any(|(_, data)| data.any(&is_nan)) {
+        if !has_changed && !op.attrs().any(|(_, data)| data.any(&is_nan)) {
             return Ok(None);
         }
-        let (text, changes) = write::respelled(&self.text[op.span.clone()], op, wanted)?;
+        let (text, changes) = write::respelled(&self.text[op.span.clone()], op, wanted, self.last_id + 1)?;
         for change in &changes {
-            let (kind, target) = (&op.kind, self.target);
             let (rule, severity, message) = match change {
-                write::Change::Nan => {
-                    (&NAN, Severity::Repaired, format!("`{kind}` holds a NaN that Paddle cannot load"))
-                }
-                _ if target > self.document.release() => continue,
-                write::Change::Retyped(name, to) => {
+                Change::Nan => (&NAN, Severity::Repaired, format!("`{kind}` holds a NaN that Paddle cannot load")),
+                Change::Retyped(name, _) | Change::Hint(name) if self.is_patched(op, name) => continue,
+                Change::Retyped(name, to) => {
                     (&VERSION, Severity::Repaired, format!("Paddle {target} reads `{name}` of `{kind}` as {to}"))
                 }
-                write::Change::Hint(name) => {
+                Change::Hint(name) if op.attr(name).is_none() => {
+                    (&VERSION, Severity::Repaired, format!("Paddle {target} needs `{name}` of `{kind}`"))
+                }
+                Change::Hint(name) => {
                     (&VERSION, Severity::Note, format!("Paddle {target} does not know `{name}` of `{kind}`"))
+                }
+                Change::Moved(name) => {
+                    self.last_id += 1;
+                    (&VERSION, Severity::Repaired, format!("Paddle {target} takes `{name}` of `{kind}` as an operand"))
                 }
             };
             self.findings.add(rule, severity, op, message);
         }
         Ok((!changes.is_empty()).then_some(text))
+    }
+
+    fn is_patched(&self, op: &Op, attr: &str) -> bool {
+        let is_older = self.document.version > 0 && self.document.release() < self.target;
+        is_older && loader::patches(self.target, &op.kind, attr)
     }
 }

@@ -47,6 +47,11 @@ impl Signature {
         Self::forms(kind).find(|form| form.0.releases.contains(release.name()))
     }
 
+    /// Whether any release gives the op other attributes than this form has.
+    pub fn has_changed(self, kind: &str) -> bool {
+        Self::forms(kind).any(|form| form.0.attrs != self.0.attrs)
+    }
+
     pub fn operands(self) -> impl Iterator<Item = &'static str> {
         self.0.operands.iter().map(|(name, _)| *name)
     }

@@ -24,13 +24,13 @@ fn case(name: &str) -> Document {
 
 /// The cases that gave equal outputs on a real Paddle 2.6.
 fn proven_cases() -> Vec<Document> {
-    let is_proven = |name: &String| {
-        let facts: serde_json::Value =
-            fs::read_to_string(folder().join(name).join("case.json")).unwrap().parse().unwrap();
+    let is_proven = |case: &PathBuf| {
+        let facts: serde_json::Value = fs::read_to_string(case.join("case.json")).unwrap().parse().unwrap();
         facts["proven"].as_array().unwrap().contains(&"2.6".into())
     };
-    let names = fs::read_dir(folder()).unwrap().map(|entry| entry.unwrap().file_name().into_string().unwrap());
-    names.filter(is_proven).map(|name| case(&name)).collect()
+    let folders = [folder(), folder().with_file_name("quantised")].map(|folder| fs::read_dir(folder).unwrap());
+    let cases = folders.into_iter().flatten().map(|entry| entry.unwrap().path()).filter(is_proven);
+    cases.filter_map(|case| fs::read(case.join("model.json")).ok()).map(|text| read(&text).unwrap()).collect()
 }
 
 fn ops(document: &Document) -> Vec<&Op> {

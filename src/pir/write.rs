@@ -3,16 +3,26 @@
 use serde_json::{Value, json};
 
 use super::{
-    document::{COMBINE, Data, Id, Op, Type},
+    document::{COMBINE, Data, Id, Op, Shaped, Type},
     signature::Signature,
     wire::ELEMENTS,
 };
-use crate::{program::Scalar, target::Release};
+use crate::{
+    program::{DType, Scalar},
+    target::Release,
+};
 
 /// The one spelling of NaN that Paddle can load.
 const NAN: &str = "NAN";
-/// An attribute of `repeat_interleave` that only helps to infer a shape. It is -1 for no help.
-const HINT: &str = "output_size";
+
+/// For an attribute that has no bearing on the results, the value that asks for nothing.
+fn neutral_hint(op: &Op, name: &str) -> Option<Data> {
+    match (op.base(), name) {
+        ("repeat_interleave" | "repeat_interleave_with_tensor_index", "output_size") => Some(Data::from(-1)),
+        ("index_elementwise_get", "is_combined") => Some(false.into()),
+        _ => None,
+    }
+}
 
 /// `None` when the data does not fit `of_type`, which is as in the table of signatures.
 fn attribute(data: &Data, of_type: &str) -> Option<Value> {
@@ -95,19 +105,27 @@ pub(super) enum Change {
     Retyped(String, &'static str),
     /// The hint was dropped or added.
     Hint(String),
+    /// The attribute became an operand.
+    Moved(String),
 }
 
-/// The op in `text` with its attributes as `wanted` has them, and all else as it is.
-pub(super) fn respelled(text: &[u8], op: &Op, wanted: Signature) -> Result<(String, Vec<Change>), String> {
+/// The op in `text` with its attributes as `wanted` has them, and all else as it is. A list of integers that
+/// `wanted` takes as its last operand becomes an op before it, whose result is `free_id`.
+pub(super) fn respelled(text: &[u8], op: &Op, wanted: Signature, free_id: Id) -> Result<(String, Vec<Change>), String> {
     let mut written: Value = serde_json::from_slice(text).map_err(|error| error.to_string())?;
     let mut changes = Vec::new();
     let Some(attrs) = written.get_mut("A").and_then(Value::as_array_mut) else { return Ok((String::new(), changes)) };
-    let mut kept = Vec::new();
+    let (mut kept, mut moved) = (Vec::new(), None);
     for (mut attr, (name, data)) in attrs.drain(..).zip(op.attrs()) {
         let of_type = wanted.attr_type(name);
         let has_changed = Signature::forms(&op.kind).any(|form| form.attr_type(name) != of_type);
+        if let Some(numbers) = data.ints().filter(|_| wanted.operands().skip(op.operands.len()).eq([name])) {
+            moved = Some(integers(op, &numbers, free_id)?);
+            changes.push(Change::Moved(name.to_string()));
+            continue;
+        }
         if of_type.is_none() && has_changed {
-            if name != HINT {
+            if neutral_hint(op, name).is_none() {
                 return Err(format!("the target does not know the attribute `{name}` of `{}`", op.kind));
             }
             changes.push(Change::Hint(name.to_string()));
@@ -127,12 +145,35 @@ pub(super) fn respelled(text: &[u8], op: &Op, wanted: Signature) -> Result<(Stri
         }
         kept.push(attr);
     }
-    if let (None, Some(of_type)) = (op.attr(HINT), wanted.attr_type(HINT)) {
-        kept.push(json!({ "N": HINT, "AT": attribute(&Data::from(-1), of_type) }));
-        changes.push(Change::Hint(HINT.to_owned()));
+    for (name, of_type) in wanted.attrs().filter(|(name, of_type)| *of_type != "place" && op.attr(name).is_none()) {
+        let neutral = neutral_hint(op, name);
+        let neutral = neutral.ok_or_else(|| format!("the target needs the attribute `{name}` of `{}`", op.kind))?;
+        kept.push(json!({ "N": name, "AT": attribute(&neutral, of_type) }));
+        changes.push(Change::Hint(name.to_owned()));
     }
     *attrs = kept;
-    Ok((written.to_string(), changes))
+    if op.operands.len() + usize::from(moved.is_some()) != wanted.operands().count() {
+        return Err(format!("the `{}` of the target has other operands", op.kind));
+    }
+    let Some((constant, operands)) = moved.zip(written["I"].as_array_mut()) else {
+        return Ok((written.to_string(), changes));
+    };
+    operands.push(json!({ "%": free_id }));
+    Ok((format!("{constant},{written}"), changes))
+}
+
+/// A constant list for `reader`. Every release writes it alike.
+fn integers(reader: &Op, numbers: &[i64], id: Id) -> Result<String, String> {
+    let attrs = [("value", Data::from(numbers)), ("dtype", DType::INT64.into())];
+    let constant = Op {
+        kind: "full_int_array".into(),
+        operands: Default::default(),
+        results: [id].into_iter().collect(),
+        attrs: attrs.into_iter().map(|(name, data)| (name.into(), data).into()).collect(),
+        ..reader.clone()
+    };
+    let of_type = Type::Tensor(Shaped { dtype: DType::INT64, dims: vec![numbers.len() as i64] });
+    new_op(&constant, &|_| &of_type, Release::V3_0)
 }
 
 fn element_kind(value: &Value) -> &Value {

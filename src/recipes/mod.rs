@@ -3,6 +3,7 @@
 
 mod decompose;
 pub(crate) mod operands;
+pub(crate) mod quantisation;
 pub(crate) mod rounding;
 pub(crate) mod slices;
 pub(crate) mod widen;

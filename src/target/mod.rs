@@ -13,6 +13,7 @@ use std::{fmt, str::FromStr, sync::OnceLock};
 pub use self::producer::Producer;
 use self::profile::{PROFILES, Profile};
 pub(crate) use self::{
+    producer::Patch,
     profile::{Behaviour, Tool},
     release::Release,
     support::{Float64, Support},

@@ -20,15 +20,33 @@ pub struct Producer {
     pub(crate) newest: Release,
     /// The stamp of a release later than any that was measured.
     pub(crate) future_stamp: Option<i64>,
+    pub(crate) patch: Patch,
+}
+
+/// Which patch of 3.1 it is, the one release whose patches are known to compute differently. Any other is its last.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Patch {
+    First,
+    Last,
+    Unknown,
 }
 
 impl Producer {
     pub(crate) fn between(oldest: Release, newest: Release) -> Self {
-        Self { oldest, newest, future_stamp: None }
+        Self { oldest, newest, future_stamp: None, patch: Patch::Last }
     }
 
     pub(crate) fn exactly(release: Release) -> Self {
         Self::between(release, release)
+    }
+
+    fn patched(release: Release, is_first: bool) -> Self {
+        let patch = if is_first && release == Release::V3_1 { Patch::First } else { Patch::Last };
+        Self { patch, ..Self::exactly(release) }
+    }
+
+    pub(crate) fn is_exactly(self, release: Release) -> bool {
+        (self.oldest, self.newest, self.future_stamp) == (release, release, None)
     }
 
     /// Goes by the stamp, unless it is missing or the program holds what the stamped release could not write.
@@ -36,7 +54,7 @@ impl Producer {
     pub(crate) fn of(program: &Program) -> Self {
         let version = program.version().unwrap_or(0);
         let claimed = match Release::stamped(version) {
-            Some(release) if release > Release::V2_4 => return Self::exactly(release),
+            Some(release) if release > Release::V2_4 => return Self::patched(release, version % 1_000 == 0),
             None if version > Release::NEWEST.stamp() => {
                 return Self { future_stamp: Some(version), ..Self::exactly(Release::NEWEST) };
             }
@@ -57,7 +75,7 @@ impl Producer {
     /// Whether the stamp of `program` proves this producer. That of 2.4 never does, since the converter writes it too.
     pub(crate) fn is_stamped_on(self, program: &Program) -> bool {
         let stamped = program.version().and_then(Release::stamped).filter(|release| *release != Release::V2_4);
-        self.future_stamp.is_some() || stamped.map(Self::exactly) == Some(self)
+        self.future_stamp.is_some() || stamped.is_some_and(|release| self.is_exactly(release))
     }
 
     /// Paddle's converter appends the entries of the 2.4 op version map that the exporting release had dropped. In a map
@@ -134,6 +152,7 @@ impl fmt::Display for Producer {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self.future_stamp {
             Some(stamp) => write!(f, "{}.{}", stamp / 1_000_000, stamp / 1_000 % 1_000),
+            None if self.patch == Patch::First => write!(f, "{}.0", self.oldest),
             None if self.oldest == self.newest => write!(f, "{}", self.oldest),
             None => write!(f, "{} to {}", self.oldest, self.newest),
         }
@@ -146,6 +165,7 @@ impl FromStr for Producer {
     fn from_str(name: &str) -> Result<Self, UnknownName> {
         let known = || Release::all().map(|release| release.to_string()).collect();
         let release = Release::named(name).or((name == "1.x").then_some(Release::V1));
-        release.map(Self::exactly).ok_or_else(|| UnknownName { what: "release", known: known() })
+        let is_first = name.split('.').nth(2) == Some("0");
+        release.map(|it| Self::patched(it, is_first)).ok_or_else(|| UnknownName { what: "release", known: known() })
     }
 }

@@ -6,6 +6,7 @@ use std::{
 };
 
 use super::{
+    dtype::DType,
     files::{Files, InMemory},
     paddle::{declared::Declared, storage::Storage},
 };
@@ -33,8 +34,8 @@ impl Model {
     /// ```
     pub fn with_weights(self, bytes: impl Into<Vec<u8>>) -> Result<Self, Error> {
         let files = InMemory::new([("model.pdiparams", bytes)]);
-        let findings = beside(Path::new("model.pdmodel"), &self, &files)?.findings;
-        Ok(self.with_findings(findings))
+        let found = beside(Path::new("model.pdmodel"), &self, &files)?;
+        Ok(self.with_findings(found.findings).with_int8_weights(found.int8_weights))
     }
 }
 
@@ -44,6 +45,8 @@ pub(crate) struct Found {
     pub files: Vec<PathBuf>,
     pub has_file_per_weight: bool,
     pub findings: Vec<Finding>,
+    /// Those that are stored as int8, whatever the program declares.
+    pub int8_weights: Vec<String>,
 }
 
 /// A file that cannot be opened says nothing about the model, so that is an error and no finding.
@@ -61,16 +64,23 @@ pub(crate) fn beside(program: &Path, model: &Model, files: &dyn Files) -> Result
         }
     }
     let blocking = |rule, message| Finding::new(rule, Severity::Blocking, message, None);
+    let mut int8_weights = Vec::new();
     let findings = match pointer {
         Some(file) => vec![blocking(&POINTER, format!("{} is a Git LFS pointer, not the weights", name(file)))],
-        None => faults(&storage, &declared, files).into_iter().map(|fault| blocking(&MISMATCH, fault)).collect(),
+        None => faults(&storage, &declared, files, &mut int8_weights)
+            .into_iter()
+            .map(|fault| blocking(&MISMATCH, fault))
+            .collect(),
     };
-    Ok(Found { files: paths, has_file_per_weight: matches!(storage, Storage::Separate(_)), findings })
+    Ok(Found { files: paths, has_file_per_weight: matches!(storage, Storage::Separate(_)), findings, int8_weights })
 }
 
-fn faults(storage: &Storage, declared: &[Declared], files: &dyn Files) -> Vec<String> {
+fn faults(storage: &Storage, declared: &[Declared], files: &dyn Files, int8_weights: &mut Vec<String>) -> Vec<String> {
     let mut faults: Vec<_> = match storage.scan(declared, files) {
         Ok(catalog) => {
+            let int8 =
+                catalog.arrays.iter().filter(|(_, array)| array.as_ref().is_ok_and(|it| it.dtype == DType::Int8));
+            int8_weights.extend(int8.map(|(name, _)| name.clone()));
             let fault = |(tensor, array): (String, Result<_, _>)| Some(format!("weight `{tensor}`: {}", array.err()?));
             catalog.arrays.into_iter().filter_map(fault).collect()
         }

@@ -2,5 +2,6 @@
 
 mod convert;
 mod reading;
+mod releases;
 mod rules;
 mod support;

@@ -1,6 +1,6 @@
 //! Each rule for JSON, on a program that breaks it and on the nearest one that does not.
 
-use progmig::{Model, Options, Rule, Verdict};
+use progmig::Rule;
 use serde_json::{Value, json};
 
 use crate::support::{Sketch, attr, findings, list, migrate, snapshot};
@@ -44,11 +44,13 @@ type Attempt = (Value, &'static str);
 fn trials() -> Vec<(&'static str, Attempt, Attempt)> {
     let relu = || unary("1.relu").saved_as(4);
     let flip = |axis: i64| Sketch::of("f32", &[2]).op("1.flip", &[1], [("axis", list("i64", [axis]))]).saved_as(4);
+    let without_args = relu().to_string().replace(r#""args":[],"#, "").parse().unwrap();
     vec![
         ("json-behaviour", (rounding(4), "3.0"), (rounding(4), "3.1")),
         ("json-behaviour", (rounding(1), "3.3"), (rounding(1), "3.0")),
         ("unknown-op", (unary("3.my_op").saved_as(4), "3.3"), (relu(), "3.3")),
         ("json-format", (relu(), "2.6"), (relu(), "3.0")),
+        ("json-missing-key", (without_args, "3.3"), (relu(), "3.3")),
         ("json-nan", (constant("NaN"), "3.3"), (constant("NAN"), "3.3")),
         ("json-op", (unary("1.svdvals").saved_as(4), "2.6"), (unary("1.svdvals").saved_as(4), "3.0")),
         ("json-op", (unary("1.rint").saved_as(4), "3.0"), (unary("1.rint").saved_as(4), "3.1")),
@@ -98,16 +100,6 @@ fn one_run_names_every_obstacle() {
     let migration = migrate(program.saved_as(5), "2.4");
     assert_eq!((migration.output(), migration.report().nearest_target), (None, None));
     snapshot("json_obstacles", &findings(&migration));
-}
-
-#[test]
-fn a_custom_op_can_be_allowed_only_while_the_program_stays_json() {
-    let text = unary("3.my_op").saved_as(4).to_string();
-    let options = Rule::all().fold(Options::default(), Options::allow);
-    let verdict = |target: &str| {
-        Model::from_bytes(text.clone()).unwrap().check(target.parse().unwrap(), &options).unwrap().verdict()
-    };
-    assert_eq!((verdict("3.0"), verdict("2.6")), (Verdict::Compatible, Verdict::Blocked));
 }
 
 #[test]

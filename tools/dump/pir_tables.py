@@ -3,7 +3,7 @@
 
     PYTHONPATH=tools python3 -m dump.pir_tables
 
-An op gets a row in lowering.tsv when one of the cases holds it. docs/json.md describes both tables.
+An op gets a row in lowering.tsv when one of the cases holds it. docs/json.md describes the tables.
 """
 
 from __future__ import annotations
@@ -13,14 +13,15 @@ import sys
 from pathlib import Path
 
 from harness.cases import find_cases
-from pir_tables import lowering, signatures
+from pir_tables import embedded, lowering, signatures
 
 ROOT = Path(__file__).resolve().parents[2]
+CASES = [ROOT / "tests/cases/json", ROOT / "tests/cases/quantised"]
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("--cases", nargs="+", type=Path, default=[ROOT / "tests/cases/json"], metavar="FOLDER")
+    parser.add_argument("--cases", nargs="+", type=Path, default=CASES, metavar="FOLDER")
     cases = [case for case in find_cases(parser.parse_args().cases) if case.program.suffix == ".json"]
     releases = [signatures.probe(name) for name in signatures.RELEASES]
     signed = {op.rstrip("_") for release in releases for op in release.ops}
@@ -30,8 +31,15 @@ def main() -> int:
             rows.append(joiner.row(op))
         except ValueError as fault:
             faults.append(f"{fault}: settle it in tools/pir_tables/exceptions.py")
-    (ROOT / "tables/pir/signatures.tsv").write_text("\n".join([signatures.HEADER, *signatures.rows(releases), ""]))
-    (ROOT / "tables/pir/lowering.tsv").write_text("\n".join([lowering.HEADER, *rows, ""]))
+    beta = signatures.departures(signatures.probe(signatures.BETA), releases[0])
+    tables = {
+        "signatures": [signatures.HEADER, *signatures.rows([beta, *releases])],
+        "lowering": [lowering.HEADER, *rows],
+        "patches": [embedded.PATCHES_HEADER, *embedded.patch_rows(releases)],
+        "others": [embedded.OTHERS_HEADER, *embedded.other_rows(releases)],
+    }
+    for name, lines in tables.items():
+        (ROOT / f"tables/pir/{name}.tsv").write_text("\n".join([*lines, ""]))
     print(*faults, f"{len(rows)} ops can be lowered", sep="\n")
     return int(bool(faults))
 

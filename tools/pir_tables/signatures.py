@@ -11,6 +11,8 @@ from typing import Iterator
 import runtime
 
 RELEASES = ("3.0", "3.1", "3.2", "3.3")
+BETA = "3.0.0b2"
+"""Writes version 1 of the format, as 3.0 does, with other forms of a few ops."""
 HEADER = "# op\treleases\toperands\tattributes\tresults\tCPU kernels"
 ATTRIBUTE_TYPES = {
     "Bool": "bool", "Int32": "i32", "Int64": "i64", "Float": "f32", "Double": "f64", "Str": "str", "Array": "array",
@@ -67,6 +69,16 @@ def probe(name: str) -> Release:
     told = json.loads(output.splitlines()[-1])
     ops = {op: signature_of(entry["facts"], entry["dtypes"]) for op, entry in told["ops"].items()}
     return Release(name, ops, told["old_names"])
+
+
+def departures(beta: Release, release: Release) -> Release:
+    """The forms that the beta gives otherwise than its release."""
+
+    def parts(form: Signature) -> list[object]:
+        return [len(form.operands), form.attributes, len(form.results)]
+
+    ops = {op: form for op, form in beta.ops.items() if op in release.ops and all(form.operands)}
+    return Release("beta", {op: form for op, form in ops.items() if parts(form) != parts(release.ops[op])}, [])
 
 
 def rows(releases: list[Release]) -> Iterator[str]:

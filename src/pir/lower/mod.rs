@@ -6,11 +6,13 @@
 
 mod control;
 mod creation;
+mod custom;
 mod ends;
 mod graph;
 mod indexing;
 mod layers;
 mod math;
+mod quantisation;
 mod row;
 mod shapes;
 mod values;
@@ -19,6 +21,7 @@ use foldhash::{HashMap, HashSet};
 use smallvec::smallvec;
 
 use self::{
+    custom::Customs,
     ends::Ends,
     graph::{Graph, Handle, Handles},
 };
@@ -34,6 +37,7 @@ use super::{
 use crate::{
     finding::{Finding, Severity},
     program::{Program, VarKind},
+    report::UNKNOWN_OP,
 };
 
 /// The program is fit to run only when no finding blocks it. It is whole enough to find further obstacles in.
@@ -44,16 +48,19 @@ pub(crate) fn lower(document: &Document) -> (Program, Vec<Finding>) {
         ends: Ends::new(&mut graph),
         graph,
         findings: Findings::default(),
+        customs: Customs::default(),
         storage: Storage::of(document),
         bound: HashMap::with_capacity_and_hasher(document.types.len(), Default::default()),
     };
     lowering.findings.check_version(document);
     lowering.block(&document.main);
-    let Lowering { mut graph, ends, findings: Findings(mut findings), .. } = lowering;
+    let Lowering { mut graph, ends, customs, findings: Findings(mut findings), .. } = lowering;
     findings.extend(ends.finish(&mut graph));
     let message = "the program is Paddle 3 JSON, and the target reads a ProgramDesc".to_owned();
     findings.push(Finding::new(&FORMAT, Severity::Repaired, message, None));
-    (graph.into_program(), findings)
+    let mut program = graph.into_program();
+    customs.finish(&mut program);
+    (program, findings)
 }
 
 /// One op with the variables of its operands and results. A list has several, and what is absent has none.
@@ -97,8 +104,15 @@ type Lowered = Result<(), String>;
 type Special = fn(&mut Graph, &mut Call<'_>) -> Lowered;
 
 fn special(op: &str) -> Option<Special> {
-    let families =
-        [math::special, creation::special, shapes::special, layers::special, indexing::special, control::special];
+    let families = [
+        math::special,
+        creation::special,
+        shapes::special,
+        layers::special,
+        indexing::special,
+        control::special,
+        quantisation::special,
+    ];
     families.iter().find_map(|family| family(op))
 }
 
@@ -149,6 +163,7 @@ struct Lowering<'a> {
     document: &'a Document,
     graph: Graph,
     ends: Ends,
+    customs: Customs,
     findings: Findings,
     storage: Storage,
     /// The variables of each value that owns storage.
@@ -207,7 +222,21 @@ impl Lowering<'_> {
         Ok(())
     }
 
+    fn custom(&mut self, op: &Op, name: &str) -> Lowered {
+        let (operands, results) = (self.operands(op), Vec::from_iter(op.results.iter().map(|id| self.declare(*id))));
+        let (node, slots) = self.customs.add(op, self.document, [&operands, &results])?;
+        let message =
+            format!("JSON does not name the slots of the custom op `{name}`, so they are taken to be {slots}");
+        self.findings.block(&UNKNOWN_OP, op, message);
+        self.graph.push(node);
+        op.results.iter().zip(results).for_each(|(id, handles)| self.bind(*id, handles));
+        Ok(())
+    }
+
     fn computation(&mut self, op: &Op) -> Lowered {
+        if let Some(name) = custom::name(op) {
+            return self.custom(op, name);
+        }
         let Some(signature) = self.findings.admit(op, self.document, &UNPROVEN_OP) else { return Ok(()) };
         let Some(row) = Row::of(op.base()) else {
             self.findings.block(&UNPROVEN_OP, op, format!("`{}` has no proven ProgramDesc counterpart", op.kind));

@@ -147,7 +147,11 @@ fn sort_nan_last(site: &mut Site, op: &Op) -> Term {
 }
 
 fn shrink(site: &mut Site, op: &Op) -> Term {
-    let comparison = if site.release() < Release::V3_1 { "greater_equal" } else { "greater_than" };
+    shrunk(site, op, if site.release() < Release::V3_1 { "greater_equal" } else { "greater_than" })
+}
+
+/// Keeps the elements whose magnitude passes the `comparison` with the threshold.
+pub(super) fn shrunk(site: &mut Site, op: &Op, comparison: &str) -> Term {
     let x = input(op, "X")?;
     let magnitude = site.unary("abs", &x)?;
     let is_kept = site.with_number(comparison, &magnitude, site.number(op, "threshold"))?;

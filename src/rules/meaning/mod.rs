@@ -9,7 +9,9 @@ mod half_rounding;
 mod negative_index;
 mod op_results;
 mod operand_order;
+mod patch_release;
 mod precision;
+mod quantisation;
 mod resize;
 mod result_dtype;
 mod result_shape;
@@ -18,12 +20,14 @@ mod rounding;
 mod sampling;
 pub(super) mod stale_array;
 
-pub(crate) use self::precision::has_widened;
+pub(crate) use self::{precision::has_widened, quantisation::declare_as_stored};
 use crate::engine::Pattern;
 
 pub(crate) const ROWS: &[&[Pattern]] = &[
     op_results::ROWS,
     precision::ROWS,
+    quantisation::ROWS,
+    patch_release::ROWS,
     edge_values::ROWS,
     empty_slice::ROWS,
     reverse_slice::ROWS,

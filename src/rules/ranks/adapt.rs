@@ -95,6 +95,8 @@ fn adapt(site: &mut Site, op: &Op, reads_scalar: bool, is_scalar: &dyn Fn(&[u8])
     let gives_scalar = op.output("Out").is_some_and(|name| is_scalar(name.as_bytes()));
     match kind {
         _ if ops::broadcasts(kind) || ops::runs_a_block(kind) => return UNTOUCHED,
+        // These take the first element of a lone scale, and give each element of their data a result.
+        _ if kind.contains("quantize") || kind == "moving_average_abs_max_scale" => return UNTOUCHED,
         "reshape2" | "reshape" | "expand_v2" | "tile" | "expand_as_v2" if gives_scalar => {
             let result = site.reshape(&input(op, "X")?, &[1])?;
             site.finish(&result, &output(op, "Out")?);

@@ -75,6 +75,10 @@ fn is_harmless(site: &Site, op: &Op, attr: Attr) -> bool {
         let half = 1 << (bits - 1);
         return op.int(&attr.label()) == Some(if attr.name == b"qmin" { -half } else { half - 1 });
     }
+    // Paddle 2.4 to 2.6 list this as an extra attribute, and their kernels read it.
+    if attr.name == b"round_type" && site.schema(kind).is_some_and(|schema| schema.extra(attr.name).is_some()) {
+        return true;
+    }
     let value = attr.value();
     // The producer has the first word, and then the releases nearest to it.
     let verdict = site.producer.newest.by_distance().find_map(|release| {

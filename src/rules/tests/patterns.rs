@@ -56,8 +56,9 @@ fn patterns_name_only_ops_that_some_release_has() {
 #[test]
 fn what_each_case_becomes_on_each_target() {
     let mut table = format!("{}\n", Vec::from_iter(Target::all().map(|target| target.to_string())).join(" "));
-    for name in
-        ["consumers", "devices", "downgrade", "json", "patterns", "sweep", "upgrade", "values"].map(names).concat()
+    for name in ["consumers", "devices", "downgrade", "json", "patterns", "quantised", "sweep", "upgrade", "values"]
+        .map(names)
+        .concat()
     {
         let (input, mut line) = (program(&name), String::new());
         let model = Model::from_bytes(input.clone()).unwrap();

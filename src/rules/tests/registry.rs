@@ -77,6 +77,7 @@ fn examples() -> Vec<Example> {
         ),
         by_target("operand-order", sweep("pow_of_row_262"), "2.4", "2.5"),
         by_target("positive-weight", down("bce_pos_weight_262"), "2.5", "2.6"),
+        by_target("quantisation", case("quantised/observer_262"), "2.4", "2.5"),
         by_target("replaced-op", down("sv_bool_mask_262"), "2.4", "2.5"),
         by_target("replaced-option", down("thresholded_relu_300"), "2.6", "3.0"),
         by_target("result-dtype", sweep("sum_int32_262"), "2.2", "2.3"),
