@@ -26,6 +26,7 @@ use crate::{
 pub struct Options {
     allowed: Vec<&'static Rule>,
     pub(crate) producer: Option<Producer>,
+    lacks_onednn: bool,
 }
 
 impl Options {
@@ -41,6 +42,17 @@ impl Options {
     pub fn producer(mut self, producer: Producer) -> Self {
         self.producer = Some(producer);
         self
+    }
+
+    /// Says that the deployment has oneDNN off, so that no op is steered around its faults.
+    #[must_use]
+    pub fn without_onednn(mut self) -> Self {
+        self.lacks_onednn = true;
+        self
+    }
+
+    pub(crate) fn route(&self, producer: Producer, target: Target) -> Route {
+        Route { producer, target, has_onednn: !self.lacks_onednn }
     }
 
     pub(crate) fn allows(&self, rule: &Rule) -> bool {
@@ -67,20 +79,22 @@ impl Options {
     }
 }
 
-/// Rewrites `program` for `target`, and returns what was found. With no repair among that, the program is untouched.
-pub(crate) fn rewrite(program: &mut Program, producer: Producer, target: Target) -> Vec<Finding> {
-    let findings = rules::apply(program, Route { producer, target });
+/// Rewrites `program` for the target, and returns what was found. With no repair among that, the program is untouched.
+pub(crate) fn rewrite(program: &mut Program, route: Route) -> Vec<Finding> {
+    let release = route.target.release();
+    let findings = rules::apply(program, route);
     if findings.iter().any(is_repair) {
-        program.stamp(target.release().stamp(), target.release().op_versions());
+        program.stamp(release.stamp(), release.op_versions());
     }
     findings
 }
 
-/// Lowers a JSON program, and rewrites the result for `target`.
-pub(crate) fn convert(document: &Document, producer: Producer, target: Target) -> (Program, Vec<Finding>) {
+/// Lowers a JSON program, and rewrites the result for the target.
+pub(crate) fn convert(document: &Document, route: Route) -> (Program, Vec<Finding>) {
+    let release = route.target.release();
     let (mut program, mut findings) = pir::lower(document);
-    findings.extend(rules::apply(&mut program, Route { producer, target }));
-    program.stamp(target.release().stamp(), target.release().op_versions());
+    findings.extend(rules::apply(&mut program, route));
+    program.stamp(release.stamp(), release.op_versions());
     // Values have no names in the file that the user has.
     findings.iter_mut().flat_map(|finding| &mut finding.place).for_each(|place| place.writes = None);
     (program, findings)

@@ -8,7 +8,6 @@ use std::{
 use bytes::Bytes;
 
 use crate::{
-    engine::Route,
     error::Error,
     finding::{Finding, Report, Verdict},
     migrate::{self, Options},
@@ -36,6 +35,18 @@ pub(crate) enum Body {
     Json(Arc<Document>),
 }
 
+/// Reads into huge pages where the system has them: faulting in small ones takes longer than the reading.
+fn read_whole(mut reader: impl Read, size: u64) -> std::io::Result<Bytes> {
+    let mut memory = memmap2::MmapMut::map_anon(size as usize)?;
+    #[cfg(target_os = "linux")]
+    let _ = memory.advise(memmap2::Advice::HugePage);
+    reader.read_exact(&mut memory)?;
+    match reader.read(&mut [0])? {
+        0 => Ok(Bytes::from_owner(memory)),
+        _ => Err(std::io::Error::other("the file grew while it was being read")),
+    }
+}
+
 impl Model {
     /// Reads a program from a stream, such as standard input.
     pub fn from_reader(reader: impl Read) -> Result<Self, Error> {
@@ -50,17 +61,20 @@ impl Model {
             return Err(Error::TooLarge);
         }
         let mut bytes = Vec::new();
-        let mut read = |bytes: &mut Vec<u8>, end: u64| {
+        let read = |reader: &mut dyn Read, bytes: &mut Vec<u8>, end: u64| {
             let done = bytes.len() as u64;
             bytes.try_reserve_exact(size.min(end).saturating_sub(done) as usize)?;
-            reader.by_ref().take(end - done).read_to_end(bytes).map(|_| bytes.len() as u64)
+            reader.take(end - done).read_to_end(bytes).map(|_| bytes.len() as u64)
         };
         let first = if size > LARGE { sniff::HEAD as u64 } else { LARGE };
-        if read(&mut bytes, first).map_err(Error::Read)? == first {
+        if read(&mut reader, &mut bytes, first).map_err(Error::Read)? == first {
             if let Some(what) = sniff::signature(&bytes).filter(|_| !sniff::starts_as_program(&bytes[..sniff::HEAD])) {
                 return Err(Error::NotAProgram(what.to_owned()));
             }
-            read(&mut bytes, MAX_BYTES + 1).map_err(Error::Read)?;
+            if size > LARGE {
+                return Self::decode(read_whole(bytes[..].chain(reader), size).map_err(Error::Read)?);
+            }
+            read(&mut reader, &mut bytes, MAX_BYTES + 1).map_err(Error::Read)?;
         }
         Self::from_bytes(bytes)
     }
@@ -156,18 +170,19 @@ impl Model {
             Body::Json(document) => !options.producer.is_some_and(|named| document.may_be_from(named)),
         };
         let producer = options.producer.filter(|_| !is_producer_told).unwrap_or(self.producer);
+        let route = options.route(producer, target);
         let is_json = self.is_json() && target.reads_json();
         let (mut findings, program, text) = match self.body {
             Body::ProgramDesc(mut program) => {
                 rules::meaning::declare_as_stored(&mut program, &self.int8_weights, target);
-                (migrate::rewrite(&mut program, producer, target), Some(program), None)
+                (migrate::rewrite(&mut program, route), Some(program), None)
             }
             Body::Json(document) if target.reads_json() => {
-                let (text, findings) = pir::retarget(&document, &self.bytes, Route { producer, target });
+                let (text, findings) = pir::retarget(&document, &self.bytes, route);
                 (findings, None, text)
             }
             Body::Json(document) => {
-                let (program, findings) = migrate::convert(&document, producer, target);
+                let (program, findings) = migrate::convert(&document, route);
                 (findings, Some(program), None)
             }
         };

@@ -2,21 +2,79 @@
 
 mod common;
 
-use std::{collections::BTreeSet, env, fs, path::Path, process::Command};
+use std::{
+    collections::BTreeMap,
+    env, fs,
+    path::{Path, PathBuf},
+    process::Command,
+};
 
 use common::{Scratch, outcome};
 use progmig::{Rule, Target};
+use serde_json::Value;
 
 const MARK: &str = "<!-- The rest of this page is generated: UPDATE_DOCS=1 cargo test --test docs -->\n";
 
-fn assert_ends_with_generated(page: &str, generated: &str) {
-    let text = fs::read_to_string(page).unwrap();
-    let expected = format!("{}{MARK}{generated}", text.split_once(MARK).unwrap().0);
-    if env::var_os("UPDATE_DOCS").is_some() {
+fn assert_is_generated(page: impl AsRef<Path>, generate: impl FnOnce(&str) -> String) {
+    let (page, text) = (page.as_ref(), fs::read_to_string(&page).unwrap());
+    let expected = generate(&text);
+    if text != expected {
+        assert!(
+            env::var_os("UPDATE_DOCS").is_some(),
+            "{page:?} is out of date; run `UPDATE_DOCS=1 cargo test --test docs`"
+        );
         fs::write(page, expected).unwrap();
-    } else {
-        assert!(text == expected, "{page} is out of date; run `UPDATE_DOCS=1 cargo test --test docs`");
     }
+}
+
+fn assert_ends_with_generated(page: &str, generated: &str) {
+    assert_is_generated(page, |text| format!("{}{MARK}{generated}", text.split_once(MARK).unwrap().0));
+}
+
+fn pages() -> impl Iterator<Item = PathBuf> {
+    let files = fs::read_dir("docs").unwrap().map(|entry| entry.unwrap().path());
+    files.filter(|path| path.extension().unwrap() == "md").chain(["README.md".into()])
+}
+
+/// Every row of the sweep, added up for Paddle and for each tool.
+fn totals(sweep: &[Vec<Value>]) -> Vec<Vec<Value>> {
+    let mut rows = vec![["Run on", "Migrations", "Equal outputs", "Refused", "Wrong"].map(Value::from).to_vec()];
+    for (name, prefix) in
+        [("Paddle 2.2 to 3.3", ""), ("Paddle Lite", "lite"), ("OpenVINO", "openvino"), ("Paddle2ONNX", "paddle2onnx")]
+    {
+        let own =
+            sweep[1..].iter().filter(|row| row[1].as_str().unwrap().split_once('-').unwrap_or_default().0 == prefix);
+        let sums = (2..6).map(|column| own.clone().map(|row| row[column].as_u64().unwrap()).sum::<u64>().into());
+        rows.push([name.into()].into_iter().chain(sums).collect());
+    }
+    rows
+}
+
+/// A line `<!-- table: NAME -->` is followed by that table of docs/results.json.
+#[test]
+fn the_figures_are_the_recorded_ones_and_stand_once() {
+    let mut tables: BTreeMap<String, Vec<Vec<Value>>> =
+        serde_json::from_slice(&fs::read("docs/results.json").unwrap()).unwrap();
+    tables.insert("totals".to_owned(), totals(&tables["sweep"]));
+    let cell = |value: &Value| match value.as_u64() {
+        Some(number @ 1000..) => format!("{},{:03}", number / 1000, number % 1000),
+        _ => value.as_str().map_or_else(|| value.to_string(), str::to_owned),
+    };
+    let line = |row: &Vec<Value>| format!("| {} |\n", Vec::from_iter(row.iter().map(cell)).join(" | "));
+    for page in pages() {
+        assert_is_generated(page, |text| {
+            let mut parts = text.split("<!-- table: ");
+            let start = parts.next().unwrap().to_owned();
+            parts.fold(start, |page, part| {
+                let (name, rest) = part.split_once(" -->\n").unwrap();
+                let rows = tables.remove(name).unwrap_or_else(|| panic!("{name} is not recorded, or stands twice"));
+                let (rule, body) = ("| --- ".repeat(rows[0].len()), String::from_iter(rows[1..].iter().map(line)));
+                let rest = String::from_iter(rest.split_inclusive('\n').skip_while(|line| line.starts_with('|')));
+                format!("{page}<!-- table: {name} -->\n{}{rule}|\n{body}{rest}", line(&rows[0]))
+            })
+        });
+    }
+    assert!(tables.is_empty(), "no page shows {:?}", tables.keys());
 }
 
 #[test]
@@ -39,22 +97,6 @@ fn the_support_table_is_the_op_tables() {
     let mut page = "\n| Target | Measured on | Ops |\n| --- | --- | --- |\n".to_owned();
     for target in Target::all() {
         page += &format!("| `{target}` | {} | {} |\n", target.description(), target.ops().len());
-    }
-    page += "\n## Ops by release\n\nEach release beside the one before it.\n";
-    let releases: Vec<_> = Target::all().filter(|target| target.to_string().starts_with(char::is_numeric)).collect();
-    for pair in releases.windows(2) {
-        let [before, after] = [pair[0], pair[1]].map(|target| BTreeSet::from_iter(target.ops()));
-        for (verb, ops) in [("adds", after.difference(&before)), ("drops", before.difference(&after))] {
-            let ops: Vec<_> = ops.copied().collect();
-            if !ops.is_empty() {
-                let list = textwrap::fill(&ops.join(", "), 120);
-                page += &format!(
-                    "\n<details><summary>{} {verb} {}</summary>\n\n{list}\n\n</details>\n",
-                    pair[1],
-                    ops.len()
-                );
-            }
-        }
     }
     assert_ends_with_generated("docs/targets.md", &page);
 }
@@ -91,9 +133,8 @@ fn the_examples_print_what_the_pages_show() {
 
 #[test]
 fn links_lead_somewhere() {
-    let pages = fs::read_dir("docs").unwrap().map(|entry| entry.unwrap().path()).chain(["README.md".into()]);
     let readme = fs::read_to_string("README.md").unwrap();
-    for page in pages {
+    for page in pages() {
         assert!(page == Path::new("README.md") || readme.contains(page.to_str().unwrap()), "{page:?} is not listed");
         let text = fs::read_to_string(&page).unwrap();
         let links = text.split("](").skip(1).map(|rest| rest.split([')', '#']).next().unwrap());

@@ -16,18 +16,31 @@ from typing import Mapping
 
 from harness.cases import Case
 from harness.producers import Producer
+from harness.results import publish
 from harness.scoring import Outcome, Trial, Verdict, report, score_paddle_converter, score_progmig, tally
 
 COLUMNS = (Outcome.EQUAL, Outcome.REFUSED, Outcome.WRONG)
+TOOLS = ["lite-2.13", "openvino-2026.4", "paddle2onnx-1.3"]
+ROUTES = {
+    "3.3.1-json": ["2.2", "2.3", "2.4", "2.5", "2.6", "3.0", "3.1", "3.2", *TOOLS],
+    "3.3.1": ["2.4", "2.6", "3.0"],
+    "3.0.0-json": ["2.4", "2.6", "3.3"],
+    "3.0.0": ["2.2", "2.3", "2.4", "2.5"],
+    "2.6.2": ["2.2", "2.3", "2.4", "2.5", "3.3", *TOOLS],
+    "2.5.2": ["2.2", "2.4", "2.6", "3.3"],
+    "2.4.2": ["2.6", "3.3"],
+    "2.2.2": ["2.6", "3.3"],
+}
 
 
 def parse_options() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("binary", type=Path, nargs="?", help="without it, only export")
-    parser.add_argument("--producers", nargs="+", type=Producer, default=[Producer("2.6.2"), Producer("3.0.0")])
+    parser.add_argument("--producers", nargs="+", default=["2.6.2", "3.0.0"])
     parser.add_argument("--targets", nargs="+", default=["2.2", "2.3", "2.4", "2.5"])
+    parser.add_argument("--all", action="store_true", help="every producer and target that the manual lists")
     parser.add_argument("--only", default="", metavar="REGEX", help="the models whose names match")
-    parser.add_argument("--engine", choices=["executor", "predictor"], default="executor")
+    parser.add_argument("--engine", choices=["executor", "predictor", "default"], default="executor")
     parser.add_argument("--peer", action="store_true", help="also score Paddle's own legacy converter")
     parser.add_argument("--skipped", action="store_true", help="list the models that a producer cannot save and run")
     parser.add_argument("--jobs", type=int, default=1, help="runtime processes")
@@ -42,36 +55,35 @@ def counts(verdicts: Mapping[Case, Verdict]) -> list[object]:
     return [tally(verdicts)[outcome] for outcome in COLUMNS]
 
 
-def print_table(rows: list[list[object]], with_peer: bool) -> None:
-    header: list[object] = ["Producer", "Target", "Models", "Ops", *(outcome.value.title() for outcome in COLUMNS)]
-    header += [f"Paddle's converter: {outcome.value}" for outcome in COLUMNS if with_peer]
-    print()
-    rule: list[object] = ["---"] * len(header)
-    for row in [header, rule, *rows]:
-        print("| " + " | ".join(map(str, [*row, *["-"] * (len(header) - len(row))])) + " |")
-
-
 def main() -> int:
     options = parse_options()
-    rows, wrong = [], 0
-    for producer in options.producers:
+    routes = ROUTES if options.all else dict.fromkeys(options.producers, options.targets)
+    ours: list[list[object]] = []
+    theirs: list[list[object]] = []
+    wrong = 0
+    for name, targets in routes.items():
+        producer = Producer(name)
         cases, skipped = producer.export(options.only, options.jobs)
-        for name, reason in skipped.items() if options.skipped else ():
-            print(f"skipped {name}: {reason}")
-        print(f"{producer.name}: {len(cases)} models with {len(ops_in(cases))} distinct ops, {len(skipped)} skipped")
+        for model, reason in skipped.items() if options.skipped else ():
+            print(f"skipped {model}: {reason}")
+        print(f"{name}: {len(cases)} models with {len(ops_in(cases))} distinct ops, {len(skipped)} skipped")
         if not cases:
-            sys.exit(f"{producer.name} exported no model")
-        for target in options.targets if options.binary else ():
+            sys.exit(f"{name} exported no model")
+        for target in targets if options.binary else ():
             trial = Trial(target, options.engine, processes=options.jobs)
             verdicts = score_progmig(options.binary.resolve(), cases, trial)
-            report(f"{producer.name} to {target}", verdicts)
+            report(f"{name} to {target}", verdicts)
             wrong += tally(verdicts)[Outcome.WRONG]
-            row = [producer.name, target, len(cases), len(ops_in(cases)), *counts(verdicts)]
+            ours.append([name, target, len(cases), *counts(verdicts)])
             if options.peer and not producer.saves_json and producer.release.name >= "2.6":
-                row += counts(score_paddle_converter(producer.release, cases, trial))
-            rows.append(row)
-    if rows:
-        print_table(rows, options.peer)
+                theirs.append(
+                    [name, target, len(cases), *counts(score_paddle_converter(producer.release, cases, trial))]
+                )
+    columns = ["Producer", "Target", "Models", *(outcome.value.title() for outcome in COLUMNS)]
+    for table, rows in (("sweep", ours), ("converter", theirs)):
+        if rows:
+            print(f"\n{table}")
+            publish(table, columns, rows, keys=2)
     return int(wrong > 0)
 
 

@@ -40,18 +40,23 @@ pub struct Choices {
     /// The Paddle release that exported the model, when the file does not tell
     #[arg(long, value_name = "RELEASE")]
     from: Option<Producer>,
+    /// The deployment has oneDNN off, so leave out the detours around its faults
+    #[arg(long)]
+    no_onednn: bool,
 }
 
 impl Choices {
     pub fn options(&self) -> Options {
         let options = self.allow.iter().fold(Options::default(), |options, rule| options.allow(rule));
+        let options = if self.no_onednn { options.without_onednn() } else { options };
         self.from.into_iter().fold(options, Options::producer)
     }
 
     /// The same choices as words of a command line.
     pub fn words(&self) -> String {
         let allowed = self.allow.iter().map(|rule| format!(" --allow {}", rule.id()));
-        allowed.chain(self.from.map(|producer| format!(" --from {producer}"))).collect()
+        let from = self.from.map(|producer| format!(" --from {producer}"));
+        allowed.chain(from).chain(self.no_onednn.then(|| " --no-onednn".to_owned())).collect()
     }
 }
 

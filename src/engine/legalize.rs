@@ -24,7 +24,8 @@ pub(crate) struct Legalizer<'a> {
     /// In the order of their phases.
     patterns: &'a [(Phase, Pattern)],
     by_kind: HashMap<Box<str>, Plan>,
-    by_form: HashMap<Form, Plan>,
+    /// By the form, and whether the op is a stand-in.
+    by_form: HashMap<(Form, bool), Plan>,
     findings: Vec<Noted>,
     /// The op of the file at which findings point.
     subject: Option<&'a Op>,
@@ -120,7 +121,7 @@ impl<'a> Legalizer<'a> {
 
     /// The patterns that can strike `op`. A network repeats a few forms many times, and each is looked at once.
     fn plan(&mut self, op: &Op) -> Plan {
-        if let Some(plan) = op.form().and_then(|form| self.by_form.get(&form)) {
+        if let Some(plan) = op.form().and_then(|form| self.by_form.get(&(form, op.is_stand_in))) {
             return plan.clone();
         }
         let (patterns, route, kind) = (self.patterns, self.site.route(), op.kind());
@@ -135,10 +136,12 @@ impl<'a> Legalizer<'a> {
             site.roll_back(mark);
             matches!(step, Ok(Outcome::Untouched))
         };
-        let left =
-            plan.iter().filter(|at| !patterns[**at].1.is_by_form || !is_sound(&mut self.site, &patterns[**at].1));
+        let left = plan.iter().filter(|at| {
+            let pattern = &patterns[**at].1;
+            (pattern.suits)(&self.site, op) && !(pattern.is_by_form && is_sound(&mut self.site, pattern))
+        });
         let plan: Plan = left.copied().collect();
-        self.by_form.insert(form, plan.clone());
+        self.by_form.insert((form, op.is_stand_in), plan.clone());
         plan
     }
 

@@ -22,7 +22,9 @@ pub(crate) struct Pattern {
     pub symptom: &'static str,
     strikes: fn(&Site, &Op) -> bool,
     action: Action,
-    /// Whether the type and attributes of an op alone decide that it is sound.
+    /// False for a form that it cannot strike, whatever the variables.
+    pub(super) suits: fn(&Site, &Op) -> bool,
+    /// Whether the form of an op alone decides that it is sound.
     pub(super) is_by_form: bool,
     /// The folder in `tests/cases` of a model that it strikes.
     #[cfg_attr(not(test), expect(dead_code, reason = "a test runs each proof"))]
@@ -66,7 +68,17 @@ enum Action {
 
 impl Pattern {
     const fn new(rule: &'static Rule, on: On, ops: &'static [&'static str], action: Action) -> Self {
-        Self { rule, on, ops, symptom: "", strikes: |_, _| true, action, is_by_form: false, proof: "" }
+        Self {
+            rule,
+            on,
+            ops,
+            symptom: "",
+            strikes: |_, _| true,
+            action,
+            suits: |_, _| true,
+            is_by_form: false,
+            proof: "",
+        }
     }
 
     /// A use of an op that the target fails on or gets wrong.
@@ -121,6 +133,10 @@ impl Pattern {
             _ => panic!("only a fault has fixes, and at most two"),
         };
         Self { action: Action::Fault(fixes), ..self }
+    }
+
+    pub const fn on_forms(self, suits: fn(&Site, &Op) -> bool) -> Self {
+        Self { suits, ..self }
     }
 
     pub const fn by_form(self) -> Self {

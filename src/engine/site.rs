@@ -21,12 +21,15 @@ use crate::{
 pub(crate) struct Route {
     pub producer: Producer,
     pub target: Target,
+    /// False when the deployment is known to have oneDNN off.
+    pub has_onednn: bool,
 }
 
 pub(crate) struct Site<'a> {
     pub program: &'a Program,
     pub producer: Producer,
     pub target: Target,
+    has_onednn: bool,
     pub block: usize,
     /// Whether 0-D tensors become `[1]` on this route.
     pub pads_scalars: bool,
@@ -41,10 +44,22 @@ pub(crate) struct Site<'a> {
 
 /// Reading.
 impl<'a> Site<'a> {
-    pub fn new(program: &'a Program, Route { producer, target }: Route) -> Self {
+    pub fn new(program: &'a Program, Route { producer, target, has_onednn }: Route) -> Self {
         let (graph, (block, pads_scalars, emitted, is_ranked, emits_ranked, memos)) =
             (Graph::new(program, producer), Default::default());
-        Self { program, producer, target, block, pads_scalars, emitted, graph, is_ranked, emits_ranked, memos }
+        Self {
+            program,
+            producer,
+            target,
+            has_onednn,
+            block,
+            pads_scalars,
+            emitted,
+            graph,
+            is_ranked,
+            emits_ranked,
+            memos,
+        }
     }
 
     pub(super) fn enter(&mut self, phase: Phase, is_ranked: bool) {
@@ -52,7 +67,7 @@ impl<'a> Site<'a> {
     }
 
     pub fn route(&self) -> Route {
-        Route { producer: self.producer, target: self.target }
+        Route { producer: self.producer, target: self.target, has_onednn: self.has_onednn }
     }
 
     /// The Paddle release whose form of program the target reads.

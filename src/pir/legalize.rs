@@ -6,6 +6,7 @@ use std::sync::LazyLock;
 use super::{
     counterpart::Counterpart,
     findings::{BEHAVIOUR, FORM, UNPROVEN_OP},
+    shared_storage,
     signature::Signature,
 };
 use crate::{
@@ -14,17 +15,22 @@ use crate::{
     program::{Op, Program},
     recipes::widen,
     report::Finding,
-    rules::{legalize::missing_op::stand_ins, meaning},
+    rules::{
+        legalize::{missing_op::stand_ins, onednn},
+        meaning,
+    },
 };
 
-static PATTERNS: LazyLock<Vec<(Phase, Pattern)>> = LazyLock::new(|| {
+pub(crate) static PATTERNS: LazyLock<Vec<(Phase, Pattern)>> = LazyLock::new(|| {
     let meanings = meaning::ROWS.iter().copied().flatten().map(|row| (Phase::Meaning, *row));
     let stand_ins = stand_ins(&UNPROVEN_OP, On::Every).map(|row| (Phase::Legalize, row.when(is_lacking)));
     let lacking = Pattern::check(&UNPROVEN_OP, On::Every, &[], |site, op| {
         blocked(format!("Paddle {} does not have the op `{}`", site.release(), name(op).unwrap_or(op.kind())))
     });
     let kernel = Pattern::check(&FORM, On::Every, &[], kernel);
-    meanings.chain(stand_ins).chain([(Phase::Legalize, kernel), (Phase::Verify, lacking.when(is_lacking))]).collect()
+    let faults = [&kernel].into_iter().chain(onednn::JSON_ROWS).chain(onednn::ROWS).chain([&shared_storage::ROW]);
+    let faults = faults.map(|row| (Phase::Legalize, *row));
+    meanings.chain(stand_ins).chain(faults).chain([(Phase::Verify, lacking.when(is_lacking))]).collect()
 });
 
 pub(super) fn legalize(view: &Program, route: Route) -> (Patch, Vec<Finding>) {
@@ -35,7 +41,8 @@ pub(super) fn legalize(view: &Program, route: Route) -> (Patch, Vec<Finding>) {
     findings.retain(|finding| finding.place.is_some());
     for finding in &mut findings {
         finding.place.iter_mut().for_each(|place| place.writes = None);
-        if !finding.rule.id().starts_with("json-") && !["quantisation", UNKNOWN_PRODUCER.id].contains(&finding.rule.id)
+        if !finding.rule.id().starts_with("json-")
+            && !["quantisation", onednn::RULE.id, UNKNOWN_PRODUCER.id].contains(&finding.rule.id)
         {
             finding.rule = &BEHAVIOUR;
         }

@@ -11,6 +11,7 @@ mod origin;
 mod raise;
 mod read;
 mod retarget;
+mod shared_storage;
 mod signature;
 #[cfg(test)]
 mod tests;
@@ -18,6 +19,8 @@ mod view;
 mod wire;
 mod write;
 
+#[cfg(test)]
+pub(crate) use self::legalize::PATTERNS;
 pub(crate) use self::{
     document::{Data, Document, Id, Op, PARAMETER, Shaped, Type},
     findings::RULES,

@@ -1,13 +1,13 @@
 //! Encodes the ops and variables of a new program. They share a few buffers, as those of a file share the file.
 
-use std::{num::NonZeroU32, sync::Arc};
+use std::sync::Arc;
 
 use bytes::{Bytes, BytesMut};
-use foldhash::HashMap;
 
 use super::{
     Name, Op, Value, Var, VarType,
-    op::{Form, LONGEST_FORM, Layout, put_op},
+    form::Forms,
+    op::{Layout, put_op},
     wire,
 };
 
@@ -15,7 +15,7 @@ use super::{
 pub(crate) struct Assembler {
     message: Vec<u8>,
     buffer: BytesMut,
-    forms: HashMap<Bytes, (Arc<str>, Form)>,
+    forms: Forms,
 }
 
 impl Assembler {
@@ -47,14 +47,16 @@ impl Assembler {
     ) -> Op {
         let slots_end = put_op(&mut self.message, kind, slots, attrs);
         let encoded = self.take_message();
-        let (kind, form) = match self.forms.get(&encoded[slots_end..]) {
-            Some((kind, form)) => (kind.clone(), Some(*form)),
-            None if encoded.len() - slots_end > LONGEST_FORM => (kind.into(), None),
+        self.forms.begin();
+        for field in wire::fields(&encoded[..slots_end]) {
+            self.forms.add_slot(field.number, field.delimited().unwrap_or_default());
+        }
+        let (kind, form) = match self.forms.end(&encoded[slots_end..]) {
+            Some((kind, form)) => (kind, Some(form)),
             None => {
-                let (kind, form) =
-                    (Arc::<str>::from(kind), Form(NonZeroU32::MIN.saturating_add(self.forms.len() as u32)));
-                self.forms.insert(encoded.slice(slots_end..), (kind.clone(), form));
-                (kind, Some(form))
+                let kind = Arc::from(kind);
+                let form = self.forms.remember(&kind);
+                (kind, form)
             }
         };
         Op {

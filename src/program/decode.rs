@@ -1,6 +1,6 @@
 //! Splits an encoded ProgramDesc into blocks, variables and ops.
 
-use std::{num::NonZeroU32, sync::Arc};
+use std::sync::Arc;
 
 use bytes::Bytes;
 use foldhash::HashMap;
@@ -8,7 +8,8 @@ use prost::Message;
 
 use super::{
     Block, Op, Origin, Program, Run, Scope,
-    op::{Form, LONGEST_FORM, Layout},
+    form::Forms,
+    op::Layout,
     proto, validate,
     var::VarDecoder,
     wire::{self, Fault, Field},
@@ -37,8 +38,7 @@ fn message<'a>(field: Field<'a>, what: &str) -> Result<&'a [u8], Fault<'a>> {
 struct Decoder<'a> {
     file: &'a Bytes,
     kinds: HashMap<&'a [u8], Arc<str>>,
-    /// A network repeats a few types and attributes many times, and each is checked once.
-    forms: HashMap<&'a [u8], (Arc<str>, Form)>,
+    forms: Forms,
     vars: VarDecoder<'a>,
     /// Each attribute that names a block: the op's block, the op's position, and the block named.
     block_references: Vec<(usize, usize, i32)>,
@@ -105,18 +105,16 @@ impl<'a> Decoder<'a> {
     }
 
     fn check_op(&mut self, block: usize, index: usize, encoded: &'a [u8]) -> Result<(Arc<str>, Layout), Fault<'a>> {
-        let rest = validate::leading_slots(encoded)?;
-        let (slots_end, is_short) = ((encoded.len() - rest.len()) as u32, rest.len() <= LONGEST_FORM);
-        if is_short && let Some((kind, form)) = self.forms.get(rest) {
-            return Ok((kind.clone(), Layout { slots_end, form_start: slots_end, form: Some(*form) }));
+        let rest = validate::leading_slots(encoded, &mut self.forms)?;
+        let slots_end = (encoded.len() - rest.len()) as u32;
+        if let Some((kind, form)) = self.forms.end(rest) {
+            return Ok((kind, Layout { slots_end, form_start: slots_end, form: Some(form) }));
         }
         let references = self.block_references.len();
         let (kind, mut layout) = validate::op(encoded, |named| self.block_references.push((block, index, named)))?;
         let kind = self.kinds.entry(kind).or_insert_with(|| String::from_utf8_lossy(kind).into()).clone();
-        if is_short && layout.slots_end == slots_end && self.block_references.len() == references {
-            let form = Form(NonZeroU32::MIN.saturating_add(self.forms.len() as u32));
-            self.forms.insert(rest, (kind.clone(), form));
-            layout.form = Some(form);
+        if layout.slots_end == slots_end && self.block_references.len() == references {
+            layout.form = self.forms.remember(&kind);
         }
         Ok((kind, layout))
     }
@@ -128,7 +126,7 @@ impl Program {
         let mut decoder = Decoder {
             file,
             kinds: HashMap::default(),
-            forms: HashMap::default(),
+            forms: Forms::default(),
             vars: VarDecoder::default(),
             block_references: Vec::new(),
         };

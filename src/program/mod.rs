@@ -5,6 +5,8 @@ pub(crate) mod constant;
 mod decode;
 mod dtype;
 mod encode;
+mod form;
+
 mod name;
 mod op;
 mod scalar;
@@ -29,8 +31,9 @@ use self::scope::Scope;
 pub(crate) use self::{
     assemble::Assembler,
     dtype::DType,
+    form::Form,
     name::Name,
-    op::{Attr, Form, Op, Origin, is_bookkeeping},
+    op::{Attr, Op, Origin, is_bookkeeping},
     scalar::Scalar,
     scope::{Found, Variables},
     value::{AttrType, Value},

@@ -1,12 +1,12 @@
 //! One op, kept as the bytes it was read from. Getters decode what is asked for, and setters splice.
 
-use std::{fmt, num::NonZeroU32, sync::Arc};
+use std::{fmt, sync::Arc};
 
 use bytes::Bytes;
 use foldhash::{HashMap, HashSet};
 use prost::Message;
 
-use super::{AttrType, DType, Name, Scalar, Value, proto, wire};
+use super::{AttrType, DType, Form, Name, Scalar, Value, proto, wire};
 
 pub(super) const INPUTS: u32 = 1;
 pub(super) const OUTPUTS: u32 = 2;
@@ -18,8 +18,6 @@ pub(super) const ARGUMENTS: u32 = 2;
 pub(super) const ATTR_TYPE: u32 = 2;
 const TEXT: u32 = 5;
 pub(super) const SCALARS: u32 = 21;
-/// A longer type and attributes hold a constant or a call stack, and are unlikely to come again.
-pub(super) const LONGEST_FORM: usize = 1024;
 
 /// Where an op stood in the file that the user has. Findings point there, whatever was rewritten since.
 #[derive(Clone, Debug)]
@@ -50,10 +48,6 @@ pub(super) struct Layout {
 impl Layout {
     const ANYWHERE: Self = Self { slots_end: u32::MAX, form_start: 0, form: None };
 }
-
-/// Stands for a type and attributes. Ops of one file that share it differ only in their variables.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub(crate) struct Form(pub(super) NonZeroU32);
 
 /// A named list of variables that an op reads or writes.
 #[derive(Clone, Copy)]
@@ -388,6 +382,28 @@ impl Op {
         let mut attr = encoded(|out| Value::Scalars(Vec::new()).put(name, out));
         scalars.for_each(|scalar| wire::put_message(&mut attr, SCALARS, |out| scalar.put(out)));
         self.replace(ATTRS, name, &attr)
+    }
+
+    /// `with_attr` for a list that comes in pieces. It is encoded once, and the rest of the op is put around it.
+    pub fn with_list<E>(
+        self,
+        name: &str,
+        empty: Value,
+        pieces: impl Iterator<Item = Result<Value, E>>,
+    ) -> Result<Self, E> {
+        let op = self.with_attr(name, empty);
+        let is_list =
+            |field: &wire::Field| field.number == ATTRS && field.delimited().is_some_and(|it| is_named(it, name));
+        let before: usize =
+            wire::fields(&op.encoded).take_while(|field| !is_list(field)).map(|field| field.raw.len()).sum();
+        let Some(field) = wire::fields(&op.encoded[before..]).next() else { return Ok(op) };
+        let (mut whole, mut outcome) = (op.encoded[..before].to_vec(), Ok(()));
+        wire::put_message(&mut whole, ATTRS, |out| {
+            out.extend_from_slice(field.delimited().unwrap_or_default());
+            outcome = { pieces }.try_for_each(|piece| piece.map(|piece| piece.put_payload(out)));
+        });
+        whole.extend_from_slice(&op.encoded[before + field.raw.len()..]);
+        outcome.map(|()| Self { encoded: whole.into(), ..op })
     }
 
     pub fn without_attrs(self, names: &[impl AsRef<[u8]>]) -> Self {

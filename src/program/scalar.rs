@@ -17,6 +17,7 @@ pub(crate) enum Scalar {
 
 /// Each cast is the one that Paddle's kernels make: a single C++ conversion from the stored kind.
 impl Scalar {
+    #[inline]
     pub fn to_bool(self) -> bool {
         match self {
             Self::Bool(value) => value,
@@ -27,6 +28,7 @@ impl Scalar {
     }
 
     /// `None` when a real number has no `i64`, for which C++ defines no result.
+    #[inline]
     pub fn to_i64(self) -> Option<i64> {
         match self {
             Self::Bool(value) => Some(value.into()),
@@ -38,6 +40,7 @@ impl Scalar {
     }
 
     /// An integer wraps. `None` when a real number has no `i32`.
+    #[inline]
     pub fn to_i32(self) -> Option<i32> {
         match self {
             Self::Int(value) => Some(value as i32),
@@ -45,6 +48,7 @@ impl Scalar {
         }
     }
 
+    #[inline]
     pub fn to_f32(self) -> f32 {
         match self {
             // Going through f64 would round twice.
@@ -53,6 +57,7 @@ impl Scalar {
         }
     }
 
+    #[inline]
     pub fn to_f64(self) -> f64 {
         match self {
             Self::Bool(value) => value.into(),
@@ -101,10 +106,10 @@ impl Scalar {
     /// Splits an attribute before the reals that it ends in. Large constants are nearly all reals, which Paddle writes
     /// in one size, so that they need no walk from field to field.
     pub(super) fn split_reals(attr: &[u8]) -> (&[u8], impl ExactSizeIterator<Item = Self> + Clone) {
-        const START: [u8; 6] = [0xaa, 0x01, 11, 0x08, 3, 0x21];
+        let is_real = |field: &[u8; 14]| field.first_chunk() == Some(&[0xaa, 0x01, 11, 0x08, 3, 0x21]);
         let head = wire::fields(attr).take_while(|field| field.number < SCALARS).map(|field| field.raw.len()).sum();
         let (head, reals) = match attr[head..].as_chunks::<14>() {
-            (reals, []) if reals.iter().all(|real| real.starts_with(&START)) => (&attr[..head], reals),
+            (reals, []) if reals.iter().all(is_real) => (&attr[..head], reals),
             _ => (attr, &[][..]),
         };
         (head, reals.iter().map(|&[_, _, _, _, _, _, ref bits @ ..]| Self::Real(f64::from_le_bytes(*bits))))

@@ -7,7 +7,8 @@ use prost::Message;
 use super::{
     AttrType, MAX_DEPTH, MAX_OP_FIELDS, Program, Scalar, Value,
     constant::Constant,
-    op::{ARGUMENTS, ATTR_TYPE, ATTRS, INPUTS, LONGEST_FORM, Layout, NAME, OUTPUTS, SCALARS, TYPE},
+    form::{Forms, LONGEST_FORM, lone_argument},
+    op::{ARGUMENTS, ATTR_TYPE, ATTRS, INPUTS, Layout, NAME, OUTPUTS, SCALARS, TYPE},
     proto,
     wire::{self, Fault, Payload},
 };
@@ -81,12 +82,14 @@ fn count<'a>(seen: &mut usize, field: wire::Field<'a>, what: &str) -> Result<(),
 }
 
 /// Checks the inputs and outputs with which an op begins, and returns the rest of it.
-pub(super) fn leading_slots(encoded: &[u8]) -> Result<&[u8], Fault<'_>> {
+pub(super) fn leading_slots<'a>(encoded: &'a [u8], forms: &mut Forms) -> Result<&'a [u8], Fault<'a>> {
+    forms.begin();
     let (mut rest, mut slots) = (encoded, 0);
     for field in wire::fields(encoded) {
         let (INPUTS | OUTPUTS, Some(encoded)) = (field.number, field.delimited()) else { break };
         count(&mut slots, field, "slots")?;
         slot(encoded)?;
+        forms.add_slot(field.number, encoded);
         rest = &rest[field.raw.len()..];
     }
     Ok(rest)
@@ -121,14 +124,7 @@ pub(super) fn op<'a>(encoded: &'a [u8], mut names_block: impl FnMut(i32)) -> Res
 
 #[inline]
 fn slot(encoded: &[u8]) -> Result<(), Fault<'_>> {
-    // Nearly every slot is a short name and one short argument.
-    if let [0x0a, length @ ..0x80, rest @ ..] = encoded
-        && let Some([0x12, length @ ..0x80, argument @ ..]) = rest.get(usize::from(*length)..)
-        && argument.len() == usize::from(*length)
-    {
-        return Ok(());
-    }
-    any_slot(encoded)
+    if lone_argument(encoded).is_some() { Ok(()) } else { any_slot(encoded) }
 }
 
 fn any_slot(encoded: &[u8]) -> Result<(), Fault<'_>> {

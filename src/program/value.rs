@@ -171,17 +171,22 @@ impl Value {
 
     /// Writes the fields of an attribute. Their numbers are those of `Attr` in proto/program.proto.
     pub(super) fn put(&self, name: &str, out: &mut Vec<u8>) {
+        wire::put_child(out, 1, name.as_bytes());
+        wire::put_int(out, 2, self.attr_type().0);
+        self.put_payload(out);
+    }
+
+    /// Those of two lists, one after the other, are that of the joined list.
+    pub(super) fn put_payload(&self, out: &mut Vec<u8>) {
         use wire::{Width, put_child, put_int, put_message, put_number};
         let float = |out: &mut _, field, value: &f32| put_number(out, field, Width::Fixed32, value.to_bits().into());
         let float64 = |out: &mut _, field, value: &f64| put_number(out, field, Width::Fixed64, value.to_bits());
-        put_child(out, 1, name.as_bytes());
-        put_int(out, 2, self.attr_type().0);
         match self {
             Self::Int(value) => put_int(out, 3, *value),
             Self::Float(value) => float(out, 4, value),
             Self::String(text) => put_child(out, 5, text),
             Self::Ints(items) => items.iter().for_each(|item| put_int(out, 6, *item)),
-            Self::Floats(items) => items.iter().for_each(|item| float(out, 7, item)),
+            Self::Floats(items) => wire::put_floats(out, 7, items),
             Self::Strings(items) => items.iter().for_each(|item| put_child(out, 8, item)),
             Self::Boolean(value) => put_int(out, 10, *value),
             Self::Booleans(items) => items.iter().for_each(|item| put_int(out, 11, *item)),

@@ -216,6 +216,15 @@ pub(super) fn put_number(out: &mut Vec<u8>, number: u32, width: Width, bits: u64
     }
 }
 
+/// `number` is below 16.
+pub(super) fn put_floats(out: &mut Vec<u8>, number: u8, floats: &[f32]) {
+    let start = out.len();
+    out.resize(start + 5 * floats.len(), number << 3 | Width::Fixed32 as u8);
+    for (field, float) in out[start..].as_chunks_mut::<5>().0.iter_mut().zip(floats) {
+        field[1..].copy_from_slice(&float.to_le_bytes());
+    }
+}
+
 #[inline]
 pub(super) fn put_int(out: &mut Vec<u8>, number: u32, value: impl Into<i64>) {
     put_number(out, number, Width::Varint, value.into() as u64);

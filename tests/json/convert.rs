@@ -40,10 +40,12 @@ fn json_never_works_as_it_is_on_paddle_2() {
 }
 
 #[test]
-fn a_program_for_its_own_release_is_copied() {
+fn a_program_for_its_own_release_is_copied_where_onednn_is_off() {
     for case in cases() {
-        let release = Model::from_bytes(case.text.clone()).unwrap().summary().producer.to_string();
-        assert!(migrate(&case.text, &release).output() == Some(case.text.as_bytes()), "{}", case.name);
+        let model = Model::from_bytes(case.text.clone()).unwrap();
+        let release = model.summary().producer.to_string().parse().unwrap();
+        let migration = model.migrate(release, &Options::default().without_onednn()).unwrap();
+        assert!(migration.output() == Some(case.text.as_bytes()), "{}", case.name);
     }
 }
 

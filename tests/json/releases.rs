@@ -69,7 +69,8 @@ fn version_0_is_placed_by_the_forms_of_its_ops() {
     assert_eq!([producer(&open), producer(&late)], ["3.0 to 3.2", "3.3"]);
 
     assert!(findings(&migrate(&open, "3.0")).contains("[unknown-producer]"));
-    assert!(!findings(&from(&open.to_string(), "3.0", "3.0")).contains("ties"));
+    let at_home = findings(&from(&open.to_string(), "3.0", "3.0"));
+    assert!(!at_home.lines().any(|line| line.contains("ties") && !line.contains("[onednn-fault]")), "{at_home}");
     assert!(findings(&migrate(&late, "3.0")).contains("ties"));
     assert_eq!(written(&late, "3.3")["base_code"]["version"], 4);
 }

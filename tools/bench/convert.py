@@ -15,9 +15,10 @@ from pathlib import Path
 
 import runtime
 from harness.cost import measure
+from harness.results import publish
 
 MIB = 2**20
-TIMES_FASTER = {"1,000 ops": 100, "100,000 ops": 30, "5M-element constant": 10}
+TIMES_FASTER = {"1,000 ops": 150, "100,000 ops": 30, "5M-element constant": 30}
 PADDLE_CONVERTER = """
 import sys
 from paddle.base import core
@@ -32,8 +33,7 @@ def main() -> int:
     parser.add_argument("--repeats", type=int, default=5)
     options = parser.parse_args()
     progmig, paddle, is_met = str(options.binary.resolve()), runtime.find("2.6.2"), True
-    print("| Program | Size | progmig | Paddle | Times faster | Floor | progmig's memory | Paddle's |")
-    print("| --- " * 8 + "|")
+    rows = []
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
         measure(paddle.command("-m", "harness.large_programs", *TIMES_FASTER), 0, folder, 1, paddle.environment())
@@ -43,10 +43,10 @@ def main() -> int:
             theirs = measure(convert, 0, folder, options.repeats, paddle.environment())
             size, ratio = (folder / name).stat().st_size / MIB, theirs.cpu_seconds / ours.cpu_seconds
             is_met &= ratio >= floor and ours.peak_mib <= 4 * size + 32
-            print(
-                f"| {name} | {size:.1f} MiB | {ours.cpu_seconds:.3f} s | {theirs.cpu_seconds:.2f} s | {ratio:.0f} "
-                f"| {floor} | {ours.peak_mib:.0f} MiB | {theirs.peak_mib:.0f} MiB |"
-            )
+            times = [f"{ours.cpu_seconds:.3f} s", f"{theirs.cpu_seconds:.2f} s", f"{ratio:.0f}", floor]
+            rows.append([name, f"{size:.1f} MiB", *times, f"{ours.peak_mib:.0f} MiB", f"{theirs.peak_mib:.0f} MiB"])
+    columns = ["Program", "Size", "progmig", "Paddle", "Times faster", "Floor", "progmig's memory", "Paddle's"]
+    publish("convert", columns, rows)
     return int(not is_met)
 
 

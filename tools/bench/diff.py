@@ -16,6 +16,7 @@ import tempfile
 from pathlib import Path
 
 from harness.cost import measure
+from harness.results import publish
 
 MAX_MIB = 64
 
@@ -60,9 +61,8 @@ def main() -> int:
         subprocess.run([sys.executable, "-c", WRITE_FILES], cwd=folder, check=True)
         costs = {name: measure(*run, Path(folder), options.repeats) for name, run in runs.items()}
 
-    print("| Run | CPU seconds | Peak MiB |\n|---|---|---|")
-    for name, cost in costs.items():
-        print(f"| {name} | {cost.cpu_seconds:.2f} | {cost.peak_mib:.0f} |")
+    rows = [[name, f"{cost.cpu_seconds:.2f}", f"{cost.peak_mib:.0f}"] for name, cost in costs.items()]
+    publish("diff", ["Run", "CPU seconds", "Peak MiB"], rows)
     floors = {
         "equal, times cmp": (costs["equal: progmig"].cpu_seconds / costs["equal: cmp"].cpu_seconds, 2),
         "all differ, times numpy": (

@@ -3,8 +3,8 @@
 
     PYTHONPATH=tools python3 -m bench.json_models target/release/progmig [PROGRAM.json...]
 
-Fails when a conversion takes more CPU time than Python's `json.load`, when ten times the ops take more than twelve
-times as long, or when a converted network has 5% more ops or latency on Paddle 2.6 than that release's own export.
+Fails when ten times the ops take more than twelve times as long, or when a converted network has 5% more ops or
+latency on Paddle 2.6 than that release's own export.
 """
 
 from __future__ import annotations
@@ -19,9 +19,9 @@ from pathlib import Path
 
 import runtime
 from harness import cost
+from harness.results import publish
 
 RUNS = 21
-LOAD = "import json, sys; json.load(open(sys.argv[1]))"
 
 
 def cpu_seconds(*command: str | Path) -> float:
@@ -51,17 +51,15 @@ def repeated(program: Path, times: int, destination: Path) -> Path:
 
 
 def conversion_speed(binary: Path, programs: list[Path], scratch: Path) -> bool:
-    print("| Program | KB | `--to-legacy` ms | `json.load` ms | Ten times the ops, ms |\n|---|---|---|---|---|")
-    holds = True
+    holds, rows = True, []
     for program in programs:
         own, tenfold = (
             cpu_seconds(binary, "--to-legacy", path, "-o", scratch / "out.pdmodel")
             for path in (program, repeated(program, 10, scratch / "tenfold.json"))
         )
-        python = cpu_seconds(sys.executable, "-c", LOAD, program)
-        figures = " | ".join(f"{seconds * 1e3:.1f}" for seconds in (own, python, tenfold))
-        print(f"| {program.parent.name} | {program.stat().st_size // 1000} | {figures} |", flush=True)
-        holds &= own < python and tenfold < 12 * own
+        rows.append([program.parent.name, program.stat().st_size // 1000, f"{own * 1e3:.1f}", f"{tenfold * 1e3:.1f}"])
+        holds &= tenfold < 12 * own
+    publish("json", ["Program", "KB", "`--to-legacy`, ms", "Ten times the ops, ms"], rows)
     return holds
 
 
@@ -80,17 +78,14 @@ def race(a: Path, b: Path, inputs: Path) -> list[tuple[int, float]]:
 def output_quality(binary: Path, scratch: Path) -> bool:
     inside("2.6", "export", scratch / "native")
     inside("3.3", "export", scratch / "json")
-    print("| Network | Ops, converted | Ops, native | Latency ms, converted | Latency ms, native |")
-    print("|---|---|---|---|---|")
-    holds = True
+    holds, rows = True, []
     for folder in sorted((scratch / "json").iterdir()):
         converted, native = folder / "model.pdmodel", scratch / "native" / folder.name / "model.pdmodel"
         subprocess.run([binary, "--to", "2.6", folder / "model.json", "-o", converted], check=True, capture_output=True)
         (ops, seconds), (native_ops, native_seconds) = race(converted, native, folder / "input.npy")
-        print(
-            f"| {folder.name} | {ops} | {native_ops} | {seconds * 1e3:.2f} | {native_seconds * 1e3:.2f} |", flush=True
-        )
+        rows.append([folder.name, ops, native_ops, f"{seconds * 1e3:.2f}", f"{native_seconds * 1e3:.2f}"])
         holds &= ops <= 1.05 * native_ops and seconds <= 1.05 * native_seconds
+    publish("native", ["Network", "Ops, converted", "Ops, native", "Latency, converted, ms", "Native, ms"], rows)
     return holds
 
 

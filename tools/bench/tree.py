@@ -13,6 +13,8 @@ import sys
 import tempfile
 from pathlib import Path
 
+from harness.results import publish
+
 DEFAULT_MODEL = Path(__file__).resolve().parents[2] / "tests/cases/consumers/swish_pir"
 ROUNDS = 3
 
@@ -30,7 +32,7 @@ def measure(binary: str, tree: Path) -> tuple[float, float, float]:
 def main() -> None:
     if len(sys.argv) not in (2, 3) or sys.argv[1].startswith("-"):
         sys.exit(__doc__)
-    print("| Models | Wall | CPU | CPU a model | Peak memory |\n|---|---|---|---|---|")
+    rows = []
     with tempfile.TemporaryDirectory() as folder:
         tree = Path(folder)
         shutil.copytree(sys.argv[2] if len(sys.argv) == 3 else DEFAULT_MODEL, tree / "0")
@@ -38,9 +40,8 @@ def main() -> None:
             for number in range(len([*tree.iterdir()]), count):
                 shutil.copytree(tree / "0", tree / str(number), copy_function=os.link)
             wall, cpu, peak = min(measure(sys.argv[1], tree) for _ in range(ROUNDS))
-            print(
-                f"| {count:,} | {wall:.2f} s | {cpu:.2f} s | {cpu / count * 1000:.1f} ms | {peak:.0f} MiB |", flush=True
-            )
+            rows.append([count, f"{wall:.2f} s", f"{cpu:.2f} s", f"{cpu / count * 1000:.1f} ms", f"{peak:.0f} MiB"])
+    publish("tree", ["Models", "Wall", "CPU", "CPU a model", "Peak memory"], rows)
 
 
 if __name__ == "__main__":

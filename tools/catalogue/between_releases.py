@@ -52,7 +52,7 @@ model("einsum_ellipses", lambda x, y: paddle.einsum("...ij,...jk->...ik", x, y),
 model("det_in_arithmetic", lambda x: paddle.linalg.det(x) * 2 + 1, real(3, 3))
 model("0d_in_reduced_product", lambda x, k: (x.sum() * k + x.mean()).unsqueeze(0), real(-2, 3), real())
 model("0d_twice_as_output", lambda x: [x.sum(), x.sum() * x], real(-2))
-model("strided_slice_from_before_the_start", call("strided_slice", [0], [-9], [4], [2]), real(5))
+model("strided_slice_from_before_the_start", since("2.3", call("strided_slice", [0], [-9], [4], [2])), real(5))
 model("split_by_int64", lambda x, size: paddle.split(x, [size, -1], 1), real(-2, 7), given([2], [3]))
 model(
     "resize_to_int64",

@@ -5,7 +5,8 @@
 
 Paddle gives an absent attribute its default, and the tools often do not. To find where, this takes a small model of
 each op from the sweep's catalogue, gives it every attribute that Paddle 2.4 has a default for, and runs it on the
-tool with one removed at a time. It takes a few minutes.
+tool with one removed at a time. It takes a few minutes. The two columns of dtypes come from the sweep, and are
+kept as they are.
 """
 
 from __future__ import annotations
@@ -23,6 +24,10 @@ from harness.cases import Case
 from harness.producers import Producer
 
 TABLES = Path(__file__).resolve().parents[2] / "tables"
+HEADER = (
+    "# op\tbuilds\tattributes that must be present, or ? where no model of the op ran\t"
+    "dtypes with a sound kernel, where not those of Paddle 2.4\tfloat64: exact, fails, or else computed in float32"
+)
 EXAMPLES_PER_OP = 4
 EXTRA_TYPES = {bool: "boolean", int: "int", float: "float", str: "string"}
 
@@ -90,11 +95,13 @@ def main() -> None:
     listing = subprocess.run(command, env=tool.environment(), stdout=subprocess.PIPE, text=True, check=True).stdout
     builds = json.loads(listing.splitlines()[-1])
     needed = needed_attributes(tool, {op for op in builds if "x86" in builds[op]})
-    lines = ["# op\tbuilds\tattributes that must be present, or ? where no model of the op ran"]
+    table = TABLES / f"devices/{tool.name}.tsv"
+    earlier = [line.split("\t") for line in table.read_text().splitlines()] if table.exists() else []
+    lines, dtypes = [HEADER], {op: rest[2:] for op, *rest in earlier}
     for op in sorted(builds):
         attributes = needed.get(op, ["?"] if op in DEFAULTS[False] else [])
-        lines.append(f"{op}\t{builds[op]}\t{' '.join(attributes)}".rstrip())
-    (TABLES / f"devices/{tool.name}.tsv").write_text("\n".join(lines) + "\n")
+        lines.append("\t".join([op, builds[op], " ".join(attributes), *dtypes.get(op, [])]).rstrip())
+    table.write_text("\n".join(lines) + "\n")
 
 
 if __name__ == "__main__":

@@ -3,7 +3,7 @@
 
     PYTHONPATH=tools python3 -m dump.pir_tables
 
-An op gets a row in lowering.tsv when one of the cases holds it. docs/json.md describes the tables.
+An op gets a row in lowering.tsv when one of the cases holds it. docs/architecture.md describes the tables.
 """
 
 from __future__ import annotations

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import shutil
+from functools import partial
 from pathlib import Path
 from typing import Any, Callable, Dict, List, Tuple
 
@@ -41,7 +42,7 @@ def executor(program_file: Path) -> Runner:
     return run
 
 
-def predictor(program_file: Path) -> Runner:
+def predictor(program_file: Path, has_onednn: bool = False) -> Runner:
     from paddle import inference
 
     weights = program_file.with_suffix(".pdiparams")
@@ -52,7 +53,7 @@ def predictor(program_file: Path) -> Runner:
         config = inference.Config(str(program_file.parent))
     config.disable_gpu()
     config.disable_glog_info()
-    if hasattr(config, "disable_mkldnn"):  # on by default from 2.6, with faults of its own
+    if not has_onednn and hasattr(config, "disable_mkldnn"):  # on by default from 2.6, with faults of its own
         config.disable_mkldnn()
     model = inference.create_predictor(config)
 
@@ -65,4 +66,8 @@ def predictor(program_file: Path) -> Runner:
     return run
 
 
-ENGINES: dict[str, Callable[[Path], Runner]] = {"executor": executor, "predictor": predictor}
+ENGINES: dict[str, Callable[[Path], Runner]] = {
+    "executor": executor,
+    "predictor": predictor,
+    "default": partial(predictor, has_onednn=True),
+}

@@ -58,7 +58,10 @@ pub fn run(args: &Args) -> Result<Status, Failure> {
     let outcomes = migration.programs().map(|(member, result)| {
         (input::label(&member.path()), result.map(Migration::report).map_err(Error::to_string))
     });
-    run.finish(outcomes.collect(), || run.of_bundle(&migration, is_whole))
+    let status = run.finish(outcomes.collect(), || run.of_bundle(&migration, is_whole));
+    // It holds only memory, which the exit frees sooner than a walk over every op would.
+    std::mem::forget(migration);
+    status
 }
 
 /// Why the output did not arrive.

@@ -171,6 +171,9 @@ impl Graph {
             "fetch" => 2,
             _ => 1,
         });
+        // `jit.load` takes the inputs in the reverse order of their ops, which is how `jit.save` writes them.
+        let feeds = self.blocks[0].partition_point(|node| node.kind == "feed");
+        self.blocks[0][..feeds].reverse();
         let mut is_read = vec![false; self.variables.len()];
         self.prune(0, &mut is_read);
         let blocks = std::mem::take(&mut self.blocks);

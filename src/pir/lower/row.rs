@@ -1,4 +1,4 @@
-//! Lowers an ordinary op by its row of tables/pir/lowering.tsv. docs/json.md gives the notation.
+//! Lowers an ordinary op by its row of tables/pir/lowering.tsv. docs/architecture.md gives the notation.
 
 use std::sync::LazyLock;
 

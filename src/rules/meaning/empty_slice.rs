@@ -22,7 +22,7 @@ pub(super) const ROWS: &[Pattern] = &[Pattern::fault(
 /// No axis is this long.
 const OPEN: i64 = 1 << 30;
 
-fn is_stricter(Route { producer, target }: Route, kind: &str) -> bool {
+fn is_stricter(Route { producer, target, .. }: Route, kind: &str) -> bool {
     let is_below = |release| target.release() < release && producer.newest >= release;
     target.tool().is_none()
         && if kind == "slice" {
@@ -42,6 +42,9 @@ struct Range {
 /// Takes each risky range first, in a way that cannot fail, and leaves the others to the op.
 fn take_apart(site: &mut Site, op: &Op) -> Done {
     let (mut x, is_strided, dropped) = (data(op)?, op.kind() == "strided_slice", list(op, "decrease_axis"));
+    if site.tensor_dtype(x.as_bytes()).is_none() {
+        return Ok(());
+    }
     let (mut starts, mut ends) = (bounds(site, op, "starts", "Starts")?, bounds(site, op, "ends", "Ends")?);
     let (attr, slot) = steps_of(op);
     let mut steps = if is_strided { bounds(site, op, attr, slot)? } else { vec![Bound::Known(1); starts.len()] };

@@ -10,7 +10,7 @@ use crate::{
 pub(super) const ROWS: &[Pattern] = &[Pattern::check(&RULE, On::Where(depends_on_patch), &["hard_shrink"], write_out)
     .proof("patterns/hardshrink_331_json")];
 
-fn depends_on_patch(Route { producer, target }: Route, _: &str) -> bool {
+fn depends_on_patch(Route { producer, target, .. }: Route, _: &str) -> bool {
     match producer.patch {
         Patch::First => true,
         Patch::Unknown => target.release() != Release::V3_1,

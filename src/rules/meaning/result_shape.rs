@@ -62,7 +62,8 @@ fn single(site: &mut Site, op: &Op) -> Step {
     }
     let unobserved = site.once(Unobserved::of);
     let meant: &[i64] = if site.release() >= changed_in(op.kind()) { &[1] } else { &[] };
-    let is_affected = |name: &Name| !unobserved.0.contains(name) && site.dims(name) == meant;
+    let is_affected =
+        |name: &Name| !unobserved.0.contains(name) && (site.dims(name) == meant || site.declared_dims(name) == meant);
     restore(site, op, op.writes().map(Name::from).filter(is_affected).collect(), &[1], &[])
 }
 

@@ -1,4 +1,4 @@
-//! The end of a slice that steps backwards, which releases read in four ways.
+//! The end of a slice that steps backwards, which releases read in several ways.
 
 use crate::{
     engine::{On, Pattern, Route, Site, Step, Term, UNTOUCHED, input, repaired},
@@ -35,7 +35,7 @@ impl Reading {
     fn of(release: Release, kind: &str) -> Self {
         match kind {
             _ if release >= Release::V3_0 => Self::Python,
-            "strided_slice" => Self::Marker(0),
+            "strided_slice" => Self::Marker(if release >= Release::V2_3 { 0 } else { FAR_BACK }),
             _ if release >= Release::V2_3 => Self::Marker(-1),
             _ => Self::AllTheWay,
         }
@@ -64,7 +64,7 @@ pub(super) const ROWS: &[Pattern] =
     &[Pattern::check(&RULE, On::Where(may_differ), &["strided_slice", "set_value", "set_value_grad"], repair)
         .proof("sweep/getitem_reversed_300")];
 
-fn may_differ(Route { producer, target }: Route, kind: &str) -> bool {
+fn may_differ(Route { producer, target, .. }: Route, kind: &str) -> bool {
     [producer.oldest, producer.newest].iter().any(|it| Reading::of(*it, kind) != Reading::of(target.release(), kind))
 }
 

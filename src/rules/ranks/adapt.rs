@@ -22,6 +22,11 @@ const INDIFFERENT: &[&str] = &[
     "sigmoid_cross_entropy_with_logits", "softmax", "sum", "tile", "top_k_v2", "unique", "where", "write_to_array",
 ];
 
+/// In a plain program, only the value that a `set_value` holds can be 0-D.
+pub(super) fn may_be_needed(site: &Site, op: &Op) -> bool {
+    site.pads_scalars && (!site.is_plain() || op.is_stand_in || constant::OPS.contains(&op.kind()))
+}
+
 pub(super) fn repair(site: &mut Site, op: &Op) -> Step {
     let kind = op.kind();
     if ops::is_creator(kind) || constant::OPS.contains(&kind) {

@@ -38,22 +38,28 @@ fn without_values(op: &Op) -> Op {
     op.clone().without_attrs(&[UNIFIED].into_iter().chain(ARRAYS.map(|(_, name)| name)).collect::<Vec<_>>())
 }
 
-/// `collect` steps through every layer of a constant's iterator for each element, and takes twice as long.
-fn gather<T>(values: impl Iterator<Item = T>) -> Vec<T> {
-    let mut all = Vec::new();
-    values.for_each(|value| all.push(value));
-    all
+/// The typed array of `dtype`.
+fn array(dtype: DType, values: &[Scalar]) -> Result<Value, Obstacle> {
+    let unfit = |value: Scalar| format!("the constant {value} has no defined value as {dtype}");
+    let values = values.iter().copied();
+    Ok(match dtype {
+        DType::BOOL => Value::Ints(values.map(|value| value.to_bool().into()).collect()),
+        DType::INT64 => Value::Longs(values.map(|it| it.to_i64().ok_or_else(|| unfit(it))).collect::<Result<_, _>>()?),
+        DType::FLOAT64 => Value::Float64s(values.map(Scalar::to_f64).collect()),
+        DType::FLOAT32 | DType::FLOAT16 => Value::Floats(values.map(Scalar::to_f32).collect()),
+        _ => Value::Ints(values.map(|it| it.to_i32().ok_or_else(|| unfit(it))).collect::<Result<_, _>>()?),
+    })
 }
 
-/// The typed array of `dtype`.
-fn array(dtype: DType, values: impl Iterator<Item = Scalar>) -> Result<Value, Obstacle> {
-    let unfit = |value: Scalar| format!("the constant {value} has no defined value as {dtype}");
-    Ok(match dtype {
-        DType::BOOL => Value::Ints(gather(values.map(|value| value.to_bool().into()))),
-        DType::INT64 => Value::Longs(values.map(|it| it.to_i64().ok_or_else(|| unfit(it))).collect::<Result<_, _>>()?),
-        DType::FLOAT64 => Value::Float64s(gather(values.map(Scalar::to_f64))),
-        DType::FLOAT32 | DType::FLOAT16 => Value::Floats(gather(values.map(Scalar::to_f32))),
-        _ => Value::Ints(values.map(|it| it.to_i32().ok_or_else(|| unfit(it))).collect::<Result<_, _>>()?),
+/// The same in pieces that fit the cache, so that a large constant is never held twice.
+fn pieces(dtype: DType, mut values: impl Iterator<Item = Scalar>) -> impl Iterator<Item = Result<Value, Obstacle>> {
+    const PIECE: usize = 1024;
+    let mut piece = Vec::new();
+    std::iter::from_fn(move || {
+        piece.clear();
+        // `extend` would step through every layer of the iterator for each element.
+        values.by_ref().take(PIECE).for_each(|value| piece.push(value));
+        (!piece.is_empty()).then(|| array(dtype, &piece))
     })
 }
 
@@ -69,10 +75,10 @@ fn to_legacy(site: &mut Site, op: &Op, constant: Constant) -> Step {
     }
     let mut legacy = without_values(op);
     for (of, name) in arrays.iter().filter(|(of, _)| *of != dtype) {
-        legacy = legacy.with_attr(name, array(*of, std::iter::empty())?);
+        legacy = legacy.with_attr(name, array(*of, &[])?);
     }
     if let Some(own) = own {
-        legacy = legacy.with_attr(own, array(dtype, constant.values())?);
+        legacy = legacy.with_list(own, array(dtype, &[])?, pieces(dtype, constant.values()))?;
     }
     site.emit(legacy);
     let (kind, release) = (op.kind(), site.release());

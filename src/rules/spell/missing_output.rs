@@ -18,7 +18,7 @@ pub static RULE: Rule = Rule {
 };
 
 pub(super) const ROWS: &[Pattern] =
-    &[Pattern::check(&RULE, On::Where(has_several), &[], complete).proof("sweep/max_of_0d_242")];
+    &[Pattern::check(&RULE, On::Where(has_several), &[], complete).by_form().proof("sweep/max_of_0d_242")];
 
 fn has_several(route: Route, kind: &str) -> bool {
     route.target.release().table().schema(kind).is_some_and(|schema| schema.outputs.len() > 1)

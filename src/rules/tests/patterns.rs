@@ -9,6 +9,7 @@ use super::{case, cases::names, decode, findings_text, migrate, migrated, snapsh
 use crate::{
     Model, Options, Target, Verdict,
     engine::{Pattern, struck},
+    pir,
     program::Op,
     rules::PATTERNS,
     target::Release,
@@ -26,7 +27,8 @@ fn kinds(program: &[u8]) -> Vec<String> {
 #[test]
 fn each_pattern_strikes_its_proof_and_each_repair_has_run_on_a_real_target() {
     let identity = |pattern: &Pattern| (pattern.proof, pattern.ops, pattern.symptom);
-    let mut unproven = BTreeSet::from_iter(PATTERNS.iter().map(|(_, pattern)| identity(pattern)));
+    let mut unproven =
+        BTreeSet::from_iter(PATTERNS.iter().chain(&*pir::PATTERNS).map(|(_, pattern)| identity(pattern)));
     for proof in BTreeSet::from_iter(unproven.iter().map(|(proof, ..)| *proof).filter(|proof| !proof.is_empty())) {
         let facts: Json = fs::read_to_string(format!("tests/cases/{proof}/case.json")).unwrap().parse().unwrap();
         let model = Model::from_bytes(program(proof)).unwrap();
@@ -56,9 +58,20 @@ fn patterns_name_only_ops_that_some_release_has() {
 #[test]
 fn what_each_case_becomes_on_each_target() {
     let mut table = format!("{}\n", Vec::from_iter(Target::all().map(|target| target.to_string())).join(" "));
-    for name in ["consumers", "devices", "downgrade", "json", "patterns", "quantised", "sweep", "upgrade", "values"]
-        .map(names)
-        .concat()
+    for name in [
+        "consumers",
+        "devices",
+        "downgrade",
+        "json",
+        "patterns",
+        "predictors",
+        "quantised",
+        "sweep",
+        "upgrade",
+        "values",
+    ]
+    .map(names)
+    .concat()
     {
         let (input, mut line) = (program(&name), String::new());
         let model = Model::from_bytes(input.clone()).unwrap();
@@ -111,6 +124,12 @@ fn the_second_fix_serves_where_the_first_cannot() {
 }
 
 #[test]
+fn a_backward_slice_from_a_computed_start_is_refused_for_lite() {
+    let said = findings_text(&migrate(&case("patterns/getitem_reversed_from_tensor_262"), "lite-2.13").0);
+    assert!(said.contains("aborts on its bounds"), "{said}");
+}
+
+#[test]
 fn both_formats_get_the_same_repair_and_get_it_once() {
     for name in ["sweep/grid_sample_nearest_ties_262", "json/from_3_0"] {
         assert_eq!(migrate(&program(name), "3.3").0.verdict(), Verdict::NeedsMigration, "{name}");
@@ -123,6 +142,17 @@ fn both_formats_get_the_same_repair_and_get_it_once() {
 fn what_a_tool_does_as_the_producer_did_is_left_alone() {
     for name in ["downgrade/round_half_331", "downgrade/floordiv_neg_262"] {
         assert_eq!(kinds(&migrated(&case(name), "paddle2onnx-1.3")), kinds(&case(name)), "{name}");
+    }
+}
+
+#[test]
+fn no_detour_is_taken_where_onednn_is_off() {
+    for name in names("predictors") {
+        let (model, to) =
+            (Model::from_bytes(program(&name)).unwrap(), if name.ends_with("json") { "3.3" } else { "2.6" });
+        let verdict = |options: Options| model.check(target(to), &options).unwrap().verdict();
+        assert_eq!(verdict(Options::default()), Verdict::NeedsMigration, "{name}");
+        assert_eq!(verdict(Options::default().without_onednn()), Verdict::Compatible, "{name}");
     }
 }
 

@@ -68,6 +68,7 @@ fn examples() -> Vec<Example> {
         by_target("kernel-dtype", sweep("sign_int64_262"), "2.5", "2.6"),
         by_target("missing-output", sweep("unsqueeze_262"), "2.3", "2.4"),
         by_target("negative-index", sweep("gather_negative_index_300"), "2.6", "3.0"),
+        by_target("onednn-fault", case("predictors/pad_262"), "2.6", "2.5"),
         by_target("op-limit", sweep("masked_select_broadcast_262"), "2.5", "2.6"),
         by_case(
             "op-version-map",

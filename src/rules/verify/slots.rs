@@ -16,11 +16,17 @@ pub static RULE: Rule = Rule {
     allowable: true,
 };
 
-pub(super) const ROWS: &[Pattern] = &[Pattern::check(&RULE, On::Every, &[], mismatch)];
+pub(super) const ROWS: &[Pattern] =
+    &[Pattern::check(&RULE, On::Every, &[], mismatch).on_forms(|site, op| !faults(site, op, |_| true).is_empty())];
 
 fn mismatch(site: &mut Site, op: &Op) -> Step {
-    let Some(schema) = site.schema(op.kind()).filter(|schema| schema.is_declared) else { return UNTOUCHED };
-    let (kind, release) = (op.kind(), site.release());
+    let (kind, release, faults) = (op.kind(), site.release(), faults(site, op, |name| site.usage(name).is_read));
+    if faults.is_empty() { UNTOUCHED } else { blocked(format!("the `{kind}` of Paddle {release} {}", listed(&faults))) }
+}
+
+fn faults(site: &Site, op: &Op, is_read: impl Fn(&[u8]) -> bool) -> Vec<String> {
+    let kind = op.kind();
+    let Some(schema) = site.schema(kind).filter(|schema| schema.is_declared) else { return Vec::new() };
     let quoted = |name: &[u8]| format!("`{}`", String::from_utf8_lossy(name));
     let (mut faults, mut required) = (Vec::new(), 0);
     for slot in op.input_slots().filter(|slot| !slot.is_empty()) {
@@ -38,9 +44,9 @@ fn mismatch(site: &mut Site, op: &Op) -> Step {
         faults.extend(absent.filter(|slot| is_new(slot.name)).map(|slot| format!("needs the input `{}`", slot.name)));
     }
     for slot in op.output_slots().filter(|slot| schema.output(slot.name).is_none()) {
-        if slot.arguments().any(|name| site.usage(name).is_read) {
+        if slot.arguments().any(&is_read) {
             faults.push(format!("does not write the output {}", quoted(slot.name)));
         }
     }
-    if faults.is_empty() { UNTOUCHED } else { blocked(format!("the `{kind}` of Paddle {release} {}", listed(&faults))) }
+    faults
 }

@@ -8,6 +8,11 @@ use crate::{
     target::Release,
 };
 
+#[rustfmt::skip]
+const TAKE_COUNTS: &[&str] = &[
+    "distribute_fpn_proposals", "linspace", "logspace", "multiclass_nms3", "psroi_pool", "roi_align", "roi_pool",
+    "yolo_box",
+];
 const NO_INT64: &str = "does not take int64 sizes";
 
 pub(super) const ROWS: &[Pattern] = &[
@@ -16,6 +21,7 @@ pub(super) const ROWS: &[Pattern] = &[
         .proof("sweep/reshape_by_input_262"),
     limit(Release::V2_4, &["split"], NO_INT64).rewrite(narrow_sizes).proof("patterns/split_by_int64_300"),
     limit(Release::V3_0, ops::RESIZES, NO_INT64).rewrite(narrow_sizes).proof("patterns/resize_to_int64_300"),
+    limit(Release::V3_0, TAKE_COUNTS, NO_INT64).rewrite(narrow_sizes).proof("patterns/linspace_count_331"),
     limit(Release::V2_3, &["fill_any_like"], "does not take NaN or an infinity")
         .when(|_, op| op.real("value").is_some_and(|value| !value.is_finite()))
         .formula(|site, op| {
@@ -39,11 +45,14 @@ pub(super) const ROWS: &[Pattern] = &[
 ];
 
 fn narrow_sizes(site: &mut Site, op: &Op) -> Done {
-    let holds_sizes =
-        |slot: &[u8]| ops::takes_a_number(op.kind(), slot) || matches!(slot, b"Shape" | b"RepeatTimes" | b"Paddings");
+    let is_a_value = |slot: &[u8]| matches!(slot, b"Start" | b"Stop" | b"Base");
+    let holds_sizes = |slot: &[u8]| {
+        ops::takes_a_number(op.kind(), slot)
+            || matches!(slot, b"Shape" | b"RepeatTimes" | b"Paddings" | b"RoisNum" | b"ImgSize")
+    };
     let is_wide = |site: &Site, name: &Name| site.dtype(name).is_ok_and(|dtype| dtype == DType::INT64);
     let mut narrowed = None;
-    for slot in op.input_slots().filter(|slot| holds_sizes(slot.name)) {
+    for slot in op.input_slots().filter(|slot| holds_sizes(slot.name) && !is_a_value(slot.name)) {
         let names: Vec<Name> = slot.arguments().map(Name::from).collect();
         if names.iter().any(|name| is_wide(site, name)) {
             let names: Vec<_> = names.iter().map(|name| site.cast(name, DType::INT32)).collect::<Result<_, _>>()?;
