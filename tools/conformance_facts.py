@@ -62,7 +62,9 @@ def main() -> int:
     options = parser.parse_args()
     by_release = defaultdict(list)
     for case in find_cases(options.cases):
-        if case.input_sets() and (not options.releases or release_of(case) in options.releases):
+        if reason := case.facts.get("facts_unchecked"):
+            print(f"left out {case.name}: {reason}")
+        elif case.input_sets() and (not options.releases or release_of(case) in options.releases):
             by_release[release_of(case)].append(case)
     if not by_release:
         parser.error("no case found")
