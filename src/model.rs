@@ -12,7 +12,7 @@ use crate::{
     finding::{Finding, Report, Verdict},
     migrate::{self, Options},
     pir::{self, Document, ReadError},
-    program::{MAX_BYTES, Program},
+    program::{Encoding, MAX_BYTES, Program},
     rules, sniff,
     summary::{Format, Summary},
     target::{Producer, Target},
@@ -35,15 +35,21 @@ pub(crate) enum Body {
     Json(Arc<Document>),
 }
 
-/// Reads into huge pages where the system has them: faulting in small ones takes longer than the reading.
-fn read_whole(mut reader: impl Read, size: u64) -> std::io::Result<Bytes> {
+/// Stops just past the largest program. `size` is how many bytes to expect, or 0.
+fn read_whole(mut reader: impl Read, size: u64) -> io::Result<Bytes> {
+    const LARGE: u64 = 16 << 20;
+    if size <= LARGE {
+        let mut bytes = Vec::with_capacity(size as usize);
+        return reader.take(MAX_BYTES + 1).read_to_end(&mut bytes).map(|_| bytes.into());
+    }
+    // Faulting in small pages takes longer than the reading.
     let mut memory = memmap2::MmapMut::map_anon(size as usize)?;
     #[cfg(target_os = "linux")]
     let _ = memory.advise(memmap2::Advice::HugePage);
     reader.read_exact(&mut memory)?;
     match reader.read(&mut [0])? {
         0 => Ok(Bytes::from_owner(memory)),
-        _ => Err(std::io::Error::other("the file grew while it was being read")),
+        _ => Err(io::Error::other("the file grew while it was being read")),
     }
 }
 
@@ -55,28 +61,16 @@ impl Model {
 
     /// `size` is how many bytes to expect, if that is known.
     pub(crate) fn read_sized(mut reader: impl Read, size: u64) -> Result<Self, Error> {
-        // Past this, a file of another kind is refused by its start, before it takes any more memory.
-        const LARGE: u64 = 16 << 20;
         if size > MAX_BYTES {
             return Err(Error::TooLarge);
         }
-        let mut bytes = Vec::new();
-        let read = |reader: &mut dyn Read, bytes: &mut Vec<u8>, end: u64| {
-            let done = bytes.len() as u64;
-            bytes.try_reserve_exact(size.min(end).saturating_sub(done) as usize)?;
-            reader.take(end - done).read_to_end(bytes).map(|_| bytes.len() as u64)
-        };
-        let first = if size > LARGE { sniff::HEAD as u64 } else { LARGE };
-        if read(&mut reader, &mut bytes, first).map_err(Error::Read)? == first {
-            if let Some(what) = sniff::signature(&bytes).filter(|_| !sniff::starts_as_program(&bytes[..sniff::HEAD])) {
-                return Err(Error::NotAProgram(what.to_owned()));
-            }
-            if size > LARGE {
-                return Self::decode(read_whole(bytes[..].chain(reader), size).map_err(Error::Read)?);
-            }
-            read(&mut reader, &mut bytes, MAX_BYTES + 1).map_err(Error::Read)?;
+        // A file of another kind is refused by its start, before it takes any more memory.
+        let mut head = Vec::with_capacity(sniff::HEAD);
+        reader.by_ref().take(sniff::HEAD as u64).read_to_end(&mut head).map_err(Error::Read)?;
+        match sniff::signature(&head).filter(|_| !sniff::starts_as_program(&head)) {
+            Some(what) => Err(Error::NotAProgram(what.to_owned())),
+            None => Self::decode(read_whole(head[..].chain(reader), size).map_err(Error::Read)?),
         }
-        Self::from_bytes(bytes)
     }
 
     /// Takes the contents of a program file.
@@ -193,7 +187,7 @@ impl Model {
         let output = match (report.verdict(), program, text) {
             (Verdict::Blocked, ..) => None,
             (_, Some(program), _) if report.findings.iter().any(migrate::is_repair) => {
-                Some(Output::Program(program, OnceLock::new()))
+                Some(Output::Program(Encoding::of(program), OnceLock::new()))
             }
             (.., Some(text)) => Some(Output::Text(text.into())),
             _ => Some(Output::Input(self.bytes)),
@@ -224,7 +218,7 @@ enum Output {
     Input(Bytes),
     Text(Bytes),
     /// Encoded only when it is asked for. A check never does, and a write goes straight to the file.
-    Program(Program, OnceLock<Vec<u8>>),
+    Program(Encoding, OnceLock<Vec<u8>>),
 }
 
 impl Output {
@@ -239,8 +233,8 @@ impl Output {
         match self {
             Self::Input(bytes) | Self::Text(bytes) => file.write_all(bytes),
             Self::Program(program, _) => {
-                let (mut writer, mut result) = (BufWriter::with_capacity(1 << 17, file), Ok(()));
-                program.stream(|piece| {
+                let (mut writer, mut result) = (BufWriter::with_capacity(1 << 16, file), Ok(()));
+                program.stream(&mut |piece| {
                     if result.is_ok() {
                         result = writer.write_all(piece);
                     }
@@ -272,7 +266,7 @@ impl Migration {
     pub fn output(&self) -> Option<&[u8]> {
         self.output.as_ref().map(|output| match output {
             Output::Input(bytes) | Output::Text(bytes) => &bytes[..],
-            Output::Program(program, encoded) => encoded.get_or_init(|| program.encode()),
+            Output::Program(program, encoded) => encoded.get_or_init(|| program.to_vec()),
         })
     }
 

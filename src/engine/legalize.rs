@@ -12,7 +12,7 @@ use super::{
 };
 use crate::{
     graph::{Patch, Replacement},
-    program::{Form, Name, Op},
+    program::{Name, Op},
     report::{Finding, Place, Rule, Severity},
 };
 
@@ -24,8 +24,10 @@ pub(crate) struct Legalizer<'a> {
     /// In the order of their phases.
     patterns: &'a [(Phase, Pattern)],
     by_kind: HashMap<Box<str>, Plan>,
-    /// By the form, and whether the op is a stand-in.
-    by_form: HashMap<(Form, bool), Plan>,
+    /// By the number of the form, and whether the op is a stand-in.
+    by_form: Vec<[Option<Plan>; 2]>,
+    /// Whether those plans were made since the graph `is_redeclared`, after which no form is plain.
+    is_replanned: bool,
     findings: Vec<Noted>,
     /// The op of the file at which findings point.
     subject: Option<&'a Op>,
@@ -57,7 +59,7 @@ enum Attempt {
 impl<'a> Legalizer<'a> {
     pub fn new(site: Site<'a>, patterns: &'a [(Phase, Pattern)]) -> Self {
         let (by_kind, by_form, findings, open, added, twins) = Default::default();
-        Self { site, patterns, by_kind, by_form, findings, subject: None, open, added, twins }
+        Self { site, patterns, by_kind, by_form, is_replanned: false, findings, subject: None, open, added, twins }
     }
 
     pub fn report(&mut self, rule: &'static Rule, severity: Severity, message: String, at: Option<&Op>) {
@@ -121,9 +123,15 @@ impl<'a> Legalizer<'a> {
 
     /// The patterns that can strike `op`. A network repeats a few forms many times, and each is looked at once.
     fn plan(&mut self, op: &Op) -> Plan {
-        if let Some(plan) = op.form().and_then(|form| self.by_form.get(&(form, op.is_stand_in))) {
-            return plan.clone();
+        if self.site.graph.is_redeclared && !std::mem::replace(&mut self.is_replanned, true) {
+            self.by_form.clear();
         }
+        let known = op.form().and_then(|form| self.by_form.get(form.number())?[usize::from(op.is_stand_in)].clone());
+        known.unwrap_or_else(|| self.new_plan(op))
+    }
+
+    #[inline(never)]
+    fn new_plan(&mut self, op: &Op) -> Plan {
         let (patterns, route, kind) = (self.patterns, self.site.route(), op.kind());
         let plan = self.by_kind.get(kind).cloned().unwrap_or_else(|| {
             let plan: Plan = (0..patterns.len()).filter(|at| patterns[*at].1.concerns(route, kind)).collect();
@@ -141,7 +149,8 @@ impl<'a> Legalizer<'a> {
             (pattern.suits)(&self.site, op) && !(pattern.is_by_form && is_sound(&mut self.site, pattern))
         });
         let plan: Plan = left.copied().collect();
-        self.by_form.insert((form, op.is_stand_in), plan.clone());
+        self.by_form.resize(self.by_form.len().max(form.number() + 1), [None, None]);
+        self.by_form[form.number()][usize::from(op.is_stand_in)] = Some(plan.clone());
         plan
     }
 

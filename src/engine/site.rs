@@ -165,9 +165,9 @@ impl<'a> Site<'a> {
         self.graph.has_scalars()
     }
 
-    /// Whether every value is sure to be a float32 tensor with axes.
-    pub fn is_plain(&self) -> bool {
-        self.graph.is_plain
+    /// Whether all ops of the form of `op` read and write only float32 tensors that are not 0-D. For `on_forms`.
+    pub fn is_plain(&self, op: &Op) -> bool {
+        self.graph.is_plain(op)
     }
 
     pub fn is_weight(&self, name: impl AsRef<[u8]>) -> bool {

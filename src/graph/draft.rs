@@ -1,18 +1,18 @@
 //! A program and what has been added to it so far. The program itself stays as it was read, so that what is known of
 //! it holds to the end, and anything added can be taken back.
 
-use std::cell::OnceCell;
+use std::{cell::OnceCell, rc::Rc};
 
 use foldhash::HashMap;
 
 use super::{
-    facts::Facts,
-    plain::is_plain,
+    facts::{self, Facts},
     uses::{Use, Uses},
+    wiring::Wiring,
 };
 use crate::{
     ops::Fact,
-    program::{DType, Name, Op, Program, Var},
+    program::{Name, Op, Program, Var},
     target::Producer,
 };
 
@@ -21,8 +21,9 @@ const PREFIX: &str = "progmig_";
 pub(crate) struct Graph<'a> {
     pub program: &'a Program,
     producer: Producer,
-    /// Whether every value so far is a float32 tensor with axes, which spares most networks the inference.
-    pub is_plain: bool,
+    /// Whether a variable of the program has been declared anew as anything but a plain tensor.
+    pub is_redeclared: bool,
+    wiring: OnceCell<Rc<Wiring>>,
     facts: OnceCell<Facts>,
     uses: OnceCell<Uses<'a>>,
     has_scalars: OnceCell<bool>,
@@ -56,11 +57,11 @@ pub(crate) struct Mark {
 impl<'a> Graph<'a> {
     pub fn new(program: &'a Program, producer: Producer) -> Self {
         let (facts, uses, has_scalars, first_number, declarations, latest, hidden, added, writers) = Default::default();
-        let is_plain = is_plain(program, producer);
         Self {
             program,
             producer,
-            is_plain,
+            is_redeclared: false,
+            wiring: OnceCell::new(),
             facts,
             uses,
             has_scalars,
@@ -89,12 +90,21 @@ impl<'a> Graph<'a> {
         self.declaration(block, name).map(|it| &it.fact).or_else(|| self.facts().get(block, name))
     }
 
+    fn wiring(&self) -> Rc<Wiring> {
+        self.wiring.get_or_init(|| Wiring::of(self.program).into()).clone()
+    }
+
     fn facts(&self) -> &Facts {
-        self.facts.get_or_init(|| Facts::of(self.program, self.producer))
+        self.facts.get_or_init(|| Facts::along(self.wiring(), self.program, self.producer))
+    }
+
+    /// Whether all ops of the form of `op` read and write only float32 tensors that are not 0-D.
+    pub fn is_plain(&self, op: &Op) -> bool {
+        !self.is_redeclared && op.form().is_some_and(|form| self.facts().is_plain(self.program, form))
     }
 
     pub fn has_scalars(&self) -> bool {
-        !self.is_plain && *self.has_scalars.get_or_init(|| self.facts().all().iter().any(|fact| fact.rank() == Some(0)))
+        *self.has_scalars.get_or_init(|| self.facts().all().any(|fact| fact.rank() == Some(0)))
     }
 
     /// A new variable is there to be written once and read.
@@ -125,7 +135,7 @@ impl<'a> Graph<'a> {
     }
 
     pub fn declare(&mut self, declaration: Declaration) {
-        self.is_plain &= declaration.fact.dtype == Some(DType::FLOAT32) && declaration.fact.rank() > Some(0);
+        self.is_redeclared |= !declaration.is_new && !facts::is_plain(&declaration.var, &declaration.fact);
         if declaration.fact.rank() == Some(0) {
             self.has_scalars = true.into();
         }

@@ -1,6 +1,9 @@
 //! What is known of one tensor.
 
-use std::sync::Arc;
+use std::{
+    hash::{Hash, Hasher},
+    sync::Arc,
+};
 
 use smallvec::SmallVec;
 
@@ -98,6 +101,27 @@ impl Clone for Fact {
     #[inline]
     fn clone(&self) -> Self {
         Self { elements: self.elements.clone(), magnitude: self.magnitude, ..self.like() }
+    }
+}
+
+impl Hash for Fact {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        let symbol = |symbol: u32| -2 - i64::from(symbol);
+        self.dtype.map_or(-1, |dtype| dtype.0).hash(state);
+        for dim in self.axes().unwrap_or_default() {
+            match *dim {
+                Dim::Fixed(size) => size.hash(state),
+                Dim::Symbol(it) => symbol(it).hash(state),
+                Dim::Unknown => (-1i64).hash(state),
+            }
+        }
+        for element in self.elements().unwrap_or_default() {
+            match *element {
+                Element::Number(number) => number.to_f64().abs().to_bits().hash(state),
+                Element::Size(it) => symbol(it).hash(state),
+                Element::Unknown => {}
+            }
+        }
     }
 }
 

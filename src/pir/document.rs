@@ -7,7 +7,7 @@ use smallvec::SmallVec;
 
 use crate::{
     finding::Place,
-    program::{DType, Origin, Scalar},
+    program::{DType, Kind, Origin, Scalar},
     target::{Producer, Release},
 };
 
@@ -137,7 +137,7 @@ pub(super) type Attr = Arc<(Cow<'static, str>, Data)>;
 #[derive(Clone)]
 pub(crate) struct Op {
     /// Such as `conv2d`. An op of another dialect than `pd_op` keeps its prefix, as in `cf.yield`.
-    pub kind: Arc<str>,
+    pub kind: Kind,
     pub operands: SmallVec<[Id; 2]>,
     pub results: SmallVec<[Id; 2]>,
     pub(super) attrs: SmallVec<[Attr; 2]>,

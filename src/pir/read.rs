@@ -11,7 +11,7 @@ use super::{
     document::{ABSENT, Attr, Block, Data, Document, Id, Omission, Op, PARAMETER, RELEASES, Type},
     wire,
 };
-use crate::program::{MAX_OP_FIELDS, MAX_RANK, Origin};
+use crate::program::{Kind, MAX_OP_FIELDS, MAX_RANK, Origin};
 
 /// How deeply `if` and `while` may nest.
 pub(crate) const MAX_NESTING: usize = 64;
@@ -77,7 +77,7 @@ struct Reader<'a> {
     types: HashMap<Id, Arc<Type>>,
     used: HashSet<Id>,
     omissions: Vec<Omission>,
-    kinds: HashMap<Cow<'a, [u8]>, Arc<str>>,
+    kinds: HashMap<Cow<'a, [u8]>, Kind>,
     known_types: Cache<'a, Option<Arc<Type>>>,
     known_attrs: Cache<'a, Attr>,
     known_flags: Cache<'a, IgnoredAny>,
@@ -193,7 +193,7 @@ impl<'a> Reader<'a> {
 
     /// The kind of the op that comes next, which says how to read its other fields. Paddle writes it first.
     /// Also says whether it is `p`.
-    fn kind(&mut self) -> Parsed<(Arc<str>, bool)> {
+    fn kind(&mut self) -> Parsed<(Kind, bool)> {
         let mut ahead = self.cursor.clone();
         Fields::new(&["#"], 1).next(&mut ahead)?;
         let written = ahead.string()?;

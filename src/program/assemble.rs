@@ -1,15 +1,8 @@
 //! Encodes the ops and variables of a new program. They share a few buffers, as those of a file share the file.
 
-use std::sync::Arc;
+use bytes::BytesMut;
 
-use bytes::{Bytes, BytesMut};
-
-use super::{
-    Name, Op, Value, Var, VarType,
-    form::Forms,
-    op::{Layout, put_op},
-    wire,
-};
+use super::{Kind, Name, Op, Span, Value, Var, VarType, edit::put_op, form::Forms, op::Layout, wire};
 
 #[derive(Default)]
 pub(crate) struct Assembler {
@@ -19,7 +12,7 @@ pub(crate) struct Assembler {
 }
 
 impl Assembler {
-    fn take_message(&mut self) -> Bytes {
+    fn take_message(&mut self) -> Span {
         const BUFFER: usize = 1 << 15;
         if self.message.len() > BUFFER {
             return std::mem::take(&mut self.message).into();
@@ -29,13 +22,13 @@ impl Assembler {
         }
         self.buffer.extend_from_slice(&self.message);
         self.message.clear();
-        self.buffer.split().freeze()
+        self.buffer.split().freeze().into()
     }
 
     pub fn var(&mut self, name: &str, of_type: VarType) -> Var {
         of_type.put(name.as_bytes(), &mut self.message);
         let (encoded, end) = (self.take_message(), wire::child_size(name.len()));
-        of_type.into_var(Name(encoded.slice(end - name.len()..end)), encoded)
+        of_type.into_var(Name(encoded.part(&encoded[end - name.len()..end])), encoded)
     }
 
     /// `slots` are the inputs and the outputs.
@@ -54,7 +47,7 @@ impl Assembler {
         let (kind, form) = match self.forms.end(&encoded[slots_end..]) {
             Some((kind, form)) => (kind, Some(form)),
             None => {
-                let kind = Arc::from(kind);
+                let kind = Kind::from(kind);
                 let form = self.forms.remember(&kind);
                 (kind, form)
             }

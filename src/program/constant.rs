@@ -3,7 +3,7 @@
 //! The legacy form has one typed array for each dtype, of which one is filled. The unified form has `values`, a
 //! list of scalars. The form is read from the attributes alone: version stamps lie.
 
-use super::{Attr, AttrType, DType, Op, Scalar};
+use super::{AttrType, DType, Op, Scalar};
 
 pub(crate) const OPS: [&str; 3] = ["set_value", "set_value_grad", "assign_value"];
 pub(crate) const UNIFIED: &str = "values";
@@ -53,15 +53,13 @@ impl<'a> Constant<'a> {
         candidates.find(|name| self.op.attr(name).is_some_and(|attr| attr.has_payload()))
     }
 
-    fn held(self) -> Option<Attr<'a>> {
-        self.op.attr(self.holder()?)
+    fn held(self) -> Option<impl Iterator<Item = Scalar> + 'a> {
+        self.op.attr(self.holder()?).filter(|attr| attr.attr_type() != AttrType::SCALAR)?.numbers()
     }
 
     /// The values as stored. A kernel casts each to `dtype`.
     pub fn values(self) -> impl Iterator<Item = Scalar> + 'a {
-        let held = self.held();
-        let scalars = held.filter(|attr| attr.attr_type() == AttrType::SCALARS);
-        scalars.into_iter().flat_map(Attr::scalars).chain(held.and_then(Attr::numbers).into_iter().flatten())
+        self.held().into_iter().flatten()
     }
 
     /// Whether the kernel would read past the values that the op holds.
@@ -71,6 +69,6 @@ impl<'a> Constant<'a> {
             kind => kind == "assign_value",
         };
         let needed = self.shape().iter().fold(1i64, |count, size| count.saturating_mul(*size));
-        needs_values && (self.held().map_or(0, Attr::count) as i64) < needed
+        needs_values && (self.held().map_or(0, Iterator::count) as i64) < needed
     }
 }

@@ -1,16 +1,16 @@
 //! Splits an encoded ProgramDesc into blocks, variables and ops.
 
-use std::sync::Arc;
-
 use bytes::Bytes;
 use foldhash::HashMap;
 use prost::Message;
 
 use super::{
-    Block, Op, Origin, Program, Run, Scope,
+    Block, Kind, Op, Origin, Program, Run, Span, constant,
     form::Forms,
     op::Layout,
-    proto, validate,
+    proto,
+    scope::ScopeBuilder,
+    validate,
     var::VarDecoder,
     wire::{self, Fault, Field},
 };
@@ -37,11 +37,14 @@ fn message<'a>(field: Field<'a>, what: &str) -> Result<&'a [u8], Fault<'a>> {
 
 struct Decoder<'a> {
     file: &'a Bytes,
-    kinds: HashMap<&'a [u8], Arc<str>>,
+    whole: Span,
+    kinds: HashMap<&'a [u8], Kind>,
     forms: Forms,
     vars: VarDecoder<'a>,
     /// Each attribute that names a block: the op's block, the op's position, and the block named.
     block_references: Vec<(usize, usize, i32)>,
+    /// The block and the position of each op that holds a constant.
+    constants: Vec<(usize, usize)>,
 }
 
 impl<'a> Decoder<'a> {
@@ -65,12 +68,12 @@ impl<'a> Decoder<'a> {
     }
 
     fn block(&mut self, index: usize, encoded: &'a [u8]) -> Result<Block, Fault<'a>> {
-        let (mut vars, mut ops, mut layout) = (Vec::new(), Vec::new(), Vec::new());
+        let (mut vars, mut ops, mut layout) = (ScopeBuilder::default(), Vec::new(), Vec::new());
         let (mut claimed_index, mut parent) = (None, None);
         wire::check_fields(encoded, |field| {
             match field.number {
                 VARS => {
-                    let var = self.vars.decode(self.file, message(field, "a variable")?);
+                    let var = self.vars.decode(&self.whole, message(field, "a variable")?);
                     vars.push(var.map_err(|cause| Fault::new(field.raw, format!("block {index}: {cause}")))?);
                 }
                 OPS => ops.push(self.op(index, ops.len(), message(field, "an op")?)?),
@@ -93,18 +96,21 @@ impl<'a> Decoder<'a> {
         );
         let parent =
             validate::block_header(index, claimed_index, parent).map_err(|cause| Fault::new(encoded, cause))?;
-        Ok(Block { parent, scope: Scope::of(vars).into(), ops, layout })
+        Ok(Block { parent, scope: vars.finish().into(), ops, layout })
     }
 
     fn op(&mut self, block: usize, index: usize, encoded: &'a [u8]) -> Result<Op, Fault<'a>> {
         let (kind, layout) = self
             .check_op(block, index, encoded)
             .map_err(|fault| Fault::new(fault.at, format!("block {block}, op {index}: {}", fault.cause)))?;
+        if constant::OPS.contains(&&*kind) {
+            self.constants.push((block, index));
+        }
         let origin = Origin { block: block as u32, index: index as u32, kind: kind.clone() };
-        Ok(Op { encoded: self.file.slice_ref(encoded), kind, origin: Some(origin), is_stand_in: false, layout })
+        Ok(Op { encoded: self.whole.part(encoded), kind, origin: Some(origin), is_stand_in: false, layout })
     }
 
-    fn check_op(&mut self, block: usize, index: usize, encoded: &'a [u8]) -> Result<(Arc<str>, Layout), Fault<'a>> {
+    fn check_op(&mut self, block: usize, index: usize, encoded: &'a [u8]) -> Result<(Kind, Layout), Fault<'a>> {
         let rest = validate::leading_slots(encoded, &mut self.forms)?;
         let slots_end = (encoded.len() - rest.len()) as u32;
         if let Some((kind, form)) = self.forms.end(rest) {
@@ -125,16 +131,18 @@ impl Program {
     pub fn decode(file: &Bytes) -> Result<Self, String> {
         let mut decoder = Decoder {
             file,
+            whole: file.clone().into(),
             kinds: HashMap::default(),
             forms: Forms::default(),
             vars: VarDecoder::default(),
             block_references: Vec::new(),
+            constants: Vec::new(),
         };
         let program = decoder.program().map_err(|Fault { at, cause }| {
             format!("{cause} (at byte offset {})", at.as_ptr().addr() - file.as_ptr().addr())
         })?;
         validate::block_graph(&program, &decoder.block_references)?;
-        validate::constants(&program)?;
+        validate::constants(&program, &decoder.constants)?;
         Ok(program)
     }
 }

@@ -1,18 +1,20 @@
 //! Starts new programs and blocks, stamps them, and turns them into bytes.
 
+use std::ops::Range;
+
 use bytes::Bytes;
 use prost::Message;
 
 use super::{
-    Block, Program, Run, Scope,
+    Block, Program, Run, Scope, Span,
     decode::{BLOCK_INDEX, BLOCKS, OP_VERSION_MAP, OPS, VARS, VERSION},
     proto, wire,
 };
 
 enum Piece<'a> {
     Raw(&'a [u8]),
-    /// The field number, and the position among the children of that number.
-    Child(u32, usize),
+    /// The field number, and the positions among the children of that number.
+    Children(u32, Range<usize>),
 }
 
 /// Walks a layout. Children that rules have added join the last run of their kind.
@@ -30,29 +32,89 @@ fn walk<'a>(layout: &'a [Run], count_of: impl Fn(u32) -> usize, mut visit: impl 
             Run::Children(number, count) => {
                 let (start, total) = (written[number as usize], count_of(number));
                 let end = if last_run[number as usize] == position { total } else { total.min(start + count) };
-                (start..end).for_each(|child| visit(Piece::Child(number, child)));
+                visit(Piece::Children(number, start..end));
                 written[number as usize] = end;
             }
         }
     }
 }
 
+fn raw_size(layout: &[Run]) -> usize {
+    layout.iter().map(|run| if let Run::Raw(_, raw) = run { raw.len() } else { 0 }).sum()
+}
+
+fn put_header(number: u32, length: usize, header: &mut Vec<u8>, put: &mut dyn FnMut(&[u8])) {
+    header.clear();
+    wire::put_header(header, number, length);
+    put(header);
+}
+
+/// Children that still follow each other in their file go in one piece, with the keys and lengths between them.
+fn put_children<'a>(number: u32, children: impl Iterator<Item = &'a Span>, put: &mut dyn FnMut(&[u8])) {
+    let (mut children, mut header) = (children.map(Span::place).peekable(), Vec::new());
+    while let Some((buffer, mut run)) = children.next() {
+        put_header(number, run.len(), &mut header, put);
+        while let Some((_, next)) = children
+            .next_if(|(other, next)| std::ptr::eq(buffer, *other) && run.end + wire::child_size(next.len()) == next.end)
+        {
+            run.end = next.end;
+        }
+        put(&buffer[run]);
+    }
+}
+
 impl Block {
-    fn child(&self, number: u32, index: usize) -> &[u8] {
-        if number == VARS { &self.vars()[index].encoded } else { &self.ops[index].encoded }
-    }
-
-    fn walk<'a>(&'a self, visit: impl FnMut(Piece<'a>)) {
-        walk(&self.layout, |number| if number == VARS { self.vars().len() } else { self.ops.len() }, visit);
-    }
-
     fn size(&self) -> usize {
-        let mut size = 0;
-        self.walk(|piece| match piece {
-            Piece::Raw(raw) => size += raw.len(),
-            Piece::Child(number, index) => size += wire::child_size(self.child(number, index).len()),
+        let children = self.vars().iter().map(|var| &var.encoded).chain(self.ops.iter().map(|op| &op.encoded));
+        raw_size(&self.layout) + children.map(|child| wire::child_size(child.len())).sum::<usize>()
+    }
+
+    fn stream(&self, put: &mut dyn FnMut(&[u8])) {
+        let count_of = |number| if number == VARS { self.vars().len() } else { self.ops.len() };
+        walk(&self.layout, count_of, |piece| match piece {
+            Piece::Raw(raw) => put(raw),
+            Piece::Children(VARS, range) => put_children(VARS, self.vars()[range].iter().map(|var| &var.encoded), put),
+            Piece::Children(_, range) => put_children(OPS, self.ops[range].iter().map(|op| &op.encoded), put),
         });
-        size
+    }
+}
+
+/// A program that has been measured for writing.
+#[derive(Clone)]
+pub(crate) struct Encoding {
+    program: Program,
+    block_sizes: Vec<usize>,
+}
+
+impl Encoding {
+    pub fn of(program: Program) -> Self {
+        Self { block_sizes: program.blocks.iter().map(Block::size).collect(), program }
+    }
+
+    pub fn size(&self) -> usize {
+        raw_size(&self.program.layout) + self.block_sizes.iter().copied().map(wire::child_size).sum::<usize>()
+    }
+
+    pub fn to_vec(&self) -> Vec<u8> {
+        let mut out = Vec::with_capacity(self.size());
+        self.stream(&mut |bytes| out.extend_from_slice(bytes));
+        out
+    }
+
+    /// Hands over the bytes in pieces, so that saving them needs no second copy in memory.
+    pub fn stream(&self, put: &mut dyn FnMut(&[u8])) {
+        let (Program { blocks, layout, .. }, mut header) = (&self.program, Vec::new());
+        walk(
+            layout,
+            |_| blocks.len(),
+            |piece| match piece {
+                Piece::Raw(raw) => put(raw),
+                Piece::Children(_, range) => range.for_each(|index| {
+                    put_header(BLOCKS, self.block_sizes[index], &mut header, put);
+                    blocks[index].stream(put);
+                }),
+            },
+        );
     }
 }
 
@@ -100,52 +162,8 @@ impl Program {
         self.layout.push(Run::Raw(VERSION, stamp.encode_to_vec().into()));
     }
 
-    /// The length of what `encode` gives.
-    pub fn size(&self) -> usize {
-        let mut size = 0;
-        walk(
-            &self.layout,
-            |_| self.blocks.len(),
-            |piece| match piece {
-                Piece::Raw(raw) => size += raw.len(),
-                Piece::Child(_, index) => size += wire::child_size(self.blocks[index].size()),
-            },
-        );
-        size
-    }
-
+    #[cfg(test)]
     pub fn encode(&self) -> Vec<u8> {
-        let mut out = Vec::with_capacity(self.size());
-        self.stream(|bytes| out.extend_from_slice(bytes));
-        out
-    }
-
-    /// Hands over the encoded program in small pieces, so that saving it needs no second copy in memory.
-    pub fn stream(&self, mut put: impl FnMut(&[u8])) {
-        let mut header = Vec::new();
-        let mut put_field = |number: Option<u32>, length: usize, payload: &[u8]| {
-            header.clear();
-            number.into_iter().for_each(|number| wire::put_header(&mut header, number, length));
-            put(&header);
-            put(payload);
-        };
-        walk(
-            &self.layout,
-            |_| self.blocks.len(),
-            |piece| match piece {
-                Piece::Raw(raw) => put_field(None, 0, raw),
-                Piece::Child(_, index) => {
-                    let block = &self.blocks[index];
-                    put_field(Some(BLOCKS), block.size(), &[]);
-                    block.walk(|piece| match piece {
-                        Piece::Raw(raw) => put_field(None, 0, raw),
-                        Piece::Child(number, index) => {
-                            let child = block.child(number, index);
-                            put_field(Some(number), child.len(), child);
-                        }
-                    });
-                }
-            },
-        );
+        Encoding::of(self.clone()).to_vec()
     }
 }

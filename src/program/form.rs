@@ -1,11 +1,12 @@
 //! A network repeats a few ops many times, each time on other variables. What they share is looked at once.
 
-use std::{num::NonZeroU32, sync::Arc};
+use std::num::NonZeroU32;
 
 use foldhash::HashMap;
 
 use super::{
-    op::{ARGUMENTS, NAME},
+    Kind,
+    fields::{ARGUMENTS, name_of},
     wire,
 };
 
@@ -16,19 +17,18 @@ pub(super) const LONGEST_FORM: usize = 1024;
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(crate) struct Form(NonZeroU32);
 
+impl Form {
+    /// The forms of a program are numbered from 0, for tables beside it.
+    pub fn number(self) -> usize {
+        self.0.get() as usize - 1
+    }
+}
+
 #[derive(Default)]
 pub(super) struct Forms {
     /// The op at hand, without its variables.
     outline: Vec<u8>,
-    known: HashMap<Box<[u8]>, (Arc<str>, Form)>,
-}
-
-/// The name of a slot that is a short name and one short argument, as nearly every slot is.
-#[inline]
-pub(super) fn lone_argument(slot: &[u8]) -> Option<&[u8]> {
-    let [0x0a, length @ ..0x80, rest @ ..] = slot else { return None };
-    let (name, rest) = rest.split_at_checked(usize::from(*length))?;
-    matches!(rest, [0x12, length @ ..0x80, argument @ ..] if argument.len() == usize::from(*length)).then_some(name)
+    known: HashMap<Box<[u8]>, (Kind, Form)>,
 }
 
 impl Forms {
@@ -36,17 +36,26 @@ impl Forms {
         self.outline.clear();
     }
 
-    #[inline]
     pub fn add_slot(&mut self, side: u32, slot: &[u8]) {
-        let general =
-            || (wire::children(slot, NAME).next().unwrap_or_default(), wire::children(slot, ARGUMENTS).count());
-        let (name, count) = lone_argument(slot).map_or_else(general, |name| (name, 1));
-        wire::put_child(&mut self.outline, side, name);
-        wire::put_int(&mut self.outline, side, count as i64);
+        self.add_counted(side, name_of(slot), wire::children(slot, ARGUMENTS).count());
+    }
+
+    /// `add_slot` for one whose name and number of arguments are at hand.
+    #[inline(always)]
+    pub fn add_counted(&mut self, side: u32, name: &[u8], count: usize) {
+        match (name, count) {
+            ([letter], 1) => self.outline.extend_from_slice(&[side as u8, 1, 1, *letter]),
+            _ => {
+                self.outline.push(side as u8);
+                wire::put_varint(&mut self.outline, count as u64);
+                wire::put_varint(&mut self.outline, name.len() as u64);
+                self.outline.extend_from_slice(name);
+            }
+        }
     }
 
     /// Ends the op with all that follows its slots. Gives its type and form, if it has been seen.
-    pub fn end(&mut self, rest: &[u8]) -> Option<(Arc<str>, Form)> {
+    pub fn end(&mut self, rest: &[u8]) -> Option<(Kind, Form)> {
         if rest.len() > LONGEST_FORM {
             self.outline.clear();
             return None;
@@ -57,7 +66,7 @@ impl Forms {
     }
 
     /// Gives a form to the op that has just ended, unless it is too long.
-    pub fn remember(&mut self, kind: &Arc<str>) -> Option<Form> {
+    pub fn remember(&mut self, kind: &Kind) -> Option<Form> {
         let form = Form(NonZeroU32::MIN.saturating_add(self.known.len() as u32));
         (!self.outline.is_empty()).then(|| self.known.insert(self.outline[..].into(), (kind.clone(), form)))?;
         Some(form)

@@ -1,16 +1,20 @@
 //! A ProgramDesc in memory: blocks of variables and ops that keep the bytes they were read from.
 
 mod assemble;
+mod attr;
 pub(crate) mod constant;
 mod decode;
 mod dtype;
+mod edit;
 mod encode;
+mod fields;
 mod form;
-
+mod kind;
 mod name;
 mod op;
 mod scalar;
 mod scope;
+mod span;
 #[cfg(test)]
 mod tests;
 mod validate;
@@ -27,19 +31,22 @@ use std::{fmt, sync::Arc};
 
 use bytes::Bytes;
 
-use self::scope::Scope;
 pub(crate) use self::{
     assemble::Assembler,
+    attr::Attr,
     dtype::DType,
+    encode::Encoding,
     form::Form,
+    kind::Kind,
     name::Name,
-    op::{Attr, Op, Origin, is_bookkeeping},
+    op::{Op, Origin, is_bookkeeping},
     scalar::Scalar,
     scope::{Found, Variables},
     value::{AttrType, Value},
     var::{Var, VarKind, VarType},
     wire::put_varint,
 };
+use self::{scope::Scope, span::Span};
 
 /// Protobuf cannot hold a larger message.
 pub(crate) const MAX_BYTES: u64 = i32::MAX as u64;

@@ -1,16 +1,47 @@
 //! Variable names.
 
-use std::{borrow::Borrow, fmt};
+use std::{
+    borrow::Borrow,
+    cmp::Ordering,
+    fmt,
+    hash::{Hash, Hasher},
+};
 
-use bytes::Bytes;
+use super::Span;
 
 /// The name of a variable. Paddle does not require it to be UTF-8, so it stays bytes until it is shown.
-#[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub(crate) struct Name(pub(super) Bytes);
+#[derive(Clone)]
+pub(crate) struct Name(pub(super) Span);
 
 impl Name {
     pub fn as_bytes(&self) -> &[u8] {
         &self.0
+    }
+}
+
+impl PartialEq for Name {
+    fn eq(&self, other: &Self) -> bool {
+        self.as_bytes() == other.as_bytes()
+    }
+}
+
+impl Eq for Name {}
+
+impl PartialOrd for Name {
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+        Some(self.cmp(other))
+    }
+}
+
+impl Ord for Name {
+    fn cmp(&self, other: &Self) -> Ordering {
+        self.as_bytes().cmp(other.as_bytes())
+    }
+}
+
+impl Hash for Name {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.as_bytes().hash(state);
     }
 }
 
@@ -28,7 +59,7 @@ impl AsRef<[u8]> for Name {
 
 impl From<&[u8]> for Name {
     fn from(name: &[u8]) -> Self {
-        Self(Bytes::copy_from_slice(name))
+        Self(name.to_vec().into())
     }
 }
 

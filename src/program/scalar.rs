@@ -4,7 +4,7 @@ use std::fmt;
 
 use num_complex::Complex64;
 
-use super::{DType, op::SCALARS, proto, wire};
+use super::{DType, fields::SCALARS, proto, wire};
 
 /// One number. Its kind says nothing of the tensor it fills: float16 data is `Real`, and so is `0.5` put into bools.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -14,6 +14,9 @@ pub(crate) enum Scalar {
     Real(f64),
     Complex(Complex64),
 }
+
+/// A real in a list of scalars, with the key and the length of its field.
+pub(super) type EncodedReal = [u8; 14];
 
 /// Each cast is the one that Paddle's kernels make: a single C++ conversion from the stored kind.
 impl Scalar {
@@ -105,14 +108,18 @@ impl Scalar {
 
     /// Splits an attribute before the reals that it ends in. Large constants are nearly all reals, which Paddle writes
     /// in one size, so that they need no walk from field to field.
-    pub(super) fn split_reals(attr: &[u8]) -> (&[u8], impl ExactSizeIterator<Item = Self> + Clone) {
-        let is_real = |field: &[u8; 14]| field.first_chunk() == Some(&[0xaa, 0x01, 11, 0x08, 3, 0x21]);
+    pub(super) fn split_reals(attr: &[u8]) -> (&[u8], &[EncodedReal]) {
+        let is_real = |field: &EncodedReal| field.first_chunk() == Some(&[0xaa, 0x01, 11, 0x08, 3, 0x21]);
         let head = wire::fields(attr).take_while(|field| field.number < SCALARS).map(|field| field.raw.len()).sum();
-        let (head, reals) = match attr[head..].as_chunks::<14>() {
+        match attr[head..].as_chunks() {
             (reals, []) if reals.iter().all(is_real) => (&attr[..head], reals),
-            _ => (attr, &[][..]),
-        };
-        (head, reals.iter().map(|&[_, _, _, _, _, _, ref bits @ ..]| Self::Real(f64::from_le_bytes(*bits))))
+            _ => (attr, &[]),
+        }
+    }
+
+    #[inline]
+    pub(super) fn of_real(&[_, _, _, _, _, _, ref bits @ ..]: &EncodedReal) -> Self {
+        Self::Real(f64::from_le_bytes(*bits))
     }
 
     #[inline]

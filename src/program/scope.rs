@@ -15,23 +15,61 @@ pub(super) struct Scope {
     hasher: RandomState,
 }
 
+/// Hashes each name as it is read, while it is in the cache, and indexes them once their number is known.
+#[derive(Default)]
+pub(super) struct ScopeBuilder {
+    scope: Scope,
+    hashes: Vec<u64>,
+}
+
+impl ScopeBuilder {
+    #[inline]
+    pub fn push(&mut self, var: Var) {
+        self.hashes.push(self.scope.hasher.hash_one(var.name().as_bytes()));
+        self.scope.vars.push(var);
+    }
+
+    pub fn len(&self) -> usize {
+        self.hashes.len()
+    }
+
+    /// All variables are kept. Of two with one name, Paddle means the later.
+    pub fn finish(self) -> Scope {
+        let (Self { scope, hashes }, mut positions) = (&self, HashTable::with_capacity(self.len()));
+        for (position, (hash, var)) in (0..).zip(hashes.iter().zip(&scope.vars)) {
+            let is_same =
+                |other: &u32| hashes[*other as usize] == *hash && scope.vars[*other as usize].name() == var.name();
+            positions.entry(*hash, is_same, |other| hashes[*other as usize]).insert(position);
+        }
+        Scope { positions, ..self.scope }
+    }
+}
+
 impl Scope {
-    /// All of `vars` are kept. Of two with one name, Paddle means the later.
-    pub fn of(vars: Vec<Var>) -> Self {
-        let mut scope = Self { positions: HashTable::with_capacity(vars.len()), vars, ..Self::default() };
-        (0..scope.vars.len()).for_each(|position| scope.index(position));
-        scope
-    }
-
-    fn index(&mut self, position: usize) {
-        let name_at = |position: &u32| self.vars[*position as usize].name().as_bytes();
-        let (position, hash) = (position as u32, |position: &u32| self.hasher.hash_one(name_at(position)));
-        self.positions.entry(hash(&position), |other| name_at(other) == name_at(&position), hash).insert(position);
-    }
-
     fn position(&self, name: &[u8]) -> Option<usize> {
         let is_named = |position: &u32| self.vars[*position as usize].name().as_bytes() == name;
         self.positions.find(self.hasher.hash_one(name), is_named).map(|position| *position as usize)
+    }
+
+    /// `position` for many names. A lookup waits for memory at each step, and step by step over all, the waits overlap.
+    fn find_all(&self, names: &[&[u8]], mut found: impl FnMut(&[u8], Option<usize>)) {
+        const BATCH: usize = 64;
+        for names in names.chunks(BATCH) {
+            let (mut hashes, mut guesses, mut starts) = ([0; BATCH], [None; BATCH], [None; BATCH]);
+            names.iter().zip(&mut hashes).for_each(|(name, hash)| *hash = self.hasher.hash_one(name));
+            for (hash, guess) in hashes[..names.len()].iter().zip(&mut guesses) {
+                *guess = self.positions.find(*hash, |_| true).map(|position| *position as usize);
+            }
+            let name_at = |position: usize| self.vars[position].name().as_bytes();
+            guesses
+                .iter()
+                .zip(&mut starts)
+                .for_each(|(guess, start)| *start = guess.and_then(|it| name_at(it).first().copied()));
+            for ((name, guess), start) in names.iter().zip(guesses).zip(starts) {
+                let guess = guess.filter(|guess| start.as_ref() == name.first() && name_at(*guess) == *name);
+                found(name, guess.or_else(|| self.position(name)));
+            }
+        }
     }
 
     pub fn vars(&self) -> &[Var] {
@@ -91,6 +129,27 @@ impl Variables {
     pub fn of_block(&self, block: usize) -> impl Iterator<Item = (usize, &Var)> {
         let (scope, _, first) = &self.blocks[block];
         (*first..).zip(scope.vars())
+    }
+
+    /// Gives the number of the variable that each of `names` means in `block`, sooner than `find` would one by one.
+    pub fn number_all(&self, block: usize, names: &[&[u8]], mut number: impl FnMut(Option<usize>)) {
+        let (scope, parent, first) = &self.blocks[block];
+        scope.find_all(names, |name, position| {
+            let outer = || Some(self.find((*parent)?, name)?.number);
+            number(position.map(|position| first + position).or_else(outer));
+        });
+    }
+
+    /// The variable of that number, if `block` sees it.
+    #[inline]
+    pub fn get(&self, mut block: usize, number: usize) -> Option<Found<'_>> {
+        loop {
+            let (scope, parent, first) = self.blocks.get(block)?;
+            match scope.vars.get(number.wrapping_sub(*first)) {
+                Some(var) => return Some(Found { number, block, var }),
+                None => block = (*parent)?,
+            }
+        }
     }
 
     /// The variable that `name` means in `block`.

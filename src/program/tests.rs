@@ -101,11 +101,11 @@ proptest! {
             value => value,
         };
         let op = Op::new("relu").with_attr("v", value.clone());
-        let attrs = proto::OpDesc::decode(op.encoded.clone()).unwrap().attrs;
+        let attrs = proto::OpDesc::decode(&op.encoded[..]).unwrap().attrs;
         prop_assert_eq!(attrs[0].encode_to_vec(), attr("v", &value));
         let read = op.attr("v").unwrap();
-        let numbers: Vec<_> = read.numbers().into_iter().flatten().chain(read.scalars()).collect();
-        prop_assert_eq!(read.count(), numbers.len());
+        let numbers: Vec<_> = read.numbers().into_iter().flatten().collect();
+        prop_assert_eq!(read.numbers().map_or(0, Iterator::count), numbers.len());
         prop_assert_eq!(format!("{numbers:?}"), format!("{:?}", Vec::from_iter(value.into_numbers().into_iter().flatten())));
     }
 
@@ -114,7 +114,7 @@ proptest! {
         let op = Op::of(encoded.clone().into(), "relu".into());
         let edited = op.with_attr("added", value.clone());
         prop_assert_eq!(attr("v", &edited.value("added").unwrap()), attr("v", &value));
-        prop_assert_eq!(edited.without_attrs(&["added"]).encoded, encoded);
+        prop_assert_eq!(edited.without_attrs(&["added"]).encoded.to_vec(), encoded);
     }
 
     #[test]
@@ -135,6 +135,16 @@ fn unusual_encodings_are_carried_through() {
     for path in files {
         let file = Bytes::from(std::fs::read(&path).unwrap());
         assert!(Program::decode(&file).unwrap().encode() == file, "{}", path.display());
+    }
+}
+
+#[test]
+fn ops_that_are_moved_repeated_or_dropped_are_written_as_they_stand() {
+    let ops = ["a", "b", "c", "d"].map(|kind| child(4, &child(3, kind.as_bytes())));
+    for order in [&[0, 1, 3][..], &[0, 2], &[1, 0, 2, 3], &[0, 1, 1, 2], &[]] {
+        let mut program = main_block(ops.iter().cloned());
+        program.blocks[0].ops = order.iter().map(|at| program.blocks[0].ops[*at].clone()).collect();
+        assert_eq!(program.encode(), main_block(order.iter().map(|at| ops[*at].clone())).encode(), "{order:?}");
     }
 }
 

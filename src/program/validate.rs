@@ -7,8 +7,9 @@ use prost::Message;
 use super::{
     AttrType, MAX_DEPTH, MAX_OP_FIELDS, Program, Scalar, Value,
     constant::Constant,
-    form::{Forms, LONGEST_FORM, lone_argument},
-    op::{ARGUMENTS, ATTR_TYPE, ATTRS, INPUTS, Layout, NAME, OUTPUTS, SCALARS, TYPE},
+    fields::{ARGUMENTS, ATTR_TYPE, ATTRS, INPUTS, NAME, OUTPUTS, SCALAR, SCALARS, TYPE, lone_argument, name_of},
+    form::{Forms, LONGEST_FORM},
+    op::Layout,
     proto,
     wire::{self, Fault, Payload},
 };
@@ -57,13 +58,13 @@ pub(super) fn block_graph(program: &Program, references: &[(usize, usize, i32)])
     Ok(())
 }
 
-pub(super) fn constants(program: &Program) -> Result<(), String> {
-    for (block, ops) in program.blocks.iter().map(|block| &block.ops).enumerate() {
-        for (index, op) in ops.iter().enumerate() {
-            if let Some(constant) = Constant::of(op).filter(Constant::lacks_values) {
-                let (kind, shape) = (op.kind(), constant.shape());
-                return Err(format!("block {block}, op {index} ({kind}) has too few values for its shape {shape:?}"));
-            }
+/// `places` are the block and the position of each op that holds one.
+pub(super) fn constants(program: &Program, places: &[(usize, usize)]) -> Result<(), String> {
+    for &(block, index) in places {
+        let op = &program.blocks[block].ops[index];
+        if let Some(constant) = Constant::of(op).filter(Constant::lacks_values) {
+            let (kind, shape) = (op.kind(), constant.shape());
+            return Err(format!("block {block}, op {index} ({kind}) has too few values for its shape {shape:?}"));
         }
     }
     Ok(())
@@ -88,8 +89,10 @@ pub(super) fn leading_slots<'a>(encoded: &'a [u8], forms: &mut Forms) -> Result<
     for field in wire::fields(encoded) {
         let (INPUTS | OUTPUTS, Some(encoded)) = (field.number, field.delimited()) else { break };
         count(&mut slots, field, "slots")?;
-        slot(encoded)?;
-        forms.add_slot(field.number, encoded);
+        match lone_argument(encoded) {
+            Some((name, _)) => forms.add_counted(field.number, name, 1),
+            None => slot(encoded).map(|()| forms.add_slot(field.number, encoded))?,
+        }
         rest = &rest[field.raw.len()..];
     }
     Ok(rest)
@@ -122,12 +125,7 @@ pub(super) fn op<'a>(encoded: &'a [u8], mut names_block: impl FnMut(i32)) -> Res
     Ok((kind.ok_or_else(|| Fault::new(encoded, "the op has no type"))?, layout))
 }
 
-#[inline]
 fn slot(encoded: &[u8]) -> Result<(), Fault<'_>> {
-    if lone_argument(encoded).is_some() { Ok(()) } else { any_slot(encoded) }
-}
-
-fn any_slot(encoded: &[u8]) -> Result<(), Fault<'_>> {
     let mut names = 0;
     wire::check_fields(encoded, |field| {
         names += usize::from(field.number == NAME);
@@ -146,10 +144,7 @@ fn is_packed_varints(mut packed: &[u8]) -> bool {
 
 fn attr<'a>(encoded: &'a [u8], names_block: &mut impl FnMut(i32)) -> Result<(), Fault<'a>> {
     let (mut names, mut types, mut attr_type) = (0, 0, None);
-    let described = || {
-        let name = wire::children(encoded, NAME).next().unwrap_or_default();
-        format!("attribute `{}`", String::from_utf8_lossy(name))
-    };
+    let described = || format!("attribute `{}`", String::from_utf8_lossy(name_of(encoded)));
     let is_large = encoded.len() > LONGEST_FORM;
     wire::check_fields(if is_large { Scalar::split_reals(encoded).0 } else { encoded }, |field| {
         // The numbers are those of `Attr` in proto/program.proto.
@@ -162,13 +157,13 @@ fn attr<'a>(encoded: &'a [u8], names_block: &mut impl FnMut(i32)) -> Result<(), 
                 (types, attr_type) = (types + 1, field.int32().map(AttrType));
                 true
             }
-            (20 | SCALARS, Payload::Delimited(scalar)) if Scalar::decode(scalar).is_none() => {
+            (SCALAR | SCALARS, Payload::Delimited(scalar)) if Scalar::decode(scalar).is_none() => {
                 return Err(Fault::new(field.raw, format!("a scalar of {} has no known type", described())));
             }
             (3 | 6 | 10..=15, Payload::Varint(_))
             | (4 | 7, Payload::Fixed32)
             | (16 | 19, Payload::Fixed64)
-            | (5 | 8 | 17 | 18 | 20 | SCALARS, Payload::Delimited(_)) => true,
+            | (5 | 8 | 17 | 18 | SCALAR | SCALARS, Payload::Delimited(_)) => true,
             (6 | 11 | 14 | 15, Payload::Delimited(packed)) => is_packed_varints(packed),
             (7, Payload::Delimited(packed)) => packed.len() % 4 == 0,
             (16, Payload::Delimited(packed)) => packed.len() % 8 == 0,

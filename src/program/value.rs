@@ -74,7 +74,7 @@ pub(crate) enum Value {
 }
 
 impl Value {
-    /// A number or a list of numbers, whatever its width.
+    /// A number or a list of numbers, whatever its width. Those that an op holds are read in place, by `Attr::numbers`.
     pub fn into_numbers(self) -> Option<Box<dyn Iterator<Item = Scalar>>> {
         let one = |scalar| Box::new(std::iter::once(scalar));
         Some(match self {
@@ -158,8 +158,8 @@ impl Value {
             AttrType::BLOCKS => Self::Blocks(attr.blocks_idx),
             AttrType::LONGS => Self::Longs(attr.longs),
             AttrType::FLOAT64S => Self::Float64s(attr.float64s),
-            AttrType::VAR => Self::Var(Name(attr.var_name.unwrap_or_default())),
-            AttrType::VARS => Self::Vars(attr.vars_name.into_iter().map(Name).collect()),
+            AttrType::VAR => Self::Var(Name(attr.var_name.unwrap_or_default().into())),
+            AttrType::VARS => Self::Vars(attr.vars_name.into_iter().map(|name| Name(name.into())).collect()),
             AttrType::FLOAT64 => Self::Float64(attr.float64()),
             AttrType::SCALAR => {
                 attr.scalar.as_ref().and_then(Scalar::from_message).map_or(Self::Unknown(attr_type), Self::Scalar)

@@ -2,11 +2,10 @@
 
 use std::fmt;
 
-use bytes::Bytes;
 use foldhash::HashMap;
 use prost::Message;
 
-use super::{DType, Name, proto, wire};
+use super::{DType, Name, Span, proto, wire};
 
 const NAME: u32 = 1;
 const TYPE: u32 = 2;
@@ -34,7 +33,7 @@ impl VarKind {
 
 #[derive(Clone)]
 pub(crate) struct Var {
-    pub(super) encoded: Bytes,
+    pub(super) encoded: Span,
     name: Name,
     traits: Traits,
 }
@@ -43,11 +42,11 @@ pub(crate) struct Var {
 #[derive(Clone, Copy)]
 struct Traits {
     kind: VarKind,
-    dtype: Option<DType>,
+    dtype: DType,
     rank: u32,
     persistable: bool,
-    /// The field that describes the tensor.
-    holder: u8,
+    /// The field that describes the tensor. Without one, the dtype and the rank mean nothing.
+    holder: Option<u8>,
 }
 
 impl Traits {
@@ -58,11 +57,18 @@ impl Traits {
         let holder = if var_type.dense_tensor.is_some() { DENSE_TENSOR } else { TENSOR_ARRAY };
         let dense = var_type.dense_tensor.or(var_type.tensor_array).and_then(|dense| dense.tensor);
         let holder = if dense.is_some() { holder } else { SELECTED_ROWS };
-        let (dtype, rank) = match dense.or(var_type.selected_rows) {
-            Some(tensor) => (Some(DType(tensor.data_type?)), tensor.dims.len() as u32),
-            None => (None, 0),
-        };
-        Some(Self { kind, dtype, rank, persistable, holder })
+        match dense.or(var_type.selected_rows) {
+            Some(tensor) => Some(Self::new(kind, persistable).holding(holder, DType(tensor.data_type?), &tensor.dims)),
+            None => Some(Self::new(kind, persistable)),
+        }
+    }
+
+    fn new(kind: VarKind, persistable: bool) -> Self {
+        Self { kind, dtype: DType::BOOL, rank: 0, persistable, holder: None }
+    }
+
+    fn holding(self, holder: u8, dtype: DType, dims: &[i64]) -> Self {
+        Self { dtype, rank: dims.len() as u32, holder: Some(holder), ..self }
     }
 }
 
@@ -74,25 +80,35 @@ pub(super) struct VarDecoder<'a> {
 
 impl<'a> VarDecoder<'a> {
     /// `encoded` is a part of `file`.
-    pub fn decode(&mut self, file: &Bytes, encoded: &'a [u8]) -> Result<Var, String> {
+    #[inline]
+    pub fn decode(&mut self, file: &Span, encoded: &'a [u8]) -> Result<Var, String> {
         let first = wire::fields(encoded).next().filter(|field| field.number == NAME);
         let split = first.and_then(|field| Some((field.delimited()?, &encoded[field.raw.len()..])));
-        if let Some((name, rest)) = split
-            && let Some(&traits) = self.seen.get(rest)
-        {
-            return Ok(Var { encoded: file.slice_ref(encoded), name: Name(file.slice_ref(name)), traits });
-        }
-        let mut message = proto::VarDesc::decode(file.slice_ref(encoded)).map_err(|error| error.to_string())?;
-        let name = Name(message.name.take().ok_or("a variable has no name")?);
-        let traits = Traits::of(message).ok_or_else(|| format!("variable {name:?} has no type"))?;
+        let (name, traits) = match split.and_then(|(name, rest)| Some((name, *self.seen.get(rest)?))) {
+            Some(known) => known,
+            None => self.decode_anew(encoded, split)?,
+        };
+        Ok(Var { encoded: file.part(encoded), name: Name(file.part(name)), traits })
+    }
+
+    /// `split` is the name that it starts with, and the rest.
+    fn decode_anew(
+        &mut self,
+        encoded: &'a [u8],
+        split: Option<(&[u8], &'a [u8])>,
+    ) -> Result<(&'a [u8], Traits), String> {
+        let message = proto::VarDesc::decode(encoded).map_err(|error| error.to_string())?;
+        let name = wire::children(encoded, NAME).last().ok_or("a variable has no name")?;
+        let fault = |what: &str| format!("variable {:?} has {what}", Name::from(name));
+        let traits = Traits::of(message).ok_or_else(|| fault("no type"))?;
         if traits.rank as usize > super::MAX_RANK {
-            return Err(format!("variable {name:?} has more than {} dimensions, which is the limit", super::MAX_RANK));
+            return Err(fault(&format!("more than {} dimensions, which is the limit", super::MAX_RANK)));
         }
         // A second name would overrule the first.
-        if let Some((_, rest)) = split.filter(|(first, _)| std::ptr::eq(*first, name.as_bytes())) {
+        if let Some((_, rest)) = split.filter(|(first, _)| std::ptr::eq(*first, name)) {
             self.seen.insert(rest, traits);
         }
-        Ok(Var { encoded: file.slice_ref(encoded), name, traits })
+        Ok((name, traits))
     }
 }
 
@@ -128,9 +144,9 @@ impl VarType<'_> {
     }
 
     /// `encoded` is what `put` wrote.
-    pub(super) fn into_var(self, name: Name, encoded: Bytes) -> Var {
-        let (dtype, rank) = self.tensor.map_or((None, 0), |(dtype, dims)| (Some(dtype), dims.len() as u32));
-        let traits = Traits { kind: self.kind, dtype, rank, persistable: self.is_persistable, holder: self.holder() };
+    pub(super) fn into_var(self, name: Name, encoded: Span) -> Var {
+        let bare = Traits::new(self.kind, self.is_persistable);
+        let traits = self.tensor.map_or(bare, |(dtype, dims)| bare.holding(self.holder(), dtype, dims));
         Var { encoded, name, traits }
     }
 }
@@ -161,7 +177,7 @@ impl Var {
     }
 
     pub fn dtype(&self) -> Option<DType> {
-        self.traits.dtype
+        self.traits.holder.map(|_| self.traits.dtype)
     }
 
     pub fn rank(&self) -> usize {
@@ -173,12 +189,12 @@ impl Var {
     }
 
     fn var_type(&self) -> proto::VarType {
-        proto::VarDesc::decode(self.encoded.clone()).ok().and_then(|message| message.r#type).unwrap_or_default()
+        proto::VarDesc::decode(&self.encoded[..]).ok().and_then(|message| message.r#type).unwrap_or_default()
     }
 
     /// The declared sizes, read in place. Protobuf merges the occurrences of a message, so their lists are joined.
     pub fn sizes(&self) -> impl Iterator<Item = i64> {
-        let holder = self.traits.holder;
+        let holder = self.traits.holder.unwrap_or(SELECTED_ROWS);
         let holders = wire::children(&self.encoded, TYPE).flat_map(move |it| wire::children(it, holder.into()));
         let tensors = holders.flat_map(move |it| {
             let (own, inner) = if holder == SELECTED_ROWS { (Some(it), &[][..]) } else { (None, it) };
@@ -200,7 +216,7 @@ impl Var {
             Some(proto::TensorDesc { data_type: Some(dtype.0), dims: dims.to_vec() });
         let encoded = wire::splice(&self.encoded, TYPE, |_| true, &[&var_type.encode_to_vec()]).into();
         let holder = if is_array { TENSOR_ARRAY } else { DENSE_TENSOR };
-        Self { encoded, traits: Traits { dtype: Some(dtype), rank: dims.len() as u32, holder, ..self.traits }, ..self }
+        Self { encoded, traits: self.traits.holding(holder, dtype, dims), ..self }
     }
 
     /// Of two values for one field, protobuf keeps the later.

@@ -176,24 +176,38 @@ pub(super) enum Width {
 
 /// The bits of each number in a repeated field, whether packed or not.
 #[inline]
-pub(super) fn numbers(message: &[u8], number: u32, width: Width) -> impl Iterator<Item = u64> {
-    let (mut fields, mut packed) = (fields(message), &[][..]);
-    std::iter::from_fn(move || {
-        while packed.is_empty() {
-            let field = fields.find(|field| field.number == number)?;
-            packed = match field.payload {
+pub(super) fn numbers(message: &[u8], number: u32, width: Width) -> Numbers<'_> {
+    Numbers { rest: message, packed: &[], number, width }
+}
+
+pub(super) struct Numbers<'a> {
+    rest: &'a [u8],
+    packed: &'a [u8],
+    number: u32,
+    width: Width,
+}
+
+impl Iterator for Numbers<'_> {
+    type Item = u64;
+
+    #[inline]
+    fn next(&mut self) -> Option<u64> {
+        while self.packed.is_empty() {
+            let field = take_field(&mut self.rest)?;
+            self.packed = match field.payload {
+                _ if field.number != self.number => continue,
                 Payload::Varint(value) => return Some(value),
                 Payload::Fixed32 => &field.raw[field.raw.len() - 4..],
                 Payload::Fixed64 => &field.raw[field.raw.len() - 8..],
                 Payload::Delimited(bytes) => bytes,
             };
         }
-        match width {
-            Width::Varint => take_varint(&mut packed),
-            Width::Fixed32 => Some(u32::from_le_bytes(packed.split_off(..4)?.try_into().ok()?).into()),
-            Width::Fixed64 => Some(u64::from_le_bytes(packed.split_off(..8)?.try_into().ok()?)),
+        match self.width {
+            Width::Varint => take_varint(&mut self.packed),
+            Width::Fixed32 => Some(u32::from_le_bytes(self.packed.split_off(..4)?.try_into().ok()?).into()),
+            Width::Fixed64 => Some(u64::from_le_bytes(self.packed.split_off(..8)?.try_into().ok()?)),
         }
-    })
+    }
 }
 
 #[inline]
@@ -259,6 +273,7 @@ pub(super) fn put_child(out: &mut Vec<u8>, number: u32, payload: &[u8]) {
 }
 
 /// The size of a string or message field whose number is below 16.
+#[inline]
 pub(super) fn child_size(length: usize) -> usize {
     1 + prost::length_delimiter_len(length) + length
 }

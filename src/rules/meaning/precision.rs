@@ -70,8 +70,7 @@ pub fn has_widened(kind: &str, attr: &[u8]) -> bool {
 }
 
 fn is_too_fine(site: &Site, op: &Op) -> bool {
-    let mut numbers =
-        op.attrs().filter(|attr| has_widened(op.kind(), attr.name)).filter_map(|it| it.value().into_numbers()?.next());
+    let mut numbers = op.attrs().filter(|attr| has_widened(op.kind(), attr.name)).filter_map(|it| it.numbers()?.next());
     site.dtype_in(op, "X").is_some_and(|dtype| numbers.any(|number| !number.survives_float32(dtype)))
 }
 

@@ -2,7 +2,7 @@
 
 use crate::{
     engine::{Site, Term, has_any, is_set},
-    program::{AttrType, Op, Scalar, Value},
+    program::{AttrType, Op, Value},
     target::Release,
 };
 
@@ -24,17 +24,16 @@ struct Axis {
 impl Axis {
     fn all(site: &Site, op: &Op) -> Vec<Self> {
         let is_channel_last = op.text("data_layout").is_some_and(|layout| layout.ends_with('C'));
-        let factors =
-            op.value("scale").filter(|_| !has_any(op, &["OutSize", "SizeTensor"])).and_then(Value::into_numbers);
+        let factors = op.reals("scale").filter(|_| !has_any(op, &["OutSize", "SizeTensor"]));
         let sides = site.dims_in(op, "X").into_iter().skip(if is_channel_last { 1 } else { 2 });
-        let axis = |(factor, side): (Scalar, i64)| Self {
-            factor: factor.to_f64(),
+        let axis = |(factor, side)| Self {
+            factor,
             side,
             steps_by_factor: !is_set(op, "align_corners"),
             takes_nearest: op.kind() == "nearest_interp_v2",
             is_float64: site.release() < Release::V3_3,
         };
-        factors.into_iter().flatten().zip(sides).map(axis).collect()
+        factors.zip(sides).map(axis).collect()
     }
 
     /// Whether `other`, in the other width, resizes as the factor does.

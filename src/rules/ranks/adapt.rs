@@ -22,9 +22,10 @@ const INDIFFERENT: &[&str] = &[
     "sigmoid_cross_entropy_with_logits", "softmax", "sum", "tile", "top_k_v2", "unique", "where", "write_to_array",
 ];
 
-/// In a plain program, only the value that a `set_value` holds can be 0-D.
+/// Of a plain op, only what its attributes make or name can be 0-D.
 pub(super) fn may_be_needed(site: &Site, op: &Op) -> bool {
-    site.pads_scalars && (!site.is_plain() || op.is_stand_in || constant::OPS.contains(&op.kind()))
+    let makes_one = ops::is_creator(op.kind()) || constant::OPS.contains(&op.kind());
+    site.pads_scalars && (makes_one || variable_attrs(op).next().is_some() || !site.is_plain(op))
 }
 
 pub(super) fn repair(site: &mut Site, op: &Op) -> Step {

@@ -23,7 +23,8 @@ pub static RULE: Rule = Rule {
 
 pub(super) const ROWS: &[&[Pattern]] =
     &[&[Pattern::check(&RULE, On::Where(|route, _| route.target.release() < Release::V2_5), &[], adapt::repair)
-        .when(adapt::may_be_needed)
+        .when(|site, _| site.pads_scalars)
+        .on_forms(adapt::may_be_needed)
         .proof("sweep/one_hot_0d_262")]];
 
 /// Decides whether 0-D tensors become `[1]`, before any op is looked at.

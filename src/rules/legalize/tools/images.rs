@@ -219,8 +219,8 @@ fn may_start_in_padding(site: &Site, op: &Op) -> bool {
 /// The factors of a resize that is given by factors.
 fn scales(op: &Op) -> Vec<f32> {
     let is_sized = has_any(op, &["OutSize", "SizeTensor"]);
-    let numbers = op.value("scale").and_then(|scale| scale.into_numbers()).into_iter().flatten();
-    let factors: Vec<_> = numbers.map(|factor| factor.to_f32()).filter(|factor| *factor > 0.0 && !is_sized).collect();
+    let factors: Vec<_> =
+        op.reals("scale").map(|factor| factor as f32).filter(|factor| *factor > 0.0 && !is_sized).collect();
     if factors.len() == 1 { factors.repeat(2) } else { factors }
 }
 
