@@ -4,6 +4,7 @@ mod check;
 mod evidence;
 mod explain;
 mod format;
+mod heap;
 mod input;
 mod inspect;
 mod manual;
@@ -84,8 +85,9 @@ fn unknown_command() -> Option<clap::Error> {
 
 pub fn run() -> ExitCode {
     let cli = Cli::try_parse().unwrap_or_else(|error| unknown_command().unwrap_or(error).exit());
-    if cli.command.is_some() {
-        signals::tidy_up_when_stopped();
+    match cli.command {
+        Some(_) => signals::tidy_up_when_stopped(),
+        None => heap::use_huge_pages(),
     }
     let result = match cli.command {
         None => migrate::run(&cli.migration),

@@ -109,7 +109,7 @@ impl<'a> Graph<'a> {
 
     /// A new variable is there to be written once and read.
     pub fn usage(&self, name: &[u8]) -> Use<'a> {
-        let mut usage = self.uses.get_or_init(|| Uses::of(self.program)).get(name);
+        let mut usage = self.uses.get_or_init(|| Uses::of(self.program, self.wiring())).get(name);
         if self.latest.get(name).is_some_and(|at| self.declarations[*at].is_new) {
             (usage.writes, usage.is_read) = (1, true);
         }

@@ -1,14 +1,22 @@
 //! Which ops write and read each variable of a program.
 
+use std::rc::Rc;
+
 use foldhash::HashMap;
 
+use super::wiring::{Argument, Wired, Wiring};
 use crate::{
     ops::runs_a_block,
     program::{Op, Program},
 };
 
 /// Names are taken as global. Two variables that share one look like a variable written twice, of which less is known.
-pub(super) struct Uses<'a>(HashMap<&'a [u8], Use<'a>>);
+pub(super) struct Uses<'a> {
+    wiring: Rc<Wiring>,
+    /// For the names that the main block declares, by the number of that variable.
+    outermost: Vec<Use<'a>>,
+    others: HashMap<&'a [u8], Use<'a>>,
+}
 
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Use<'a> {
@@ -28,28 +36,47 @@ impl<'a> Use<'a> {
 }
 
 impl<'a> Uses<'a> {
-    pub fn of(program: &'a Program) -> Self {
-        let mut uses = HashMap::<_, Use>::default();
+    pub fn of(program: &'a Program, wiring: Rc<Wiring>) -> Self {
+        let outermost = vec![Use::default(); program.blocks[0].vars().len()];
+        let mut uses = Self { wiring: wiring.clone(), outermost, others: HashMap::default() };
         for var in program.blocks.iter().flat_map(|block| block.vars()).filter(|var| var.is_persistable()) {
-            uses.entry(var.name().as_bytes()).or_default().writes = 1;
+            uses.entry(var.name().as_bytes()).writes = 1;
         }
-        for op in program.ops() {
-            for name in op.reads() {
-                let it = uses.entry(name).or_default();
+        for Wired { op, reads, writes, .. } in wiring.all_ops(program) {
+            uses.update(reads, op.reads(), |it| {
                 (it.is_read, it.is_fetched) = (true, it.is_fetched || op.kind() == "fetch");
-            }
-            for name in op.writes() {
-                let it = uses.entry(name).or_default();
+            });
+            let is_writer = !runs_a_block(op.kind());
+            uses.update(writes, op.writes(), |it| {
                 it.leaves_a_branch |= op.kind() == "conditional_block";
-                if !runs_a_block(op.kind()) {
+                if is_writer {
                     (it.writes, it.first_writer) = (it.writes + 1, it.first_writer.or(Some(op)));
                 }
-            }
+            });
         }
-        Self(uses)
+        uses
+    }
+
+    /// `names` are those of `arguments`, and are read only if some are not of the main block.
+    fn update(&mut self, arguments: &[Argument], names: impl Iterator<Item = &'a [u8]>, change: impl Fn(&mut Use<'a>)) {
+        let numbers = arguments.iter().map(|argument| argument.number());
+        match numbers.clone().all(|number| number.is_some_and(|number| number < self.outermost.len())) {
+            true => numbers.flatten().for_each(|number| change(&mut self.outermost[number])),
+            false => names.for_each(|name| change(self.entry(name))),
+        }
+    }
+
+    fn entry(&mut self, name: &'a [u8]) -> &mut Use<'a> {
+        match self.wiring.variables.find(0, name) {
+            Some(found) => &mut self.outermost[found.number],
+            None => self.others.entry(name).or_default(),
+        }
     }
 
     pub fn get(&self, name: &[u8]) -> Use<'a> {
-        self.0.get(name).copied().unwrap_or_default()
+        match self.wiring.variables.find(0, name) {
+            Some(found) => self.outermost[found.number],
+            None => self.others.get(name).copied().unwrap_or_default(),
+        }
     }
 }

@@ -106,7 +106,10 @@ impl Entry {
     }
 
     fn all() -> impl Iterator<Item = (&'static str, &'static Self)> {
-        FAMILIES.into_iter().flatten().flat_map(|entry| entry.kinds.split(' ').map(move |kind| (kind, entry)))
+        FAMILIES
+            .into_iter()
+            .flatten()
+            .flat_map(|entry| entry.kinds.split_ascii_whitespace().map(move |kind| (kind, entry)))
     }
 
     fn of(kind: &str) -> Option<&'static Self> {

@@ -5,7 +5,6 @@
 
 use std::borrow::Cow;
 
-use foldhash::HashMap;
 use serde::{Deserialize, de::IgnoredAny};
 
 /// The error is the cause, without a position.
@@ -104,10 +103,25 @@ impl<'a> Cursor<'a> {
         self.parse().map(|IgnoredAny| ())
     }
 
+    /// Takes `text` if it comes next just so.
+    #[inline(always)]
+    pub fn takes(&mut self, text: &str) -> bool {
+        let is_next = self.text.as_bytes()[self.offset..].starts_with(text.as_bytes());
+        self.offset += if is_next { text.len() } else { 0 };
+        is_next
+    }
+
+    #[inline]
     pub fn int(&mut self) -> Parsed<i64> {
-        let text = self.skip()?;
-        let plain = text.starts_with(|first| matches!(first, '1'..='9')).then(|| text.parse().ok()).flatten();
-        plain.map_or_else(|| parse(text), Ok)
+        let rest = self.peek();
+        let digits = rest.iter().take(18).take_while(|byte| byte.is_ascii_digit()).count();
+        match rest.split_at(digits) {
+            (number @ ([b'0'] | [b'1'..=b'9', ..]), [b',' | b']' | b'}', ..]) => {
+                self.offset += digits;
+                Ok(number.iter().fold(0, |sum, digit| 10 * sum + i64::from(digit - b'0')))
+            }
+            _ => self.parse(),
+        }
     }
 
     /// The bytes of a string, which are UTF-8.
@@ -143,6 +157,7 @@ impl<'a> Cursor<'a> {
 }
 
 /// The reading of one object.
+#[derive(Clone, Copy)]
 pub(super) struct Fields {
     /// The wanted keys. So many of the first are required.
     keys: &'static [&'static str],
@@ -161,16 +176,38 @@ impl Fields {
     }
 
     /// Moves to the value of the next wanted key, past the others.
-    #[inline]
+    #[inline(always)]
     pub fn next(&mut self, cursor: &mut Cursor) -> Parsed<Option<&'static str>> {
+        // Paddle writes no spaces and no escapes, so a key can be compared where it stands.
+        match (self.is_first, &cursor.text.as_bytes()[cursor.offset..]) {
+            (true, [b'{', b'"', rest @ ..]) | (false, [b',', b'"', rest @ ..]) => {
+                for (at, key) in self.keys.iter().enumerate() {
+                    if matches!(rest.strip_prefix(key.as_bytes()), Some([b'"', b':', ..])) && self.seen & 1 << at == 0 {
+                        (self.seen, self.is_first) = (self.seen | 1 << at, false);
+                        cursor.offset += key.len() + 4;
+                        return Ok(Some(key));
+                    }
+                }
+            }
+            (false, [b'}', ..]) if self.seen.trailing_ones() as usize >= self.required => {
+                cursor.offset += 1;
+                return Ok(None);
+            }
+            _ => {}
+        }
+        // Working on a copy leaves the keys a constant to the compiler.
+        let mut fields = *self;
+        let key = fields.search(cursor);
+        (self.seen, self.is_first) = (fields.seen, fields.is_first);
+        key
+    }
+
+    #[inline(never)]
+    fn search(&mut self, cursor: &mut Cursor) -> Parsed<Option<&'static str>> {
         while cursor.has_next(std::mem::take(&mut self.is_first), b'{', b'}')? {
             let key = cursor.string()?;
             cursor.expect(b':')?;
-            match self
-                .keys
-                .iter()
-                .position(|wanted| wanted.len() == key.len() && wanted.bytes().zip(&*key).all(|(a, b)| a == *b))
-            {
+            match self.keys.iter().position(|wanted| wanted.as_bytes() == &*key) {
                 Some(at) if self.seen & 1 << at != 0 => return Err(format!("duplicate field `{}`", self.keys[at])),
                 Some(at) => {
                     self.seen |= 1 << at;
@@ -188,8 +225,9 @@ impl Fields {
 
 /// What texts were parsed to.
 pub(super) struct Cache<'a, T> {
-    places: HashMap<&'a str, usize>,
     entries: Vec<(&'a str, T)>,
+    /// The places of the entries, in the order of their texts.
+    sorted: Vec<u16>,
     /// The entry that was asked for last, and for each entry the one that followed it last.
     last: usize,
     followers: Vec<usize>,
@@ -197,7 +235,7 @@ pub(super) struct Cache<'a, T> {
 
 impl<T> Default for Cache<'_, T> {
     fn default() -> Self {
-        Self { places: HashMap::default(), entries: Vec::new(), last: 0, followers: Vec::new() }
+        Self { entries: Vec::new(), sorted: Vec::new(), last: 0, followers: Vec::new() }
     }
 }
 
@@ -207,26 +245,31 @@ impl<'a, T: Clone> Cache<'a, T> {
     const MOST: usize = 4096;
 
     pub fn read(&mut self, cursor: &mut Cursor<'a>, parse: impl FnOnce(&'a str) -> Parsed<T>) -> Parsed<T> {
-        // Values tend to come in the same order again, and a right guess spares the search for the end.
-        if let Some(&guess) = self.followers.get(self.last)
-            && cursor.peek().starts_with(self.entries[guess].0.as_bytes())
-        {
-            (cursor.offset, self.last) = (cursor.offset + self.entries[guess].0.len(), guess);
-            return Ok(self.entries[guess].1.clone());
-        }
-        let text = cursor.skip()?;
-        // A number may be the start of a longer one.
-        let is_kept = text.len() <= Self::LONGEST && text.ends_with([']', '}']);
-        let place = match is_kept.then(|| self.places.get(text)) {
-            Some(Some(place)) => *place,
-            Some(None) if self.entries.len() < Self::MOST => {
-                let place = self.entries.len();
-                self.entries.push((text, parse(text)?));
-                self.followers.push(place);
-                self.places.insert(text, place);
+        // No list or object is the start of another, so a known one is found without a search for its end.
+        let rest = cursor.peek();
+        let order = |place: usize| {
+            let known = self.entries[place].0.as_bytes();
+            known.cmp(&rest[..known.len().min(rest.len())])
+        };
+        // Values tend to come in the same order again.
+        let guess = self.followers.get(self.last).copied().filter(|guess| order(*guess).is_eq());
+        let search = || self.sorted.binary_search_by(|place| order((*place).into())).map(|at| self.sorted[at].into());
+        let place = match guess.map_or_else(search, Ok) {
+            Ok(place) => {
+                cursor.offset += self.entries[place].0.len();
                 place
             }
-            _ => return parse(text),
+            Err(at) => {
+                let (text, place) = (cursor.skip()?, self.entries.len());
+                // A number may be the start of a longer one.
+                if text.len() > Self::LONGEST || place >= Self::MOST || !text.starts_with(['[', '{']) {
+                    return parse(text);
+                }
+                self.entries.push((text, parse(text)?));
+                self.followers.push(place);
+                self.sorted.insert(at, place as u16);
+                place
+            }
         };
         self.followers[std::mem::replace(&mut self.last, place)] = place;
         Ok(self.entries[place].1.clone())

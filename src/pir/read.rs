@@ -85,12 +85,18 @@ struct Reader<'a> {
 }
 
 impl<'a> Reader<'a> {
-    fn list<T, L: FromIterator<T>>(&mut self, mut item: impl FnMut(&mut Self, usize) -> Parsed<T>) -> Parsed<L> {
-        let next = |index| self.cursor.has_item(index).and_then(|has| has.then(|| item(self, index)).transpose());
-        (0..).map(next).map_while(Result::transpose).collect()
+    #[inline(always)]
+    fn list<T, L: Default + Extend<T>>(&mut self, mut item: impl FnMut(&mut Self, usize) -> Parsed<T>) -> Parsed<L> {
+        let (mut items, mut count) = (L::default(), 0);
+        while self.cursor.has_item(count)? {
+            items.extend([item(self, count)?]);
+            count += 1;
+        }
+        Ok(items)
     }
 
     /// The one field of an object that is wanted.
+    #[inline(always)]
     fn field<T: Default>(&mut self, key: &'static [&str; 1], read: impl Fn(&mut Self) -> Parsed<T>) -> Parsed<T> {
         let (mut fields, mut value) = (Fields::new(key, 1), T::default());
         while fields.next(&mut self.cursor)?.is_some() {
@@ -252,8 +258,8 @@ impl<'a> Reader<'a> {
         if position >= MAX_OP_FIELDS {
             return Err(format!("the op has more than {MAX_OP_FIELDS} attributes, which is the limit"));
         }
-        self.known_attrs
-            .read(&mut self.cursor, |text| parse(text).map(|wire::Attr { name, data }| (name.into(), data).into()))
+        let any = |text| parse(text).map(|wire::Attr { name, data }| (name.into(), data));
+        self.known_attrs.read(&mut self.cursor, |text| text_attr(text).map_or_else(|| any(text), Ok).map(Arc::new))
     }
 
     /// The op `p` has a shorter form than the others. Its name is the last attribute, and its first flag says whether
@@ -264,7 +270,7 @@ impl<'a> Reader<'a> {
             match key {
                 "#" => _ = self.cursor.string()?,
                 "O" => op.results = smallvec![self.define()?],
-                "A" => name = self.cursor.parse::<Vec<Data>>()?.pop(),
+                "A" => name = self.last_item()?,
                 "OA" => {
                     flag = self
                         .known_weights
@@ -279,6 +285,19 @@ impl<'a> Reader<'a> {
         self.note_omitted(&fields, "weight", "OA", if op.is_persistable { "[1,1,0]" } else { "[0,1,0]" });
         op.attrs = smallvec![("name".into(), name).into()];
         Ok(())
+    }
+
+    fn last_item(&mut self) -> Parsed<Option<Data>> {
+        // Paddle writes three flags and the name.
+        let mut ahead = self.cursor.clone();
+        if ahead.takes("[")
+            && (0..3).all(|_| ahead.takes("0,") || ahead.takes("1,"))
+            && let Some(text) = string(&mut ahead).filter(|_| ahead.takes("]"))
+        {
+            self.cursor = ahead;
+            return Ok(Some(Data::Text(text)));
+        }
+        self.cursor.parse::<Vec<Data>>().map(|mut items| items.pop())
     }
 
     /// Comes after reading, since the keys of a block or an op may stand in any order.
@@ -299,6 +318,18 @@ impl<'a> Reader<'a> {
         }
         Ok(())
     }
+}
+
+fn string(cursor: &mut Cursor) -> Option<String> {
+    String::from_utf8(cursor.string().ok()?.into_owned()).ok()
+}
+
+/// A text attribute just as Paddle writes it. Most ops have one that no other has: the layer that they came from.
+fn text_attr(text: &str) -> Option<(Cow<'static, str>, Data)> {
+    let mut cursor = Cursor::new(text);
+    let mut after = |lead| cursor.takes(lead).then(|| string(&mut cursor)).flatten();
+    let (value, name) = (after(r##"{"AT":{"#":"0.a_str","D":"##)?, after(r#"},"N":"#)?);
+    (cursor.peek() == b"}").then(|| (name.into(), Data::Text(value)))
 }
 
 fn is_true(data: &Data) -> bool {

@@ -32,7 +32,7 @@ impl Form {
         let [releases, operands, attrs, results, kernels] = tsv::columns(row);
         let marked = |word: &'static str| word.split_at(word.find(['*', '?', '=']).unwrap_or(word.len()));
         let [operands, results] = [operands, results].map(|it| it.split_ascii_whitespace().map(marked).collect());
-        let attrs = attrs.split_ascii_whitespace().filter_map(|word| word.split_once(':')).collect();
+        let attrs = attrs.split_ascii_whitespace().filter_map(|word| tsv::cut(word, b':')).collect();
         Self { releases, operands, results, attrs, kernels }
     }
 }

@@ -75,10 +75,10 @@ impl<'a> Attr<'a> {
                 Value::Scalar(scalar) => Numbers::One(Some(scalar)),
                 _ => return None,
             },
-            AttrType::SCALARS => {
-                let (head, reals) = Scalar::split_reals(self.encoded);
-                Numbers::Scalars(wire::children(head, SCALARS), reals.iter())
-            }
+            AttrType::SCALARS => match Scalar::split_reals(self.encoded) {
+                (all, []) => Numbers::Scalars(wire::children(all, SCALARS)),
+                (_, reals) => Numbers::Reals(reals.iter()),
+            },
             _ => return None,
         })
     }
@@ -97,37 +97,30 @@ enum Numbers<'a> {
     One(Option<Scalar>),
     /// The bits of each number, and what they stand for.
     List(wire::Numbers<'a>, fn(u64) -> Scalar),
-    /// Scalars of any kind, and then the reals that the list ends in.
-    Scalars(wire::Children<'a>, slice::Iter<'a, EncodedReal>),
+    Scalars(wire::Children<'a>),
+    /// Scalars that are all reals of one size.
+    Reals(slice::Iter<'a, EncodedReal>),
 }
 
 impl Iterator for Numbers<'_> {
     type Item = Scalar;
 
-    #[inline]
+    #[inline(always)]
     fn next(&mut self) -> Option<Scalar> {
         match self {
             Self::One(number) => number.take(),
             Self::List(bits, scalar) => bits.next().map(scalar),
-            Self::Scalars(any, reals) => any.find_map(Scalar::decode).or_else(|| reals.next().map(Scalar::of_real)),
+            Self::Scalars(scalars) => scalars.find_map(Scalar::decode),
+            Self::Reals(reals) => reals.next().map(Scalar::of_real),
         }
     }
 
     fn count(self) -> usize {
         match self {
-            Self::Scalars(any, reals) => any.count() + reals.len(),
-            _ => self.fold(0, |count, _| count + 1),
-        }
-    }
-
-    #[inline]
-    fn fold<B, F: FnMut(B, Scalar) -> B>(self, start: B, step: F) -> B {
-        match self {
-            Self::One(number) => number.into_iter().fold(start, step),
-            Self::List(bits, scalar) => bits.map(scalar).fold(start, step),
-            Self::Scalars(any, reals) => {
-                any.filter_map(Scalar::decode).chain(reals.map(Scalar::of_real)).fold(start, step)
-            }
+            Self::One(number) => number.iter().len(),
+            Self::List(bits, _) => bits.count(),
+            Self::Scalars(scalars) => scalars.count(),
+            Self::Reals(reals) => reals.len(),
         }
     }
 }

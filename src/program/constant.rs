@@ -59,7 +59,9 @@ impl<'a> Constant<'a> {
 
     /// The values as stored. A kernel casts each to `dtype`.
     pub fn values(self) -> impl Iterator<Item = Scalar> + 'a {
-        self.held().into_iter().flatten()
+        // `flatten` would ask in each step whether a further list follows.
+        let mut held = self.held();
+        std::iter::from_fn(move || held.as_mut()?.next())
     }
 
     /// Whether the kernel would read past the values that the op holds.

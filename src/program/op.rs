@@ -125,18 +125,23 @@ impl Op {
     /// Appends `reads` and then `writes` to `names`, and returns how many there are of each.
     #[inline]
     pub fn list_arguments<'a>(&'a self, names: &mut Vec<&'a [u8]>) -> [usize; 2] {
-        let slots = self.slot_fields();
-        let mut list = |side| {
-            let start = names.len();
-            for slot in wire::children(slots, side) {
-                match lone_argument(slot) {
-                    Some((_, argument)) => names.push(argument),
-                    None => names.extend(wire::children(slot, ARGUMENTS)),
-                }
+        let (start, mut reads_end) = (names.len(), names.len());
+        for field in wire::fields(self.slot_fields()) {
+            let (INPUTS | OUTPUTS, Some(slot)) = (field.number, field.delimited()) else { continue };
+            let before = names.len();
+            match lone_argument(slot) {
+                Some((_, argument)) => names.push(argument),
+                None => names.extend(wire::children(slot, ARGUMENTS)),
             }
-            names.len() - start
-        };
-        [list(INPUTS), list(OUTPUTS)]
+            if field.number == INPUTS {
+                // Paddle writes the inputs first, and then nothing moves.
+                if reads_end < before {
+                    names[reads_end..].rotate_left(before - reads_end);
+                }
+                reads_end += names.len() - before;
+            }
+        }
+        [reads_end - start, names.len() - reads_end]
     }
 
     pub fn attrs(&self) -> impl Iterator<Item = Attr<'_>> {

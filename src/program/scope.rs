@@ -61,6 +61,7 @@ impl Scope {
                 *guess = self.positions.find(*hash, |_| true).map(|position| *position as usize);
             }
             let name_at = |position: usize| self.vars[position].name().as_bytes();
+            // Reading its first byte brings each name into the cache.
             guesses
                 .iter()
                 .zip(&mut starts)

@@ -91,6 +91,9 @@ proptest! {
         let read = main_block(ops.iter().map(|op| child(4, op)));
         for (op, encoded) in read.ops().zip(ops) {
             prop_assert_eq!(op.to_string(), Op::of(encoded.into(), "relu".into()).to_string());
+            let mut names = Vec::new();
+            prop_assert_eq!(op.list_arguments(&mut names), [op.reads().count(), op.writes().count()]);
+            prop_assert_eq!(names, Vec::from_iter(op.reads().chain(op.writes())));
         }
     }
 

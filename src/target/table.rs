@@ -54,7 +54,7 @@ impl Schema {
     fn parse(columns: &'static str) -> Self {
         let is_declared = !columns.starts_with('-');
         let mut columns = columns.split('\t');
-        let mut column = || columns.next().unwrap_or_default().split(' ').filter(|word| !matches!(*word, "" | "-"));
+        let mut column = || columns.next().unwrap_or_default().split_ascii_whitespace().filter(|word| *word != "-");
         let slot = |word: &'static str| SlotSchema {
             name: word.trim_end_matches(['*', '?']),
             is_optional: word.ends_with('?'),
@@ -64,7 +64,7 @@ impl Schema {
             inputs: column().map(slot).collect(),
             outputs: column().map(slot).collect(),
             attrs: column().filter_map(AttrSchema::parse).collect(),
-            extras: column().filter_map(|word| word.split_once('=')).map(|(name, json)| (name, parse(json))).collect(),
+            extras: column().filter_map(|word| tsv::cut(word, b'=')).map(|(name, json)| (name, parse(json))).collect(),
             cpu_kernels: column().filter_map(DType::named).collect(),
             gpu_kernels: column().filter_map(DType::named).collect(),
         }
@@ -99,8 +99,8 @@ impl Schema {
 
 impl AttrSchema {
     fn parse(word: &'static str) -> Option<Self> {
-        let (declaration, default) = word.split_once('=').map_or((word, None), |(left, json)| (left, parse(json)));
-        let (name, attr_type) = declaration.split_once(':')?;
+        let (declaration, default) = tsv::cut(word, b'=').map_or((word, None), |(left, json)| (left, parse(json)));
+        let (name, attr_type) = tsv::cut(declaration, b':')?;
         let takes_tensor = attr_type.ends_with('@');
         let attr_type = AttrType::named(attr_type.trim_end_matches('@'))?;
         Some(Self { name, attr_type, takes_tensor, default: default.and_then(|value| value.rounded_to(attr_type)) })

@@ -6,13 +6,19 @@ use foldhash::fast::FixedState;
 
 /// The first column of each row, and the rest of its line.
 pub(crate) fn rows(text: &'static str) -> impl Iterator<Item = (&'static str, &'static str)> {
-    text.lines().filter(|line| !line.starts_with('#')).map(|line| line.split_once('\t').unwrap_or((line, "")))
+    text.lines().filter(|line| !line.starts_with('#')).map(|line| cut(line, b'\t').unwrap_or((line, "")))
 }
 
 /// A column that the line lacks is empty.
 pub(crate) fn columns<const N: usize>(line: &'static str) -> [&'static str; N] {
     let mut columns = line.split('\t');
     std::array::from_fn(|_| columns.next().unwrap_or_default())
+}
+
+/// `split_once` for a word, in which a plain search is over before that of `str` has begun.
+pub(crate) fn cut(word: &str, mark: u8) -> Option<(&str, &str)> {
+    let at = word.bytes().position(|byte| byte == mark)?;
+    Some((word.get(..at)?, word.get(at + 1..)?))
 }
 
 /// A table that is sorted by its first column. A model uses a few dozen of the thousand rows, so the text is searched

@@ -28,7 +28,7 @@ pub(in crate::pir) struct Row {
 }
 
 fn pairs(column: &'static str) -> impl Iterator<Item = (&'static str, &'static str)> {
-    column.split_ascii_whitespace().filter_map(|word| word.split_once('=')).filter(|(_, word)| *word != "_")
+    column.split_ascii_whitespace().filter_map(|word| tsv::cut(word, b'=')).filter(|(_, word)| *word != "_")
 }
 
 impl Row {
@@ -83,14 +83,15 @@ pub(in crate::pir) struct Destination {
 
 impl Destination {
     pub fn parse(word: &'static str) -> Option<Self> {
-        let (attr, slots) = word.split_once('|').unwrap_or((word, ""));
-        let (name, of_type) = attr.split_once(':')?;
+        let (attr, slots) = tsv::cut(word, b'|').unwrap_or((word, ""));
+        let (name, of_type) = tsv::cut(attr, b':')?;
+        let slots = || slots.split(['|']);
         Some(Self {
             name,
             of_type: of_type.trim_end_matches('@'),
             takes_tensor: of_type.ends_with('@'),
-            list_slot: slots.split('|').find_map(|slot| slot.strip_suffix('*')),
-            whole_slot: slots.split('|').find(|slot| !slot.is_empty() && !slot.ends_with('*')),
+            list_slot: slots().find_map(|slot| slot.strip_suffix('*')),
+            whole_slot: slots().find(|slot| !slot.is_empty() && !slot.ends_with('*')),
         })
     }
 

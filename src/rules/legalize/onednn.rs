@@ -2,7 +2,7 @@
 
 use crate::{
     engine::{On, Pattern, Route, Site, Term, data, data_slot, has_any, is_set, list, result, says},
-    program::{DType, Name, Op, Scalar, Value},
+    program::{DType, Name, Op},
     report::Rule,
     target::{Behaviour, Release},
 };
@@ -94,8 +94,7 @@ fn widen(site: &mut Site, op: &Op) -> Term {
 }
 
 fn factors(op: &Op) -> Vec<f64> {
-    let factors = op.value("scale").filter(|_| !has_any(op, &["OutSize", "SizeTensor", "Scale"]));
-    factors.and_then(Value::into_numbers).into_iter().flatten().map(Scalar::to_f64).collect()
+    op.reals("scale").filter(|_| !has_any(op, &["OutSize", "SizeTensor", "Scale"])).collect()
 }
 
 /// oneDNN samples by the ratio of the two sizes, which is the factor only when that leaves no fraction.
