@@ -52,7 +52,7 @@ impl Options {
     }
 
     pub(crate) fn route(&self, producer: Producer, target: Target) -> Route {
-        Route { producer, target, has_onednn: !self.lacks_onednn }
+        Route { producer, target, has_onednn: !self.lacks_onednn, is_json: false }
     }
 
     pub(crate) fn allows(&self, rule: &Rule) -> bool {

@@ -25,7 +25,7 @@ pub(crate) static UNKNOWN_PRODUCER: Rule = Rule {
 };
 
 /// Every exporter writes this attribute, and no runtime reads it.
-const MARK: &str = "op_namescope";
+pub(super) const MARK: &str = "op_namescope";
 const PREFIX: &str = "/progmig/";
 const SETTLED: &str = "/progmig/settled/";
 

@@ -4,6 +4,7 @@
 
 mod access;
 mod build;
+mod detour;
 mod legalize;
 mod meaning;
 mod pattern;
@@ -17,6 +18,7 @@ pub(crate) use self::{
     access::{
         axis_of, data, data_slot, has_any, input, ints, is_copy, is_set, list, output, result, result_slot, says,
     },
+    detour::Detour,
     legalize::Legalizer,
     meaning::{Remedy, UNKNOWN_PRODUCER, is_settled, marked_for, settled, written_for},
     pattern::{Fix, On, Pattern},

@@ -23,6 +23,8 @@ pub(crate) struct Route {
     pub target: Target,
     /// False when the deployment is known to have oneDNN off.
     pub has_onednn: bool,
+    /// Whether the target gets JSON, which Paddle 3 takes through other passes than a ProgramDesc.
+    pub is_json: bool,
 }
 
 pub(crate) struct Site<'a> {
@@ -30,6 +32,7 @@ pub(crate) struct Site<'a> {
     pub producer: Producer,
     pub target: Target,
     has_onednn: bool,
+    pub is_json: bool,
     pub block: usize,
     /// Whether 0-D tensors become `[1]` on this route.
     pub pads_scalars: bool,
@@ -44,7 +47,7 @@ pub(crate) struct Site<'a> {
 
 /// Reading.
 impl<'a> Site<'a> {
-    pub fn new(program: &'a Program, Route { producer, target, has_onednn }: Route) -> Self {
+    pub fn new(program: &'a Program, Route { producer, target, has_onednn, is_json }: Route) -> Self {
         let (graph, (block, pads_scalars, emitted, is_ranked, emits_ranked, memos)) =
             (Graph::new(program, producer), Default::default());
         Self {
@@ -52,6 +55,7 @@ impl<'a> Site<'a> {
             producer,
             target,
             has_onednn,
+            is_json,
             block,
             pads_scalars,
             emitted,
@@ -67,7 +71,7 @@ impl<'a> Site<'a> {
     }
 
     pub fn route(&self) -> Route {
-        Route { producer: self.producer, target: self.target, has_onednn: self.has_onednn }
+        Route { producer: self.producer, target: self.target, has_onednn: self.has_onednn, is_json: self.is_json }
     }
 
     /// The Paddle release whose form of program the target reads.
@@ -230,6 +234,13 @@ impl Site<'_> {
     /// A new tensor of the dtype and shape of `name`.
     pub fn temp_like(&mut self, name: &Name) -> Result<Name, Obstacle> {
         Ok(self.temp(self.dtype(name)?, &self.dims(name)))
+    }
+
+    /// A new tensor of which `fact` holds. Where that has no rank, it is declared like `model`.
+    pub fn variable(&mut self, fact: Fact, model: &Name) -> Result<Name, Obstacle> {
+        let dtype = fact.dtype.map_or_else(|| self.dtype(model), Ok)?;
+        let dims = fact.dims().unwrap_or_else(|| self.dims(model));
+        Ok(self.declare(fact, |name| Var::tensor(name, dtype, &dims)))
     }
 
     /// Changes the declaration of a variable, and says what holds of it from here on.

@@ -23,6 +23,8 @@ pub(crate) struct Use<'a> {
     first_writer: Option<&'a Op>,
     /// A weight has a value before any op writes it, which counts as one.
     pub writes: usize,
+    /// An op that reads it twice counts twice.
+    pub reads: usize,
     pub is_read: bool,
     pub is_fetched: bool,
     pub leaves_a_branch: bool,
@@ -44,7 +46,7 @@ impl<'a> Uses<'a> {
         }
         for Wired { op, reads, writes, .. } in wiring.all_ops(program) {
             uses.update(reads, op.reads(), |it| {
-                (it.is_read, it.is_fetched) = (true, it.is_fetched || op.kind() == "fetch");
+                (it.reads, it.is_read, it.is_fetched) = (it.reads + 1, true, it.is_fetched || op.kind() == "fetch");
             });
             let is_writer = !runs_a_block(op.kind());
             uses.update(writes, op.writes(), |it| {

@@ -17,6 +17,8 @@ pub(crate) type Id = i64;
 pub(super) const ABSENT: Id = 0;
 
 pub(crate) const PARAMETER: &str = "builtin.parameter";
+/// The attribute that names the layer of an op. No runtime reads it.
+pub(super) const SCOPE: &str = "struct_name";
 pub(super) const COMBINE: &str = "builtin.combine";
 pub(super) const SPLIT: &str = "builtin.split";
 pub(super) const PICK: &str = "builtin.slice";

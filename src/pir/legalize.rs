@@ -16,7 +16,7 @@ use crate::{
     recipes::widen,
     report::Finding,
     rules::{
-        legalize::{missing_op::stand_ins, onednn},
+        legalize::{missing_op::stand_ins, predictor},
         meaning,
     },
 };
@@ -28,13 +28,13 @@ pub(crate) static PATTERNS: LazyLock<Vec<(Phase, Pattern)>> = LazyLock::new(|| {
         blocked(format!("Paddle {} does not have the op `{}`", site.release(), name(op).unwrap_or(op.kind())))
     });
     let kernel = Pattern::check(&FORM, On::Every, &[], kernel);
-    let faults = [&kernel].into_iter().chain(onednn::JSON_ROWS).chain(onednn::ROWS).chain([&shared_storage::ROW]);
+    let faults = [&kernel].into_iter().chain(predictor::ROWS.iter().copied().flatten()).chain(shared_storage::ROWS);
     let faults = faults.map(|row| (Phase::Legalize, *row));
     meanings.chain(stand_ins).chain(faults).chain([(Phase::Verify, lacking.when(is_lacking))]).collect()
 });
 
 pub(super) fn legalize(view: &Program, route: Route) -> (Patch, Vec<Finding>) {
-    let mut run = Legalizer::new(Site::new(view, route), &PATTERNS);
+    let mut run = Legalizer::new(Site::new(view, Route { is_json: true, ..route }), &PATTERNS);
     run.walk();
     let (patch, mut findings) = run.finish();
     // What has no place was said of the view alone.
@@ -42,7 +42,7 @@ pub(super) fn legalize(view: &Program, route: Route) -> (Patch, Vec<Finding>) {
     for finding in &mut findings {
         finding.place.iter_mut().for_each(|place| place.writes = None);
         if !finding.rule.id().starts_with("json-")
-            && !["quantisation", onednn::RULE.id, UNKNOWN_PRODUCER.id].contains(&finding.rule.id)
+            && !["quantisation", predictor::ONEDNN.id, predictor::RULE.id, UNKNOWN_PRODUCER.id].contains(&finding.rule.id)
         {
             finding.rule = &BEHAVIOUR;
         }

@@ -1,5 +1,6 @@
 //! Paddle 3's JSON programs: reading them, lowering them to a ProgramDesc, and moving them between 3.x releases.
 
+mod aliases;
 mod counterpart;
 mod cursor;
 mod document;

@@ -4,12 +4,13 @@ use foldhash::HashMap;
 
 use super::{
     counterpart::Counterpart,
-    document::{ABSENT, COMBINE, Data, Document, Id, Op, Shaped, Type},
+    document::{ABSENT, COMBINE, Data, Document, Id, Op, SCOPE, Shaped, Type},
     lower::Destination,
     signature::Signature,
     view::View,
 };
 use crate::{
+    engine::Detour,
     graph::Declaration,
     program::{self, DType, Name, Scalar, Value, is_bookkeeping},
     target::Release,
@@ -49,6 +50,10 @@ impl<'a> Raiser<'a> {
     /// The JSON form of `ops`, which stand in for `source`.
     pub fn raise(&mut self, source: &Op, ops: &[program::Op]) -> Raised<Vec<Op>> {
         self.steps.clear();
+        let gives = |names: &[Name]| ops.iter().any(|op| op.writes().eq(names.iter().map(Name::as_bytes)));
+        let is_list = |id: &Id| matches!(self.document.type_of(*id), Type::List(_));
+        let parted = source.results.iter().copied().filter(is_list).find(|id| self.view.names.get(id).is_some_and(|it| !gives(it)));
+        let items = parted.map(|list| self.items(list)).unwrap_or_default();
         for (position, op) in ops.iter().enumerate() {
             let counterpart =
                 Counterpart::behind(op.kind(), &source.kind).ok_or_else(|| format!("JSON has no `{}`", op.kind()))?;
@@ -56,6 +61,9 @@ impl<'a> Raiser<'a> {
             let in_place = Signature::of(&source.kind, self.target)
                 .filter(|form| is_itself && self.keeps_storage(source, op, *form));
             self.op(source, op, counterpart, if in_place.is_some() { &source.kind } else { counterpart.base })?;
+        }
+        if let Some(list) = parted {
+            self.push(source, COMBINE, items, Vec::new(), vec![list]);
         }
         if source.kind.ends_with('_') && self.steps.last().is_none_or(|last| last.kind != source.kind) {
             let (result, value) = (source.result(0), self.value(self.document.type_of(source.result(0)).clone()));
@@ -67,6 +75,14 @@ impl<'a> Raiser<'a> {
             self.push(source, "assign_out_", vec![value, source.operand(0)], Vec::new(), vec![result]);
         }
         Ok(std::mem::take(&mut self.steps))
+    }
+
+    /// New values for the items of a list that separate ops are to give.
+    fn items(&mut self, list: Id) -> Vec<Id> {
+        let (view, Type::List(types)) = (self.view, self.document.type_of(list)) else { return Vec::new() };
+        let ids = Vec::from_iter(types.iter().map(|of_type| self.value(of_type.clone())));
+        self.added_ids.extend(view.names.get(&list).into_iter().flatten().cloned().zip(ids.iter().copied()));
+        ids
     }
 
     /// Whether `op` still has the operands that `source` overwrites.
@@ -121,6 +137,7 @@ impl<'a> Raiser<'a> {
         {
             return Err(format!("the `{kind}` of Paddle {} has no `{}`", self.target, String::from_utf8_lossy(name)));
         }
+        attrs.extend(Detour::of(op).map(|end| (SCOPE, Data::Text(end.text().to_owned()))));
         self.push(source, kind, operands, attrs, results);
         Ok(())
     }

@@ -5,6 +5,7 @@ use std::ops::Range;
 use foldhash::{HashMap, HashSet};
 
 use super::{
+    aliases,
     document::{Data, Document, Id, Omission, Op, RELEASES},
     findings::{FORM, Findings, MISSING_KEY, NAN, UNPROVEN_OP, VERSION},
     legalize::legalize,
@@ -26,6 +27,7 @@ pub(crate) fn retarget(document: &Document, text: &[u8], route: Route) -> (Optio
     let is_home = route.producer.is_exactly(target);
     let mut edit = Edit { document, text, target, is_home, findings, replacements, last_id };
     edit.findings.check_version(document);
+    aliases::check(document, &mut edit.findings);
     edit.complete();
     let mut rebuilt = edit.rebuild(route);
     document.main.walk(&mut |op| {

@@ -1,21 +1,37 @@
+//! Values of a JSON program that a predictor lets share memory.
+//!
 //! Paddle 3 runs an op in place when its operand has no other reader. It does not see that the plain copy of a oneDNN
-//! result shares that result's memory, and so overwrites what other ops have yet to read.
+//! result shares that result's memory, or that a folded constant serves the next run too.
 
 use std::hash::BuildHasher;
 
 use foldhash::{HashMap, HashSet, fast::FixedState};
 
-use super::{counterpart::Counterpart, signature::Signature};
+use super::{counterpart::Counterpart, signature::Signature, view::OPAQUE};
 use crate::{
-    engine::{Done, On, Pattern, Site},
-    program::{DType, Name, Op},
-    rules::legalize::onednn,
+    engine::{Detour, Done, On, Pattern, Site, Term, data, result},
+    program::{DType, Name, Op, Scalar},
+    rules::legalize::predictor::{self, detours},
 };
 
-pub(super) const ROW: Pattern =
-    Pattern::fault(&onednn::RULE, On::Where(onednn::is_on), &[], "would overwrite a oneDNN result that is read again")
+pub(super) const ROWS: &[Pattern] = &[
+    predictor::onednn(&[], "would overwrite a oneDNN result that is read again")
         .rewrite(copy_first)
-        .proof("predictors/two_readers_331_json");
+        .proof("predictors/two_readers_331_json"),
+    predictor::onednn(ON_ONEDNN, "gives a branch or a loop a tensor in the layout of oneDNN")
+        .when(|site, op| is_on_onednn(site, op) && result(op).is_ok_and(|out| site.rank(&out) > 0))
+        .rewrite(|site, op| match site.once(Passed::of).0.contains(&result(op)?) {
+            true => copy_last(site, op, detours::copy),
+            false => Ok(()),
+        })
+        .proof("predictors/branch_result_331_json"),
+    Pattern::fault(&predictor::RULE, On::Every, &[], "is computed once by a predictor, and its result then overwritten")
+        .rewrite(|site, op| match result(op) {
+            Ok(out) if !op.is_stand_in && site.once(Spent::of).0.contains(&out) => copy_last(site, op, copy_in_each_run),
+            _ => Ok(()),
+        })
+        .proof("predictors/overwritten_constant_331_json"),
+];
 
 /// The ops that Paddle 3.3 has a oneDNN kernel of, and `hard_sigmoid`, which it fuses into some of those.
 #[rustfmt::skip]
@@ -29,8 +45,10 @@ const ON_ONEDNN: &[&str] = &[
     "tanh", "transpose2",
 ];
 
-/// In place, these change no element, but hand the same memory on.
-const VIEWS: [&str; 2] = ["assign", "unsqueeze2"];
+/// Whether the op, in place, changes no element but hands the same memory on.
+fn is_view(site: &Site, op: &Op) -> bool {
+    matches!(op.kind(), "assign" | "unsqueeze2") || op.kind() == "cast" && op.dtype("out_dtype") == site.dtype_in(op, "X")
+}
 
 /// The variables that several ops read, once Paddle has merged the ops that are alike.
 struct Shared(HashSet<Name>);
@@ -56,7 +74,11 @@ impl Shared {
 
 /// The slot that the op would overwrite, if it ran in place on a plain kernel.
 fn overwritten(site: &Site, op: &Op) -> Option<&'static str> {
-    let is_plain = !VIEWS.contains(&op.kind()) && (op.kind() == "hard_sigmoid" || !ON_ONEDNN.contains(&op.kind()));
+    // The copy that is to be overwritten may itself be made in place.
+    if op.kind() == "assign" && op.origin.is_some() && result(op).is_ok_and(|out| site.usage(out).writes > 1) {
+        return Some("X");
+    }
+    let is_plain = !is_view(site, op) && (op.kind() == "hard_sigmoid" || !is_on_onednn(site, op));
     let counterpart = Counterpart::behind(op.kind(), &op.origin.as_ref().filter(|_| is_plain)?.kind)?;
     let in_place = Signature::of(&format!("{}_", counterpart.base), site.release())?;
     Some(counterpart.input(in_place.operands().nth(in_place.overwrites().next()?.1)?))
@@ -66,18 +88,64 @@ fn copy_first(site: &mut Site, op: &Op) -> Done {
     let Some((slot, x)) = overwritten(site, op).and_then(|slot| Some((slot, op.input(slot)?))) else { return Ok(()) };
     // An op that the model itself runs in place is meant to overwrite.
     let is_meant = !op.is_stand_in && op.origin.as_ref().is_some_and(|origin| origin.kind.ends_with('_'));
-    if is_meant || site.tensor_dtype(x.as_bytes()) != Some(DType::FLOAT32) || site.rank(&x) == 0 {
+    if is_meant || site.tensor_dtype(x.as_bytes()).is_none() {
         return Ok(());
     }
     let shared = site.once(Shared::of);
-    let viewed = |name: &Name| site.writer(name).filter(|writer| VIEWS.contains(&writer.kind()))?.input("X");
+    let viewed = |name: &Name| site.writer(name).filter(|writer| is_view(site, writer))?.input("X");
     let chain = Vec::from_iter(std::iter::successors(Some(x.clone()), viewed).take(16));
-    let is_onednn = chain.last().and_then(|name| site.writer(name)).is_some_and(|it| ON_ONEDNN.contains(&it.kind()));
+    let is_onednn = chain.last().and_then(|name| site.writer(name)).is_some_and(|it| is_on_onednn(site, it));
     // The ops of a repair read their operands more than once, and are not counted.
     if !is_onednn || !op.is_stand_in && !chain.iter().any(|name| shared.0.contains(name)) {
         return Ok(());
     }
-    // An `assign` would itself run in place.
-    let copy = site.apply(Op::new("tile").with_attr("repeat_times", vec![1]), &x)?;
+    let copy = detours::copy(site, &x)?;
     site.replace_with(op.clone().with_input(slot, &copy))
+}
+
+fn is_on_onednn(site: &Site, op: &Op) -> bool {
+    let dtype = data(op).or_else(|_| result(op)).ok().and_then(|name| site.tensor_dtype(name.as_bytes()));
+    ON_ONEDNN.contains(&op.kind()) && dtype == Some(DType::FLOAT32) && op.kind() != "fill_constant"
+}
+
+fn copy_last(site: &mut Site, op: &Op, copy: fn(&mut Site, &Name) -> Term) -> Done {
+    let own = site.again(op.clone())?;
+    let copied = copy(site, &own)?;
+    site.conclude(op, &copied)
+}
+
+/// Paddle folds no `assign_value`, and so nothing that reads one.
+fn copy_in_each_run(site: &mut Site, x: &Name) -> Term {
+    let count = site.rank(x).min(1);
+    let times = site.table(DType::INT64, &[count as i64], std::iter::repeat_n(Scalar::Int(1), count));
+    site.apply(Detour::In.mark(Op::new("tile").with_input("RepeatTimes", &times)), x)
+}
+
+/// The variables that go into a loop or come out of a block.
+struct Passed(HashSet<Name>);
+
+impl Passed {
+    fn of(site: &mut Site) -> Self {
+        Self(site.program.ops().filter(|op| op.kind() == OPAQUE).flat_map(Op::reads).map(Name::from).collect())
+    }
+}
+
+/// The variables that a predictor folds into weights, and that an op may then overwrite.
+struct Spent(HashSet<Name>);
+
+impl Spent {
+    fn of(site: &mut Site) -> Self {
+        let (passed, mut folded, mut spent) = (site.once(Passed::of), HashSet::default(), HashSet::default());
+        for op in site.program.ops().filter(|op| op.origin.is_some() && !matches!(op.kind(), "assign_value" | "feed")) {
+            if op.reads().all(|name| folded.contains(name) || site.is_weight(name)) {
+                for name in op.writes().filter(|name| !site.is_weight(name) && site.tensor_dtype(name).is_some()) {
+                    match site.usage(name).writes > 1 || passed.0.contains(name) {
+                        true => spent.insert(name.into()),
+                        false => folded.insert(name),
+                    };
+                }
+            }
+        }
+        Self(spent)
+    }
 }

@@ -11,6 +11,9 @@ use super::{
 };
 use crate::program::{self, DType, Name, Program, Scalar, Value, Var, VarKind};
 
+/// The type of an op of which only the operands and results are known, such as a branch or a loop.
+pub(super) const OPAQUE: &str = "pd_op";
+
 pub(super) struct View<'a> {
     document: &'a Document,
     pub program: Program,
@@ -99,7 +102,7 @@ impl<'a> View<'a> {
     fn opaque(&mut self, operands: &[Id], results: &[Id]) {
         let read = operands.iter().flat_map(|id| self.variables(*id)).collect();
         let written = results.iter().flat_map(|id| self.declare(*id, false)).collect();
-        self.push(program::Op::from_parts("pd_op", &[("X", read)], &[("Out", written)], Vec::new()), None);
+        self.push(program::Op::from_parts(OPAQUE, &[("X", read)], &[("Out", written)], Vec::new()), None);
     }
 
     fn computation(&mut self, op: &'a Op, signature: Signature) {

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::{
-    document::{COMBINE, Data, Id, Op, Shaped, Type},
+    document::{COMBINE, Data, Id, Op, SCOPE, Shaped, Type},
     signature::Signature,
     wire::ELEMENTS,
 };
@@ -85,12 +85,13 @@ pub(super) fn new_op<'a>(op: &Op, type_of: &dyn Fn(Id) -> &'a Type, release: Rel
         };
         Ok(json!({ "N": name, "AT": value.ok_or_else(|| unfit(op, name, of_type))? }))
     });
+    let scope = op.attr(SCOPE).and_then(|data| attribute(data, "str")).map(|it| Ok(json!({ "N": SCOPE, "AT": it })));
     let result = |id: &Id| Some(json!({ "%": id, "TT": written_type(type_of(*id))? }));
     let results: Option<Vec<_>> = op.results.iter().map(result).collect();
     let stopped = attribute(&Data::List(vec![true.into(); op.results.len()]), "bool[]");
     let op = json!({
         "#": if is_list { "0.combine".to_owned() } else { format!("1.{}", op.kind) },
-        "A": attrs.collect::<Result<Vec<_>, String>>()?,
+        "A": attrs.chain(scope).collect::<Result<Vec<_>, String>>()?,
         "I": op.operands.iter().map(|id| json!({ "%": id })).collect::<Vec<_>>(),
         "O": results.ok_or_else(|| format!("a result of `{}` is not a tensor", op.origin.kind))?,
         "OA": [{ "N": "stop_gradient", "AT": stopped }],

@@ -1,7 +1,7 @@
 //! The starts, ends and steps of slices, which come as attributes or as tensors.
 
 use crate::{
-    engine::{Obstacle, Site, Term, axis_of, data, ints, list},
+    engine::{Done, Obstacle, Site, Term, axis_of, data, ints, list},
     program::{DType, Name, Op},
     target::Tool,
 };
@@ -147,4 +147,56 @@ pub(crate) fn between(site: &mut Site, x: &Name, axis: usize, start: &Bound, end
     }
     let op = op.with_attr("infer_flags", vec![flag]).with_attr("decrease_axis", Vec::<i32>::new());
     Ok(site.produce(op, site.dtype(x)?, &dims))
+}
+
+/// A `split` as one slice for each part. Those after a -1 count from the end.
+pub(crate) fn split_into_slices(site: &mut Site, op: &Op) -> Done {
+    let (x, parts) = (data(op)?, op.outputs("Out"));
+    let axis = match op.input("AxisTensor") {
+        Some(axis) => site.constant(&axis).and_then(|all| all.first()?.to_i64()).ok_or("its axis is not constant")?,
+        None => op.int("axis").unwrap_or(0),
+    };
+    let axis = axis_of(axis, site.rank(&x))?;
+    let sizes = Vec::from_iter(parts.iter().map(|part| site.dims(part).get(axis).copied().unwrap_or(-1)));
+    if sizes.iter().filter(|size| **size < 0).count() > 1 {
+        return Err("the sizes of its parts are not constant".into());
+    }
+    let edge = |at: usize| match sizes[..at].contains(&-1) {
+        true if at == sizes.len() => i32::MAX.into(),
+        true => -sizes[at..].iter().fold(0, |sum: i64, size| sum.saturating_add(*size)),
+        false => sizes[..at].iter().fold(0, |sum: i64, size| sum.saturating_add(*size)),
+    };
+    for (at, part) in parts.iter().enumerate() {
+        let slice = site.slice(&x, axis, edge(at), edge(at + 1))?;
+        site.finish(&slice, part);
+    }
+    Ok(())
+}
+
+/// A `set_value` that neither drops nor adds an axis, with its value shaped to fit.
+pub(crate) fn with_every_axis(site: &mut Site, op: &Op) -> Result<Op, Obstacle> {
+    let (rank, dropped, added) = (site.rank(&data(op)?), list(op, "decrease_axes"), list(op, "none_axes"));
+    let whole = op.clone().with_attr("decrease_axes", Vec::<i64>::new()).with_attr("none_axes", Vec::<i64>::new());
+    let value = op.input("ValueTensor");
+    let sizes = value.as_ref().map_or_else(|| list(op, "shape"), |value| site.dims(value));
+    if sizes.iter().all(|size| *size == 1) {
+        return Ok(whole);
+    }
+    // The axis of the operand behind each axis of the range, from the last. An added axis has none.
+    let mut behind = Vec::new();
+    for axis in 0..=rank as i64 {
+        behind.extend(added.iter().filter(|at| (**at).min(rank as i64) == axis).map(|_| None));
+        behind.extend((axis < rank as i64 && !dropped.contains(&axis)).then_some(Some(axis)));
+    }
+    let own = Vec::from_iter(behind.into_iter().rev().chain(std::iter::repeat(None)).take(sizes.len()));
+    let position = |axis: i64| own.iter().position(|it| *it == Some(axis)).map(|at| sizes.len() - 1 - at);
+    let Some(mut value) = value else {
+        let shape = (0..rank as i64).map(|axis| position(axis).map_or(1, |at| sizes[at]));
+        return Ok(whole.with_attr("shape", Vec::from_iter(shape)));
+    };
+    for (at, _) in own.iter().enumerate().filter(|(_, axis)| axis.is_none()) {
+        value = site.squeeze(&value, sizes.len() - 1 - at)?;
+    }
+    let value = site.unsqueeze(&value, &Vec::from_iter((0..rank as i64).filter(|axis| position(*axis).is_none())))?;
+    Ok(whole.with_input("ValueTensor", &value))
 }

@@ -40,6 +40,7 @@ pub(crate) fn all() -> impl Iterator<Item = &'static Rule> {
 
 /// Rewrites `program` for its target.
 pub(crate) fn apply(program: &mut Program, route: Route) -> Vec<Finding> {
+    let undone = legalize::predictor::undo::detours(program, route);
     let mut run = Legalizer::new(Site::new(program, route), &PATTERNS);
     if admit::admits(&mut run) {
         ranks::begin(&mut run);
@@ -48,7 +49,8 @@ pub(crate) fn apply(program: &mut Program, route: Route) -> Vec<Finding> {
         ranks::end(&mut run);
         legalize::tools::names::keep(&mut run);
     }
-    let (patch, findings) = run.finish();
+    let (patch, mut findings) = run.finish();
     patch.apply(program);
+    findings.extend(undone);
     findings
 }

@@ -106,7 +106,7 @@ fn full_like(graph: &mut Graph, call: &mut Call<'_>, value: Handle) -> Lowered {
     let number = graph.scalar_in(value).and_then(|number| stored(number, dtype));
     let fits = |number: &Scalar| number.to_f32().is_finite() && number.survives_float32(dtype) && !dtype.is_complex();
     let node = match number.filter(fits) {
-        _ if graph[x].dims.is_empty() => fill_with(graph, value, out),
+        _ if graph[x].dims.is_empty() && !graph.has_open_ranks => fill_with(graph, value, out),
         Some(number) => Node::new("fill_any_like").input("X", x).output("Out", out).attr("value", number.to_f32()),
         None => fill_with(graph, value, out).input("ShapeTensor", graph.shape(x)),
     };

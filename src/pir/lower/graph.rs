@@ -105,6 +105,8 @@ pub(super) struct Graph {
     pub block: usize,
     /// The JSON op that new nodes stand for.
     pub origin: Option<Origin>,
+    /// Whether a `squeeze` so far may leave an axis that its type says is gone.
+    pub has_open_ranks: bool,
 }
 
 impl Index<Handle> for Graph {
@@ -124,7 +126,7 @@ impl IndexMut<Handle> for Graph {
 impl Graph {
     /// With room for about so many variables, and nodes in the main block.
     pub fn new(size: usize) -> Self {
-        Self { variables: Vec::with_capacity(size), blocks: vec![Vec::with_capacity(size)], block: 0, origin: None }
+        Self { variables: Vec::with_capacity(size), blocks: vec![Vec::with_capacity(size)], block: 0, origin: None, has_open_ranks: false }
     }
 
     pub fn declare(&mut self, kind: VarKind, dtype: DType, dims: Vec<i64>) -> Handle {

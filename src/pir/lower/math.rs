@@ -104,7 +104,7 @@ fn reduction(graph: &mut Graph, call: &mut Call<'_>) -> Lowered {
     let rank = graph[x].dims.len();
     let axes = call.op.ints("axis").ok().or_else(|| graph.ints_in(call.operand(1).ok()?));
     let mut node = graph.by_row(call)?;
-    if axes.is_some_and(|axes| axes.is_empty() || axes.len() == rank) {
+    if axes.is_some_and(|axes| axes.is_empty() || axes.len() == rank && !graph.has_open_ranks) {
         node = node.attr("reduce_all", true);
     }
     if call.op.base() == "sum" {

@@ -7,6 +7,7 @@
 mod control;
 mod creation;
 mod custom;
+mod detours;
 mod ends;
 mod graph;
 mod indexing;
@@ -22,6 +23,7 @@ use smallvec::smallvec;
 
 use self::{
     custom::Customs,
+    detours::Detours,
     ends::Ends,
     graph::{Graph, Handle, Handles},
 };
@@ -30,6 +32,7 @@ pub(super) use self::{
     values::stored,
 };
 use super::{
+    aliases,
     document::{ABSENT, Block, COMBINE, Document, Id, Op, PARAMETER, PICK, SPLIT, Type, YIELD},
     findings::{FORM, FORMAT, Findings, UNPROVEN_OP},
     signature::{self, Signature},
@@ -50,9 +53,11 @@ pub(crate) fn lower(document: &Document) -> (Program, Vec<Finding>) {
         findings: Findings::default(),
         customs: Customs::default(),
         storage: Storage::of(document),
+        detours: Detours::of(document),
         bound: HashMap::with_capacity_and_hasher(document.types.len(), Default::default()),
     };
     lowering.findings.check_version(document);
+    aliases::check(document, &mut lowering.findings);
     lowering.block(&document.main);
     let Lowering { mut graph, ends, customs, findings: Findings(mut findings), .. } = lowering;
     findings.extend(ends.finish(&mut graph));
@@ -166,6 +171,7 @@ struct Lowering<'a> {
     customs: Customs,
     findings: Findings,
     storage: Storage,
+    detours: Detours,
     /// The variables of each value that owns storage.
     bound: HashMap<Id, Handles>,
 }
@@ -252,6 +258,7 @@ impl Lowering<'_> {
             uses_other_results: op.results.iter().skip(1).any(|id| *id != ABSENT && self.document.used.contains(id)),
         };
         match (op.base(), special(op.base())) {
+            _ if detours::end(op).is_some() => call.give(call.operand(0)?)?,
             ("data", _) => self.ends.input(&mut self.graph, &mut call)?,
             ("fetch", _) => self.ends.output(&mut call)?,
             (_, Some(lower)) => lower(&mut self.graph, &mut call)?,
@@ -268,7 +275,7 @@ impl Lowering<'_> {
             single => std::slice::from_ref(single),
         };
         let declare = |of_type: &Type| match of_type {
-            Type::Tensor(shaped) => Some(self.graph.tensor(shaped.dtype, shaped.dims.clone())),
+            Type::Tensor(shaped) => Some(self.graph.tensor(self.detours.dtype(id).unwrap_or(shaped.dtype), shaped.dims.clone())),
             Type::Array(shaped) => Some(self.graph.declare(VarKind::TENSOR_ARRAY, shaped.dtype, shaped.dims.clone())),
             _ => None,
         };

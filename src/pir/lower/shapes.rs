@@ -14,6 +14,13 @@ pub(super) fn special(op: &str) -> Option<Special> {
         },
         "stack" | "concat" => join,
         "reshape" => reshape,
+        "squeeze" => |graph, call| {
+            let count = |handle: Handle| graph[handle].dims.iter().filter(|size| **size < 0).count();
+            let is_any = graph.ints_in(call.operand(1)?).is_none_or(|axes| axes.is_empty());
+            let (before, after) = (count(call.operand(0)?), count(call.result()?));
+            graph.has_open_ranks |= after < before || is_any && before > 0;
+            graph.push_by_row(call)
+        },
         "transpose" => |graph, call| match call.op.ints("perm")?.into_iter().zip(0..).all(|(axis, at)| axis == at) {
             true => call.give(call.operand(0)?),
             false => graph.push_by_row(call),

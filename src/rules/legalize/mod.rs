@@ -1,8 +1,8 @@
 //! Replaces what the target cannot run.
 
 pub(crate) mod missing_op;
-pub(crate) mod onednn;
 mod paddle;
+pub(crate) mod predictor;
 pub(super) mod tools;
 
 pub(super) use self::{
@@ -13,5 +13,5 @@ use crate::engine::Pattern;
 
 /// An op that the target lacks has none of its limits.
 pub(super) fn patterns() -> impl Iterator<Item = Pattern> {
-    missing_op::patterns().chain(paddle::ROWS.iter().copied().flatten().chain(onednn::ROWS).copied())
+    missing_op::patterns().chain(paddle::ROWS.iter().chain(predictor::ROWS).copied().flatten().copied())
 }

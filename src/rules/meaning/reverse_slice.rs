@@ -1,7 +1,7 @@
 //! The end of a slice that steps backwards, which releases read in several ways.
 
 use crate::{
-    engine::{On, Pattern, Route, Site, Step, Term, UNTOUCHED, input, repaired},
+    engine::{Obstacle, On, Pattern, Route, Site, Step, Term, UNTOUCHED, axis_of, input, list, repaired},
     program::{DType, Name, Op},
     recipes::slices::{Bound, as_tensor, bounds, forwards, steps_of, with_bounds},
     report::Rule,
@@ -74,7 +74,8 @@ fn repair(site: &mut Site, op: &Op) -> Step {
     let mut ends = bounds(site, op, "ends", "Ends")?;
     let is_at_risk =
         |end: &Bound, step: &Bound| !matches!((end, step), (Bound::Known(0..), _) | (_, Bound::Known(0..)));
-    if !ends.iter().zip(&steps).any(|(end, step)| is_at_risk(end, step)) {
+    let starts = bounds(site, op, "starts", "Starts")?;
+    if !ends.iter().zip(&steps).chain(starts.iter().zip(&steps)).any(|(bound, step)| is_at_risk(bound, step)) {
         return UNTOUCHED;
     }
     let x = op.input("Out@GRAD").map_or_else(|| input(op, "Input"), Ok)?;
@@ -112,12 +113,35 @@ fn repair(site: &mut Site, op: &Op) -> Step {
         };
         is_changed = true;
     }
-    if !is_changed {
-        return UNTOUCHED;
+    let mut rewritten = is_changed.then(|| with_bounds(site, op.clone(), ("ends", "Ends"), &ends)).transpose()?;
+    if ours == Reading::Python && theirs != ours && let Some(starts) = within_the_axes(site, op, &x, starts, &steps)? {
+        rewritten = Some(with_bounds(site, rewritten.unwrap_or_else(|| op.clone()), ("starts", "Starts"), &starts)?);
     }
-    let rewritten = with_bounds(site, op.clone(), ("ends", "Ends"), &ends)?;
+    let Some(rewritten) = rewritten else { return UNTOUCHED };
     site.emit(rewritten);
     repaired(message)
+}
+
+/// From a start before its axis, Paddle 3 takes nothing, and earlier releases take the first element.
+fn within_the_axes(site: &mut Site, op: &Op, x: &Name, mut starts: Vec<Bound>, steps: &[Bound]) -> Result<Option<Vec<Bound>>, Obstacle> {
+    let mut is_changed = false;
+    for ((axis, start), step) in list(op, "axes").into_iter().zip(&mut starts).zip(steps) {
+        let axis = axis_of(axis, site.rank(x))?;
+        let size = site.dims(x)[axis];
+        *start = match (&*start, step) {
+            (_, Bound::Known(0..)) => continue,
+            (Bound::Known(start), _) if *start >= -size.max(1) => continue,
+            (Bound::Computed(start), _) if site.fact(start).is_non_negative() => continue,
+            (Bound::Known(_), _) if size >= 0 => Bound::Known(0),
+            (start, _) => {
+                let (start, size) = (as_tensor(site, start)?, site.size_of(x, axis, DType::INT64)?);
+                let first = site.scale(&size, -1.0, 0.0)?;
+                Bound::Computed(site.binary("elementwise_max", &start, &first)?)
+            }
+        };
+        is_changed = true;
+    }
+    Ok(is_changed.then_some(starts))
 }
 
 /// `Reading::stop` and its way back, as ops.

@@ -6,7 +6,7 @@ use crate::{
     engine::{Obstacle, Site, Step, UNTOUCHED, blocked, input, ints, is_set, output, repaired},
     ops,
     program::{
-        DType, Name, Op,
+        DType, Name, Op, VarKind,
         constant::{self, Constant},
     },
     recipes::operands::variable_attrs,
@@ -40,6 +40,9 @@ pub(super) fn repair(site: &mut Site, op: &Op) -> Step {
         site.emit(op.clone().with_attr("use_stack", false).with_attr("axis", 0));
         return repaired("stacking an array of 0-D tensors becomes joining them");
     }
+    if kind == "fetch" && may_be_padded(site, &input(op, "X")?) {
+        return blocked("this output may be 0-D in some runs and not in others, which the target cannot tell apart");
+    }
     if !site.has_scalars() {
         return UNTOUCHED;
     }
@@ -63,6 +66,14 @@ pub(super) fn repair(site: &mut Site, op: &Op) -> Step {
     adapt(site, op, ops::operands(op).any(is_scalar), &is_scalar)
 }
 
+/// Whether a tensor of unknown rank may hold `[1]` for 0-D. A `squeeze2` gives the true rank, and a `scale` keeps it.
+fn may_be_padded(site: &Site, name: &Name) -> bool {
+    let writers = std::iter::successors(site.writer(name), |op| site.writer(&op.input("X")?));
+    let is_exact = || writers.take(8).find(|op| !matches!(op.kind(), "assign" | "scale")).is_some_and(|op| op.kind() == "squeeze2");
+    let is_shapeless = site.var(name).is_some_and(|var| var.kind() == VarKind::TENSOR && var.rank() == 0);
+    is_shapeless && site.fact(name).rank().is_none() && !is_exact()
+}
+
 struct ArraysOfScalars(HashSet<Name>);
 
 impl ArraysOfScalars {
@@ -81,7 +92,11 @@ impl ArraysOfScalars {
 fn create(site: &mut Site, op: &Op) -> Step {
     let has_shape_tensor = op.input("ShapeTensor").or(op.input("ShapeTensorList")).is_some();
     let has_no_literal = op.kind().starts_with("set_value") && (op.input("ValueTensor").is_some() || !has_values(op));
-    if has_shape_tensor || has_no_literal || op.ints("shape").is_some_and(|shape| !shape.is_empty()) {
+    // An exporter fills a variable that one branch leaves unset, whatever its rank, and nothing computes with that.
+    let is_placeholder = op.kind() == "fill_constant" && op.output("Out").is_some_and(|out| {
+ let is_passed_on = site.usage(&out).leaves_a_branch || site.program.var(site.block, &out).is_none();
+ is_passed_on && site.fact(&out).rank().is_none() && site.rank(&out) > 0 });
+    if has_shape_tensor || has_no_literal || is_placeholder || op.ints("shape").is_some_and(|shape| !shape.is_empty()) {
         return UNTOUCHED;
     }
     site.emit(match op.kind() {

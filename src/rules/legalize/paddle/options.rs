@@ -1,8 +1,9 @@
 //! Options that the target's op would ignore, and that other ops can carry out.
 
 use crate::{
-    engine::{Done, On, Pattern, Site, Term, data, has_any, input, ints, is_set, output},
+    engine::{Done, On, Pattern, Site, Term, data, input, ints, is_set, output},
     program::{DType, Op},
+    recipes::images::{lacks_affine, with_neutral_affine},
     report::Rule,
     target::Release,
 };
@@ -36,18 +37,10 @@ pub(super) const ROWS: &[Pattern] = &[
         .rewrite(add_without_self)
         .proof("downgrade/put_along_mul_262"),
     option(Release::V2_6, &["batch_norm"], "needs a scale and a bias")
-        .when(|_, op| !has_any(op, &["Scale"]) || !has_any(op, &["Bias"]))
-        .rewrite(neutral_affine)
+        .when(|_, op| lacks_affine(op))
+        .rewrite(with_neutral_affine)
         .proof("sweep/batch_norm_without_affine_262"),
 ];
-
-fn neutral_affine(site: &mut Site, op: &Op) -> Done {
-    let mut completed = op.clone();
-    for (slot, neutral) in [("Scale", 1.0), ("Bias", 0.0)].into_iter().filter(|(slot, _)| op.input(slot).is_none()) {
-        completed = completed.with_input(slot, &site.full_like(&input(op, "Mean")?, neutral)?);
-    }
-    site.replace_with(completed)
-}
 
 fn thresholded_relu(site: &mut Site, op: &Op) -> Term {
     let x = data(op)?;

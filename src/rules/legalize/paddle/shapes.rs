@@ -4,7 +4,7 @@ use super::limit::limit;
 use crate::{
     engine::{Done, Pattern, Site, Term, axis_of, data, has_any, input, ints, list},
     program::{DType, Op},
-    recipes::slices::clamped_starts,
+    recipes::{axes::axes_from_the_front, slices::clamped_starts},
     target::Release,
 };
 
@@ -18,13 +18,16 @@ pub(super) const ROWS: &[Pattern] = &[
         .proof("sweep/gather_last_axis_300"),
     limit(Release::V2_5, &["transpose2"], "does not take a negative axis")
         .when(|_, op| list(op, "axis").iter().any(|axis| *axis < 0))
-        .rewrite(|site, op| {
-            let axes = list(op, "axis");
-            let from_front = Vec::from_iter(axes.iter().map(|axis| axis.rem_euclid(axes.len() as i64)));
-            site.replace_with(op.clone().with_attr("axis", ints(&from_front)))
-        })
+        .rewrite(axes_from_the_front)
         .by_form()
         .proof("sweep/transpose_negative_262"),
+    limit(Release::V3_0, &["repeat_interleave"], "does not take a negative axis")
+        .when(|_, op| op.int("dim").is_some_and(|axis| axis < 0))
+        .rewrite(|site, op| {
+            let axis = axis_of(op.int("dim").unwrap_or(0), site.rank(&data(op)?))?;
+            site.replace_with(op.clone().with_attr("dim", axis as i32))
+        })
+        .proof("patterns/repeat_last_axis_331_json"),
     limit(Release::V3_0, &["unsqueeze2"], "does not take an empty list of axes")
         .when(|_, op| op.reads().count() == 1 && op.ints("axes").is_some_and(|axes| axes.is_empty()))
         .formula(|_, op| data(op))

@@ -2,8 +2,9 @@
 
 use super::fault::{EVERY_TOOL, LITE, LITE_AND_OPENVINO, ONNX, OPENVINO, OPENVINO_AND_ONNX, dims, fault, keep_apart};
 use crate::{
-    engine::{Done, Pattern, Site, data, data_slot, has_any, ints, is_set, list, result, result_slot, says},
+    engine::{Done, Pattern, Site, data, has_any, ints, is_set, list, result, says},
     program::{DType, Op, Scalar},
+    recipes::images::{channels_first, lacks_affine, layout_attr, with_neutral_affine},
     target::Tool,
 };
 
@@ -14,7 +15,10 @@ const TRANSPOSED: &[&str] = &["conv2d_transpose", "depthwise_conv2d_transpose"];
 pub(super) const ROWS: &[Pattern] = &[
     fault(EVERY_TOOL, &[], "takes only images with the channels first")
         .when(|_, op| layout_attr(op).is_some())
-        .rewrite(channels_first)
+        .rewrite(|site, op| match (site.target.tool(), op.kind()) {
+            (Some(Tool::Paddle2Onnx), "bicubic_interp_v2") => Err("ONNX Runtime would undo any transposes".into()),
+            _ => channels_first(site, op),
+        })
         .by_form()
         .proof("devices/affine_channel_pir"),
     fault(LITE, &["conv2d"], "on x86 is compiled for the image size of its first run, and overruns memory on another")
@@ -73,7 +77,7 @@ pub(super) const ROWS: &[Pattern] = &[
         })
         .proof("patterns/bilinear_by_0.3_of_9_242"),
     fault(LITE, &["group_norm", "layer_norm"], "needs a scale and a bias")
-        .when(|_, op| !has_any(op, &["Scale"]) || !has_any(op, &["Bias"]))
+        .when(|_, op| lacks_affine(op))
         .rewrite(with_neutral_affine)
         .proof("patterns/layer_norm_two_axes_331_json"),
     fault(LITE, &["pad3d"], "is fused with the ops around it into a wrong `pad2d`")
@@ -81,36 +85,6 @@ pub(super) const ROWS: &[Pattern] = &[
         .rewrite(keep_apart)
         .proof("patterns/pad_reflect_262"),
 ];
-
-fn layout_attr(op: &Op) -> Option<&'static str> {
-    const CHANNELS_LAST: [&str; 3] = ["NHWC", "NDHWC", "NLC"];
-    let kind = op.kind();
-    let has_layout =
-        ["conv", "pool", "_interp", "_norm", "pixel_", "pad2d", "pad3d", "temporal_shift", "prelu", "affine_channel"];
-    // Paddle 1.x notes a layout on ops that never read it.
-    let attrs =
-        ["data_format", "data_layout"].into_iter().filter(|_| has_layout.iter().any(|part| kind.contains(part)));
-    attrs.into_iter().find(|attr| op.text(attr).is_some_and(|layout| CHANNELS_LAST.contains(&&*layout)))
-}
-
-fn channels_first(site: &mut Site, op: &Op) -> Done {
-    let (x, out, attr) = (data(op)?, result(op)?, layout_attr(op).ok_or("it has no layout")?);
-    let rank = site.rank(&x);
-    // ONNX Runtime would move the transposes back into a cubic resize, and then refuse it.
-    let is_undone = site.target.tool() == Some(Tool::Paddle2Onnx) && op.kind() == "bicubic_interp_v2";
-    if rank < 2 || is_undone || says(op, "mode", "element") {
-        return Err("its operands cannot be transposed".into());
-    }
-    let layout = if op.kind().contains("3d") { "NCDHW" } else { "NCHW" };
-    let inward: Vec<_> = [0, rank - 1].into_iter().chain(1..rank - 1).collect();
-    let (x, sizes) = (site.permuted(&x, &inward)?, site.dims(&out));
-    let inner_dims: Vec<_> = inward.iter().map(|axis| sizes.get(*axis).copied().unwrap_or(-1)).collect();
-    let inner = site.temp(site.dtype(&out)?, &inner_dims);
-    site.emit(op.clone().with_attr(attr, layout).with_input(data_slot(op), &x).with_output(result_slot(op), &inner));
-    let outward: Vec<_> = [0].into_iter().chain(2..rank).chain([1]).collect();
-    let last = site.permuted(&inner, &outward)?;
-    site.conclude(op, &last)
-}
 
 /// The stride and the padding of a convolution that has one of each.
 fn uniform(op: &Op) -> Option<(i64, i64)> {
@@ -277,15 +251,3 @@ fn gather_pixels(site: &mut Site, op: &Op) -> Done {
     site.conclude(op, &term)
 }
 
-fn with_neutral_affine(site: &mut Site, op: &Op) -> Done {
-    let x = data(op)?;
-    let (sizes, first) = (site.dims(&x), usize::try_from(op.int("begin_norm_axis").unwrap_or(1)).ok());
-    let covered = if op.kind() == "layer_norm" { first.and_then(|first| sizes.get(first..)) } else { sizes.get(1..2) };
-    let count =
-        covered.and_then(|it| it.iter().try_fold(1i64, |count, size| count.checked_mul(*size).filter(|_| *size > 0)));
-    let (count, dtype, mut completed) = (count.ok_or("their size is not static")?, site.dtype(&x)?, op.clone());
-    for (slot, neutral) in [("Scale", 1.0), ("Bias", 0.0)].into_iter().filter(|(slot, _)| op.input(slot).is_none()) {
-        completed = completed.with_input(slot, &site.full(neutral, dtype, &[count]));
-    }
-    site.replace_with(completed)
-}

@@ -1,0 +1,111 @@
+//! The faults of the passes that every predictor runs on a ProgramDesc, with or without oneDNN.
+
+use foldhash::HashSet;
+
+use super::{
+    RULE,
+    detours::apart,
+    is_paddle,
+    neighbours::{CONVOLUTIONS, PRODUCTS, chain, is_factor, source_among},
+    origins::Origins,
+};
+use crate::{
+    engine::{Done, On, Pattern, Site, data, input, is_copy, result, says},
+    program::{Name, Op},
+    recipes::images::layout_attr,
+};
+
+const fn fault(ops: &'static [&'static str], symptom: &'static str) -> Pattern {
+    Pattern::fault(&RULE, On::Where(|route, _| is_paddle(route) && !route.is_json), ops, symptom)
+}
+
+pub(super) const ROWS: &[Pattern] = &[
+    fault(&["dropout", "scale"], "is folded into a product or a weight that is read again")
+        .on_forms(|_, op| is_factor(op))
+        .rewrite(|site, op| apart(site, op, |site, x| is_factor(op) && scales_what_is_shared(site, op, x)))
+        .proof("predictors/tied_weight_262"),
+    fault(&["affine_channel", "batch_norm"], "is folded into a filter that is read again, or along another axis")
+        .rewrite(|site, op| apart(site, op, |site, x| op.input("X").as_ref() == Some(x) && folds_wrongly(site, op, x)))
+        .proof("predictors/shared_filter_262"),
+    fault(&["matmul_v2"], "does not broadcast a dynamic batch in a predictor")
+        .when(has_dynamic_batches)
+        .rewrite(with_unequal_ranks)
+        .proof("predictors/batch_of_one_262"),
+    fault(&["fill_constant"], "crashes a predictor when nothing reads it")
+        .when(|site, op| {
+            site.block == 0 && result(op).map(|out| site.usage(out)).is_ok_and(|it| it.writes > 1 || !it.is_read)
+        })
+        .rewrite(|site, op| {
+            let out = result(op)?;
+            if op.is_stand_in || !site.once(Unread::of).0.contains(&out) {
+                return Ok(());
+            }
+            let filled = site.variable(site.fact(&out).into_owned(), &out)?;
+            site.emit(op.clone().with_output("Out", &filled));
+            site.replace_with(Op::new("assign").with_input("X", &filled).with_output("Out", &out))
+        })
+        .proof("predictors/placeholder_262"),
+    fault(&["index_put"], "starts from the result of its last run in a predictor")
+        .when(|_, op| op.input("x") != op.output("out"))
+        .rewrite(|site, op| {
+            let out = result(op)?;
+            site.emit(Op::new("assign").with_input("X", &data(op)?).with_output("Out", &out));
+            site.replace_with(op.clone().with_input("x", &out))
+        })
+        .proof("predictors/index_put_262"),
+];
+
+fn is_shared_weight(site: &Site, op: &Op, slot: &str) -> bool {
+    op.input(slot).is_some_and(|name| site.is_weight(&name) && site.usage(&name).reads > 1)
+}
+
+fn scales_what_is_shared(site: &Site, op: &Op, x: &Name) -> bool {
+    let is_kept = is_copy(op) || says(op, "dropout_implementation", "upscale_in_train");
+    source_among(site, x, PRODUCTS).is_some_and(|product| {
+        op.kind() == "scale" && site.usage(x).reads > 1 || !is_kept && is_shared_weight(site, product, "Y")
+    })
+}
+
+fn folds_wrongly(site: &Site, op: &Op, x: &Name) -> bool {
+    let mut before = chain(site, x).peekable();
+    before.next_if(|op| op.kind() == "elementwise_add" && op.input("Y").is_some_and(|bias| site.is_weight(bias)));
+    before.next().filter(|op| CONVOLUTIONS.contains(&op.kind())).is_some_and(|convolution| {
+        is_shared_weight(site, convolution, "Filter") || layout_attr(op).is_some() != layout_attr(convolution).is_some()
+    })
+}
+
+/// The predictor turns the op into `matmul` when the declared batches agree, and -1 agrees with -1.
+fn has_dynamic_batches(site: &Site, op: &Op) -> bool {
+    let declared = |slot| op.input(slot).map(|name| site.declared_dims(&name)).unwrap_or_default();
+    let ours = declared("Y");
+    let Some(batch) = ours.len().checked_sub(2).filter(|batch| ours[..*batch].contains(&-1)) else { return false };
+    let theirs = declared("X");
+    theirs.len() == ours.len() && theirs.iter().zip(&ours[..batch]).all(|(a, b)| a == b || *a != 1 && *b != 1)
+}
+
+fn with_unequal_ranks(site: &mut Site, op: &Op) -> Done {
+    let (x, y, origins) = (data(op)?, input(op, "Y")?, site.once(Origins::of));
+    if [(&x, &y), (&y, &x)].iter().all(|(a, b)| origins.stretched(site, a, b).iter().all(|axis| *axis < 2)) {
+        return Ok(());
+    }
+    let deeper = site.unsqueeze(&x, &[0])?;
+    let product = site.derive(op.clone(), &deeper)?;
+    let product = site.squeeze(&product, 0)?;
+    site.conclude(op, &product)
+}
+
+/// The variables of the main block that are filled, and then written again or dropped before anything reads them.
+struct Unread(HashSet<Name>);
+
+impl Unread {
+    fn of(site: &mut Site) -> Self {
+        let (mut waiting, mut unread) = (HashSet::default(), HashSet::default());
+        for op in &site.program.blocks[0].ops {
+            op.reads().for_each(|name| _ = waiting.remove(name));
+            unread.extend(op.writes().filter(|name| waiting.remove(name)).map(Name::from));
+            waiting.extend(op.writes().filter(|_| op.kind() == "fill_constant"));
+        }
+        unread.extend(waiting.into_iter().map(Name::from));
+        Self(unread)
+    }
+}

@@ -1,0 +1,268 @@
+//! Uses of an op that its oneDNN kernel fails on or gets wrong.
+
+use foldhash::HashSet;
+
+use super::{detours::{apart, widen}, neighbours::{CONVOLUTIONS, is_single}, onednn, onednn_desc, onednn_json, origins::Origins};
+use crate::{
+    engine::{Done, Pattern, Site, data, has_any, input, is_copy, is_set, list, result, says},
+    ops::Element,
+    program::{DType, Name, Op, Scalar},
+    recipes::{images::{channels_first, lacks_affine, layout_attr, with_neutral_affine}, slices::split_into_slices, axes::axes_from_the_front},
+    target::{Behaviour, Release},
+};
+
+/// Those that take any rank.
+#[rustfmt::skip]
+const ANY_RANK: &[&str] = &[
+    "abs", "clip", "concat", "elementwise_add", "elementwise_div", "elementwise_mul", "elementwise_sub", "exp",
+    "expand_v2", "flatten_contiguous_range", "gelu", "leaky_relu", "reduce_max", "reduce_mean", "reduce_min",
+    "reduce_sum", "relu", "reshape2", "scale", "sigmoid", "slice", "softmax", "sqrt", "squeeze2", "stack", "tanh",
+    "transpose2",
+];
+
+/// Those whose kernel is cached by the names of their input and their weight.
+const CACHED: &[&str] = &["conv2d", "conv2d_transpose", "conv3d", "depthwise_conv2d", "matmul", "matmul_v2", "mul"];
+
+pub(super) const ROWS: &[Pattern] = &[
+    onednn(&[], "has the channels last, for which oneDNN turns the axes of every op")
+        .when(|_, op| layout_attr(op).is_some())
+        .rewrite(channels_first)
+        .by_form()
+        .proof("predictors/channels_last_262"),
+    onednn(&["batch_norm", "layer_norm"], "needs both a scale and a bias under oneDNN")
+        .when(|site, op| {
+            lacks_affine(op) && (op.kind() == "batch_norm" || has_any(op, &["Scale", "Bias"])) && is_single(site, op)
+        })
+        .rewrite(with_neutral_affine)
+        .proof("predictors/norm_without_bias_262"),
+    onednn(&["transpose2"], "takes no negative axis under oneDNN")
+        .when(|_, op| list(op, "axis").iter().any(|axis| *axis < 0))
+        .rewrite(axes_from_the_front)
+        .by_form()
+        .proof("predictors/transpose_negative_262"),
+    onednn(&["split"], "misreads a -1 before its last section under oneDNN")
+        .when(|site, op| list(op, "sections").iter().rev().skip(1).any(|size| *size < 0) && is_single(site, op))
+        .rewrite(split_into_slices)
+        .proof("predictors/split_262"),
+    onednn(&["reduce_sum"], "ignores its dtype under oneDNN")
+        .when(|site, op| is_single(site, op) && result(op).is_ok_and(|out| site.dtype(&out).ok() != Some(DType::FLOAT32)))
+        .rewrite(|site, op| {
+            let terms = site.cast(&data(op)?, site.dtype(&result(op)?)?)?;
+            site.replace_with(op.clone().with_input("X", &terms))
+        })
+        .proof("predictors/sum_as_integer_262"),
+    onednn_desc(&["fill_constant"], "gives a 0-D tensor that oneDNN cannot broadcast")
+        .when(|site, op| op.dtype("dtype") == Some(DType::FLOAT32) && is_scalar(site, op.output("Out")))
+        .rewrite(without_filling)
+        .proof("predictors/scalar_constant_262"),
+    onednn_desc(&["elementwise_div"], "swaps its operands under oneDNN when the first is the smaller")
+        .when(is_single)
+        .rewrite(|site, op| {
+            let is_smaller = !site.once(Origins::of).stretched(site, &data(op)?, &input(op, "Y")?).is_empty();
+            if is_smaller && op.int("axis").is_none_or(|axis| axis < 0) { widen(site, op) } else { Ok(()) }
+        })
+        .proof("predictors/smaller_dividend_262"),
+    onednn(CONVOLUTIONS, "keeps the filter of its first run under oneDNN")
+        .when(|site, op| op.input("Filter").is_some_and(|filter| !site.is_weight(filter)) && is_single(site, op))
+        .rewrite(|site, op| if site.once(Origins::of).varies(site, &input(op, "Filter")?) { widen(site, op) } else { Ok(()) })
+        .proof("predictors/computed_filter_262"),
+    onednn_desc(CACHED, "gets the cached kernel of another op with its input and weight under oneDNN")
+        .when(|site, op| weight(op).is_some_and(|weight| site.usage(weight).reads > 1) && is_single(site, op))
+        .rewrite(|site, op| {
+            let (x, is_twin) = (data(op)?, site.once(Twins::of).0.contains(&result(op)?));
+            apart(site, op, |_, name| is_twin && *name == x && !op.is_stand_in)
+        })
+        .proof("predictors/one_filter_twice_262"),
+    onednn(&["nearest_interp_v2"], "picks other pixels under oneDNN")
+        .when(|site, op| is_single(site, op) && !enlarges_evenly(site, op))
+        .rewrite(widen)
+        .proof("predictors/nearest_uneven_262"),
+    onednn(&["pad"], "crashes under oneDNN").when(is_single).rewrite(widen).proof("predictors/pad_262"),
+    onednn(&["pad3d"], "takes no negative padding under oneDNN")
+        .when(|site, op| list(op, "paddings").iter().any(|padding| *padding < 0) && is_single(site, op))
+        .rewrite(widen)
+        .proof("predictors/pad_negative_331_json"),
+    onednn(&["pool2d"], "adapts wrongly to a second size under oneDNN")
+        .when(|site, op| is_single(site, op) && adapts_to_any_size(site, op))
+        .rewrite(widen)
+        .proof("predictors/adaptive_262"),
+    onednn(&["pool2d"], "counts what lies past the padding under oneDNN")
+        .when(|site, op| may_count_overhang(op) && is_single(site, op))
+        .rewrite(widen)
+        .proof("predictors/inclusive_average_262"),
+    onednn(&["round"], "takes ties to even under oneDNN")
+        .when(|site, op| is_single(site, op) && !site.target.has(Behaviour::TIES_TO_EVEN))
+        .rewrite(widen)
+        .proof("predictors/round_262"),
+    onednn(&["softplus"], "ignores `threshold` under oneDNN")
+        .when(|site, op| is_single(site, op) && site.number(op, "threshold") < 15.0)
+        .rewrite(widen)
+        .proof("predictors/softplus_262"),
+    onednn(&["log_softmax"], "goes below -64 under oneDNN").when(is_single).rewrite(widen).proof("predictors/log_softmax_262"),
+    onednn(&["matmul", "matmul_v2", "slice"], "gives no 0-D result under oneDNN")
+        .when(|site, op| is_single(site, op) && may_give_a_scalar(site, op))
+        .rewrite(widen)
+        .proof("predictors/slice_to_0d_262"),
+    onednn(&["flatten_contiguous_range", "sum"], "takes no 0-D tensor under oneDNN")
+        .when(|site, op| is_single(site, op) && is_scalar(site, op.input("X")))
+        .rewrite(widen)
+        .proof("predictors/sum_of_scalars_262"),
+    onednn(&["slice"], "may start before its axis, which oneDNN does not take")
+        .when(|site, op| is_single(site, op) && may_start_too_early(site, op))
+        .rewrite(widen)
+        .proof("predictors/last_rows_262"),
+    onednn(&["expand_v2"], "misplaces a -1 among added axes under oneDNN")
+        .when(|site, op| is_single(site, op) && keeps_a_size_among_new_axes(site, op))
+        .rewrite(widen)
+        .proof("predictors/expand_262"),
+    onednn(ANY_RANK, "takes at most six axes under oneDNN")
+        .when(|site, op| is_single(site, op) && [data(op), result(op)].iter().flatten().any(|it| site.rank(it) > 6))
+        .rewrite(widen)
+        .proof("predictors/seven_axes_262"),
+    onednn(&["layer_norm"], "takes at most five axes, and in JSON normalizes only the last, under oneDNN")
+        .when(|site, op| {
+            let rank = site.dims_in(op, "X").len();
+            is_single(site, op) && (rank > 5 || site.is_json && site.number(op, "begin_norm_axis") as usize + 1 < rank)
+        })
+        .rewrite(widen)
+        .proof("predictors/layer_norm_331_json"),
+    onednn(&["elementwise_add", "elementwise_mul", "elementwise_sub", "scale"], "saturates bytes under oneDNN")
+        .when(|site, op| matches!(site.dtype_in(op, "X"), Some(DType::INT8 | DType::UINT8)) && !is_copy(op))
+        .rewrite(widen)
+        .proof("predictors/bytes_331_json"),
+    onednn_json(&["bilinear_interp_v2", "nearest_interp_v2"], "cannot read its own factors under oneDNN")
+        .when(|site, op| is_single(site, op) && site.release() >= Release::V3_3)
+        .rewrite(widen)
+        .proof("predictors/nearest_doubled_331_json"),
+    onednn_json(&["bilinear_interp_v2"], "samples elsewhere under oneDNN")
+        .when(|site, op| {
+            is_single(site, op)
+                && (is_set(op, "align_corners") || op.int("align_mode") != Some(0) || has_uneven_factor(op))
+        })
+        .rewrite(widen)
+        .proof("predictors/corners_331_json"),
+];
+
+fn weight(op: &Op) -> Option<Name> {
+    op.input("Filter").or_else(|| op.input("Y"))
+}
+
+/// The results of the ops that have the input and the weight of an earlier one.
+struct Twins(HashSet<Name>);
+
+impl Twins {
+    fn of(site: &mut Site) -> Self {
+        let (mut seen, ops) = (HashSet::default(), site.program.ops().filter(|op| CACHED.contains(&op.kind())));
+        let is_twin = |op: &&Op| {
+            weight(op).is_some_and(|it| (op.input("Filter").is_some() || site.is_weight(&it)) && !seen.insert((data(op).ok(), it)))
+        };
+        Self(ops.filter(is_twin).filter_map(|op| result(op).ok()).collect())
+    }
+}
+
+fn is_scalar(site: &Site, name: Option<Name>) -> bool {
+    name.is_some_and(|name| site.fact(name).rank() == Some(0))
+}
+
+/// The rank of what a `squeeze` gives may be known only at run time.
+fn may_give_a_scalar(site: &Site, op: &Op) -> bool {
+    let is_unranked = op.output("Out").is_some_and(|out| site.fact(&out).rank().is_none() && site.rank(&out) <= 1);
+    is_scalar(site, op.output("Out")) || is_unranked && !list(op, "decrease_axis").is_empty()
+}
+
+fn without_filling(site: &mut Site, op: &Op) -> Done {
+    let number = site.constant(&result(op)?).and_then(|all| all.first().copied());
+    let scalar = match (number, op.input("ValueTensor")) {
+        (_, Some(value)) => {
+            let value = site.cast(&value, DType::FLOAT32)?;
+            site.reshape(&value, &[])?
+        }
+        (Some(number), _) => site.table(DType::FLOAT32, &[], [number].into_iter()),
+        _ => site.table(DType::FLOAT32, &[], [Scalar::Real(site.number(op, "value"))].into_iter()),
+    };
+    site.conclude(op, &scalar)
+}
+
+fn may_count_overhang(op: &Op) -> bool {
+    let is_uneven = matches!(list(op, "paddings")[..], [top, bottom, left, right] if bottom > top || right > left);
+    let is_inclusive = says(op, "pooling_type", "avg") && op.flag("exclusive") == Some(false);
+    is_inclusive
+        && !is_set(op, "adaptive")
+        && !is_set(op, "global_pooling")
+        && (is_set(op, "ceil_mode") || says(op, "padding_algorithm", "SAME") || is_uneven)
+}
+
+/// The elements of a list that an op takes from tensors, or else from `attr`.
+pub(super) fn elements(site: &Site, op: &Op, slots: [&str; 2], attr: &str) -> Vec<Element> {
+    let Some(tensors) = slots.map(|slot| op.inputs(slot)).into_iter().find(|tensors| !tensors.is_empty()) else {
+        return list(op, attr).into_iter().map(Element::from).collect();
+    };
+    let of_tensor = |name: &Name| {
+        let count = site.dims(name).first().map_or(1, |count| usize::try_from(*count).unwrap_or(1).min(16));
+        site.fact(name).elements().map_or_else(|| vec![Element::Unknown; count], Vec::from)
+    };
+    tensors.iter().flat_map(of_tensor).collect()
+}
+
+fn are_non_negative(site: &Site, op: &Op, slots: [&str; 2]) -> bool {
+    slots.iter().flat_map(|slot| op.inputs(slot)).all(|name| site.fact(name).is_non_negative())
+}
+
+fn may_start_too_early(site: &Site, op: &Op) -> bool {
+    const STARTS: [&str; 2] = ["StartsTensor", "StartsTensorList"];
+    let (sizes, dropped) = (site.dims_in(op, "Input"), list(op, "decrease_axis"));
+    list(op, "axes").into_iter().zip(elements(site, op, STARTS, "starts")).any(|(axis, start)| {
+        let size = sizes.get(axis.rem_euclid(sizes.len().max(1) as i64) as usize).copied().unwrap_or(-1);
+        match start.number().and_then(Scalar::to_i64) {
+            Some(start) => start < -size.max(1) && !dropped.contains(&axis),
+            None => !matches!(start, Element::Size(_)) && !are_non_negative(site, op, STARTS),
+        }
+    })
+}
+
+fn keeps_a_size_among_new_axes(site: &Site, op: &Op) -> bool {
+    const SHAPE: [&str; 2] = ["Shape", "expand_shapes_tensor"];
+    let shape = elements(site, op, SHAPE, "shape");
+    let may_keep = |size: &Element| match size {
+        Element::Unknown => !are_non_negative(site, op, SHAPE),
+        size => size.number().is_some_and(|size| size.to_f64() < 0.0),
+    };
+    let rank = site.dims_in(op, "X").len();
+    rank > 0 && shape.len() > rank && shape.iter().any(may_keep)
+}
+
+fn factors(op: &Op) -> Vec<f64> {
+    op.reals("scale").filter(|_| !has_any(op, &["OutSize", "SizeTensor", "Scale"])).collect()
+}
+
+/// oneDNN samples by the ratio of the two sizes, which is the factor only when that leaves no fraction.
+fn has_uneven_factor(op: &Op) -> bool {
+    has_any(op, &["Scale"]) || factors(op).iter().any(|factor| factor.fract() != 0.0)
+}
+
+/// The sizes of the two image axes of a tensor.
+fn sides(site: &Site, op: &Op, name: Option<Name>) -> Vec<i64> {
+    let is_last = ["data_layout", "data_format"].iter().any(|attr| says(op, attr, "NHWC"));
+    name.map(|name| site.dims(&name))
+        .unwrap_or_default()
+        .into_iter()
+        .skip(if is_last { 1 } else { 2 })
+        .take(2)
+        .collect()
+}
+
+fn enlarges_evenly(site: &Site, op: &Op) -> bool {
+    let mut sizes = sides(site, op, op.input("X")).into_iter().zip(sides(site, op, op.output("Out")));
+    let is_whole = match factors(op).is_empty() {
+        true => sizes.all(|(before, after)| before == 1 || before > 0 && after > 0 && after % before == 0),
+        false => !has_uneven_factor(op),
+    };
+    is_whole && !is_set(op, "align_corners")
+}
+
+/// The kernel is chosen at the first run, and oneDNN's takes only sizes that divide evenly.
+fn adapts_to_any_size(site: &Site, op: &Op) -> bool {
+    let mut bins = sides(site, op, op.input("X")).into_iter().zip(list(op, "ksize"));
+    is_set(op, "adaptive") && !is_set(op, "global_pooling") && bins.any(|(size, count)| count > 1 && size < 0)
+}
+
