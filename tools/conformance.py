@@ -13,7 +13,7 @@ import sys
 from pathlib import Path
 
 from harness.cases import find_cases
-from harness.scoring import Outcome, Trial, report, score_progmig, tally
+from harness.scoring import ENGINES, Outcome, Trial, report, score_progmig, tally
 
 FROZEN_CASES = Path(__file__).resolve().parent.parent / "tests/cases"
 
@@ -23,7 +23,7 @@ def main() -> int:
     parser.add_argument("binary", type=Path)
     parser.add_argument("--targets", nargs="+", default=["2.4", "2.6"], metavar="TARGET")
     parser.add_argument("--cases", nargs="+", type=Path, default=[FROZEN_CASES], metavar="FOLDER")
-    parser.add_argument("--engine", choices=["executor", "predictor", "default"], default="executor")
+    parser.add_argument("--engine", choices=ENGINES, default="executor")
     parser.add_argument("--run-on", metavar="RELEASE", help="run on this release instead of the target")
     parser.add_argument("--proven", action="store_true", help="only the cases that list the target as proven")
     parser.add_argument("--jobs", type=int, default=1, help="runtime processes")

@@ -17,7 +17,7 @@ from typing import Mapping
 from harness.cases import Case
 from harness.producers import Producer
 from harness.results import publish
-from harness.scoring import Outcome, Trial, Verdict, report, score_paddle_converter, score_progmig, tally
+from harness.scoring import ENGINES, Outcome, Trial, Verdict, report, score_paddle_converter, score_progmig, tally
 
 COLUMNS = (Outcome.EQUAL, Outcome.REFUSED, Outcome.WRONG)
 TOOLS = ["lite-2.13", "openvino-2026.4", "paddle2onnx-1.3"]
@@ -40,7 +40,7 @@ def parse_options() -> argparse.Namespace:
     parser.add_argument("--targets", nargs="+", default=["2.2", "2.3", "2.4", "2.5"])
     parser.add_argument("--all", action="store_true", help="every producer and target that the manual lists")
     parser.add_argument("--only", default="", metavar="REGEX", help="the models whose names match")
-    parser.add_argument("--engine", choices=["executor", "predictor", "default"], default="executor")
+    parser.add_argument("--engine", choices=ENGINES, default="executor")
     parser.add_argument("--peer", action="store_true", help="also score Paddle's own legacy converter")
     parser.add_argument("--skipped", action="store_true", help="list the models that a producer cannot save and run")
     parser.add_argument("--jobs", type=int, default=1, help="runtime processes")

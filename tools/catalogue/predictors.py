@@ -1,11 +1,11 @@
-"""What a predictor with no settings gets wrong, although the executor runs it."""
+"""Ops that a predictor gets wrong, although the executor runs them. `fusions.py` has those that need a neighbour."""
 
 from __future__ import annotations
 
 import paddle
 import paddle.nn.functional as F
 
-from harness.models import HALVES, Tensor, among, call, given, model, real, weight
+from harness.models import HALVES, Tensor, among, call, given, index, ints, model, real, traced, weight
 
 
 def ramp(side: int) -> list[list[list[list[int]]]]:
@@ -15,6 +15,27 @@ def ramp(side: int) -> list[list[list[list[int]]]]:
 def sine_and_cosine(x: Tensor) -> Tensor:
     product = paddle.matmul(x, weight(3, 4))
     return paddle.sin(product) + paddle.cos(product)
+
+
+def without_bias(x: Tensor) -> Tensor:
+    return F.layer_norm(x, [4], weight(4))
+
+
+def overwritten_constant(x: Tensor) -> Tensor:
+    total = paddle.ones([2, 3]) * 2
+    total[0] = total[1] + total[0] + x
+    return total + x
+
+
+def branch_result(x: Tensor) -> Tensor:
+    features = F.conv2d(x, weight(8, 2, 3, 3))
+    return paddle.static.nn.cond(x.mean() > -9, lambda: F.relu(features), lambda: features * 2)
+
+
+def set_in_one_branch(x: Tensor) -> Tensor:
+    if x.sum() > -99:
+        y = x + 1
+    return y
 
 
 model("onednn_nearest_uneven", call("F.interpolate", size=[7, 9], mode="nearest"), real(1, 2, 5, 6))
@@ -30,5 +51,26 @@ model("onednn_round", lambda x: paddle.round(x), among(HALVES, 12))
 model("onednn_slice_to_0d", lambda x: x[1], real(3))
 model("onednn_softplus", call("F.softplus", threshold=1), real(12))
 model("onednn_layer_norm", lambda x: F.layer_norm(x, [3, 4], weight(12), weight(12)), real(2, 3, 4))
-model("onednn_conv_leaky", lambda x: F.leaky_relu(F.conv2d(x, weight(4, 2, 3, 3)), 0.1), real(1, 2, 6, 6))
 model("onednn_two_readers", sine_and_cosine, real(2, 3))
+model("onednn_branch_result", branch_result, real(1, 2, 5, 5))
+model("onednn_bytes", lambda x: x * 100, ints(6, low=0, dtype="uint8"))
+model("onednn_channels_last", lambda x: F.max_pool2d(x + 1, 2, data_format="NHWC") + weight(3), real(1, 4, 6, 3))
+model("onednn_computed_filter", lambda x, kernel: F.conv2d(x, kernel), real(1, 2, 5, 5), real(3, 2, 3, 3))
+model("onednn_expand", call("expand", [2, -1, -1]), real(3, 4))
+model("onednn_inclusive_average", call("F.avg_pool2d", 3, 2, 1, True, False), real(1, 2, 6, 6))
+model("onednn_last_rows", lambda x: x[-4:], real(-3, 2))
+model("onednn_log_softmax", lambda x: F.log_softmax(x * 50), real(2, 6))
+model("onednn_no_rows", lambda x: x[2:].reshape([0, 3, 1]), real(-2, 3))
+model("onednn_norm_without_bias", without_bias, real(2, 3, 4))
+model("onednn_pad_negative", call("F.pad", [-1, 1, 0, -1]), real(1, 2, 4, 4))
+model("onednn_scalar_constant", lambda x: paddle.full([], 2.0) - x, real(2, 3))
+model("onednn_seven_axes", lambda x: F.relu(x + 1), real(2, 1, 2, 1, 2, 1, 2))
+model("onednn_smaller_dividend", lambda x, y: x / y, real(3), real(2, 3, low=1))
+model("onednn_split", call("split", [1, -1, 2], 1), real(2, -6))
+model("onednn_sum_as_integer", call("sum", 1, "int64"), real(2, 6))
+model("onednn_sum_of_scalars", lambda x: paddle.add_n([x.sum(), x.max()]), real(2, 3))
+model("onednn_transpose_negative", call("transpose", [0, -1, -2]), real(2, 3, 4))
+model("predictor_index_put", lambda x, at, y: paddle.index_put(x, (at,), y), real(6), index(6, 2), real(2))
+model("predictor_overwritten_constant", overwritten_constant, real(3))
+model("predictor_input_as_output", lambda x: [x * 1.0, x + 1], real(3))
+traced("predictor_placeholder", lambda: set_in_one_branch, real(3))

@@ -2,7 +2,8 @@
 
 model.pdmodel or model.json    the program, with model.pdiparams if it has weights
 inputs*.npz, expected*.npz     input sets by name; outputs under `0`, `1`... in fetch order
-case.json                      `tolerance` (0 is bit-exact), `proven` and `must_refuse` (lists of targets),
+case.json                      `tolerance` (0 is bit-exact), `flips` (the share of an integer output that rounding may
+                               push across a threshold), `proven` and `must_refuse` (lists of targets),
                                `refusal_names` (target -> words that the refusal must hold), `ops`
 """
 
@@ -50,7 +51,7 @@ class Case:
     @cached_property
     def digest(self) -> bytes:
         """A hash of everything but the program that decides a verdict."""
-        digest = hashlib.sha256(repr(self.facts.get("tolerance")).encode())
+        digest = hashlib.sha256(repr([self.facts.get("tolerance"), self.facts.get("flips")]).encode())
         for path in sorted([*self.folder.glob("*.npz"), *self.folder.glob("*.pdiparams")]):
             digest.update(path.name.encode() + path.read_bytes())
         return digest.digest()

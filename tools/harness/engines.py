@@ -42,7 +42,34 @@ def executor(program_file: Path) -> Runner:
     return run
 
 
-def predictor(program_file: Path, has_onednn: bool = False) -> Runner:
+def jit_load(program_file: Path) -> Runner:
+    """A layer takes its inputs by position, and gives no names."""
+    import paddle
+
+    paddle.disable_static()
+    layer = paddle.jit.load(str(program_file.with_suffix("")))
+    layer.eval()
+
+    def run(inputs: dict[str, Any]) -> list[tuple[str, Any]]:
+        outputs = layer(*map(paddle.to_tensor, inputs.values()))
+        return [("", output.numpy()) for output in (outputs if isinstance(outputs, (list, tuple)) else [outputs])]
+
+    return run
+
+
+def without_onednn(config: Any) -> None:
+    if hasattr(config, "disable_mkldnn"):  # before 2.6 it is off, and cannot be turned off
+        config.disable_mkldnn()
+
+
+def as_paddlex(config: Any) -> None:
+    without_onednn(config)
+    config.enable_new_ir(True)
+    config.enable_new_executor()
+    config.set_optimization_level(3)
+
+
+def predictor(program_file: Path, set_up: Callable[[Any], None] = without_onednn) -> Runner:
     from paddle import inference
 
     weights = program_file.with_suffix(".pdiparams")
@@ -51,10 +78,8 @@ def predictor(program_file: Path, has_onednn: bool = False) -> Runner:
     else:  # only the folder layout loads without weights
         shutil.copy(program_file, program_file.with_name("__model__"))
         config = inference.Config(str(program_file.parent))
-    config.disable_gpu()
     config.disable_glog_info()
-    if not has_onednn and hasattr(config, "disable_mkldnn"):  # on by default from 2.6, with faults of its own
-        config.disable_mkldnn()
+    set_up(config)
     model = inference.create_predictor(config)
 
     def run(inputs: dict[str, Any]) -> list[tuple[str, Any]]:
@@ -69,5 +94,7 @@ def predictor(program_file: Path, has_onednn: bool = False) -> Runner:
 ENGINES: dict[str, Callable[[Path], Runner]] = {
     "executor": executor,
     "predictor": predictor,
-    "default": partial(predictor, has_onednn=True),
+    "default": partial(predictor, set_up=lambda _: None),
+    "new_ir": partial(predictor, set_up=as_paddlex),
+    "jit_load": jit_load,
 }

@@ -29,7 +29,7 @@ def agrees(actual: Any, expected: Any, tolerance: float | None) -> Any:
     return np.isclose(actual, expected, rtol=rtol, atol=atol, equal_nan=True)
 
 
-def first_difference(outputs: list[Any], expected_outputs: Any, tolerance: float | None) -> str:
+def first_difference(outputs: list[Any], expected_outputs: Any, facts: dict[str, Any]) -> str:
     if len(outputs) != len(expected_outputs):
         return f"{len(outputs)} outputs, expected {len(expected_outputs)}"
     for index, actual in enumerate(outputs):
@@ -40,8 +40,8 @@ def first_difference(outputs: list[Any], expected_outputs: Any, tolerance: float
             return f"output {index} is empty, expected {expected.dtype}{[*expected.shape]}"
         if (actual.dtype, actual.shape) != (expected.dtype, expected.shape):
             return f"output {index} is {actual.dtype}{[*actual.shape]}, expected {expected.dtype}{[*expected.shape]}"
-        differing = np.flatnonzero(~agrees(actual, expected, tolerance))
-        if differing.size:
+        differing = np.flatnonzero(~agrees(actual, expected, facts.get("tolerance")))
+        if differing.size > (0 if expected.dtype.kind in "fc" else facts.get("flips", 0) * expected.size):
             at, share = differing[0], f"{differing.size} of {expected.size} differ"
             return f"output {index}[{at}] is {actual.flat[at]}, expected {expected.flat[at]} ({share})"
     return ""
@@ -59,9 +59,13 @@ def judge(job: list[str]) -> str:
         run = engine(staged)  # loaded once, so that state left by one run shows in the next
         for inputs, expected in input_sets:
             names, outputs = zip(*run(dict(np.load(inputs))))
-            if program.suffix != case.program.suffix and list(names) != case.json_output_names():
+            if (
+                case.program.suffix == ".json" != program.suffix
+                and any(names)
+                and list(names) != case.json_output_names()
+            ):
                 return f"the outputs are called {list(names)}, expected {case.json_output_names()}"
-            difference = first_difference(list(outputs), np.load(expected), case.facts.get("tolerance"))
+            difference = first_difference(list(outputs), np.load(expected), case.facts)
             if difference:
                 return f"{difference} on {inputs.name}"
     return ""

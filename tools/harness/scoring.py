@@ -14,6 +14,8 @@ import runtime
 from harness import referee
 from harness.cases import Case
 
+ENGINES = ["executor", "predictor", "default", "new_ir", "jit_load"]
+
 
 class Outcome(Enum):
     EQUAL = "equal"

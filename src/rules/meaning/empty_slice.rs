@@ -16,7 +16,7 @@ pub(super) const ROWS: &[Pattern] = &[
         .proof("patterns/getitem_crossed_331_json"),
     Pattern::fault(&OP_LIMIT, On::Where(is_stricter), &["set_value"], "fails on a range that may be empty")
         .rewrite(assign_in_order)
-        .proof("patterns/setitem_crossed_331_json"),
+        .proof("patterns/setitem_crossed_if_short_331_json"),
 ];
 
 /// No axis is this long.

@@ -1,0 +1,1 @@
+"""Whole programs for `deployments.py`: real architectures, and random chains of statements."""
