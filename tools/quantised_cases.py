@@ -98,6 +98,12 @@ class Net:
 
     int8_net = linear_net
 
+    def deep_net(self) -> list[Any]:
+        x = self.x
+        for _ in range(5):
+            x = nn.functional.conv2d(self.pair(x, [4.0]), self.weight(self.random.randn(3, 3, 1, 1)))
+        return [x]
+
     def float_weights(self) -> list[Any]:
         x = self.pair(self.x, [2.5])
         kernel = self.pair(self.weight(self.random.randn(4, 3, 3, 3)), self.random.rand(4) + 1, axis=0)
@@ -221,7 +227,7 @@ def main() -> None:
         save_by_toolkit("qat")
         save_by_toolkit("ptq")
         names += ["forms", "observer", "linear_net", "float_weights", "fake", "fake_even", "frozen_net", "watched"]
-        names += ["in_place", *["int8_net"] * (not IS_JSON)]
+        names += ["in_place", *["int8_net", "deep_net"] * (not IS_JSON)]
     paddle.enable_static()
     for name in names:
         save(name)

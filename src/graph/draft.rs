@@ -18,6 +18,11 @@ use crate::{
 
 const PREFIX: &str = "progmig_";
 
+/// Whether a migration has made this variable.
+pub(crate) fn is_added(name: &Name) -> bool {
+    name.as_bytes().starts_with(PREFIX.as_bytes())
+}
+
 pub(crate) struct Graph<'a> {
     pub program: &'a Program,
     producer: Producer,

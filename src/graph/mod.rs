@@ -12,7 +12,7 @@ mod uses;
 mod wiring;
 
 pub(crate) use self::{
-    draft::{Declaration, Graph, Mark},
+    draft::{Declaration, Graph, Mark, is_added},
     facts::Facts,
     patch::{Patch, Replacement},
     uses::Use,

@@ -3,7 +3,7 @@
 use foldhash::{HashMap, HashSet};
 
 use super::draft::Declaration;
-use crate::program::{Name, Op, Program};
+use crate::program::{AttrType, Name, Op, Program, Value};
 
 #[derive(Default)]
 pub(crate) struct Patch {
@@ -24,10 +24,36 @@ pub(crate) struct Replacement {
 }
 
 impl Patch {
-    pub fn apply(self, program: &mut Program) {
-        let added = self.replacements.iter().flat_map(|it| &it.ops).chain(&self.opening).chain(&self.closing);
-        let used: HashSet<_> = added.flat_map(|op| op.reads().chain(op.writes())).collect();
-        for Declaration { block, var, is_new, .. } in self.declarations {
+    fn added(&self) -> impl Iterator<Item = &Op> {
+        self.replacements.iter().flat_map(|it| &it.ops).chain(&self.opening).chain(&self.closing)
+    }
+
+    /// One repair may fold into an attribute the constant that another has made, and a predictor crashes on one that
+    /// nothing reads.
+    fn drop_unread_constants(&mut self) {
+        let mut unread =
+            HashSet::from_iter(self.declarations.iter().filter(|it| it.is_new).map(|it| it.var.name().as_bytes()));
+        let twins = self.twins.values().map(Name::as_bytes);
+        self.added().flat_map(Op::reads).chain(twins).for_each(|name| _ = unread.remove(name));
+        let named =
+            self.added().flat_map(Op::attrs).filter(|attr| matches!(attr.attr_type(), AttrType::VAR | AttrType::VARS));
+        for attr in named {
+            match attr.value() {
+                Value::Var(name) => _ = unread.remove(name.as_bytes()),
+                Value::Vars(names) => names.iter().for_each(|name| _ = unread.remove(name.as_bytes())),
+                _ => {}
+            }
+        }
+        for Replacement { ops, .. } in &mut self.replacements {
+            ops.retain(|op| op.kind() != "fill_constant" || !op.writes().all(|name| unread.contains(name)));
+        }
+    }
+
+    pub fn apply(mut self, program: &mut Program) {
+        self.drop_unread_constants();
+        let declarations = std::mem::take(&mut self.declarations);
+        let used: HashSet<_> = self.added().flat_map(|op| op.reads().chain(op.writes())).collect();
+        for Declaration { block, var, is_new, .. } in declarations {
             if !is_new || used.contains(var.name().as_bytes()) {
                 program.blocks[block].declare(var);
             }

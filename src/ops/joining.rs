@@ -17,7 +17,10 @@ pub(super) const OPS: &[Entry] = &[
     op("unstack", |call| unstack(call, "Y")).class(Class::Exact).slots("X", "Y"),
     op("unbind", |call| unstack(call, "Out")).class(Class::Exact),
     op("meshgrid", meshgrid).class(Class::Flattens),
-    op("broadcast_tensors", |call| call.inputs("X").reduce(|a, b| broadcast(&a, &b, -1)).map(|all| all.like())),
+    op("broadcast_tensors", |call| {
+        let both = |a: Fact, b: Fact| broadcast(&a, &b, -1).bounded(a.join(&b).magnitude);
+        call.inputs("X").reduce(both).map(|all| all.like().bounded(all.magnitude))
+    }),
 ];
 
 /// What the parts have in common, given that the op needs them to agree in rank and on all axes that it does not join.

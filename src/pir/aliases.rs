@@ -24,7 +24,11 @@ fn check_block(document: &Document, block: &Block, findings: &mut Findings) {
     let mut last_reader = HashMap::default();
     for (at, op) in block.ops.iter().enumerate() {
         let end = if op.base() == "fetch" { block.ops.len() } else { at };
-        let mut note = |op: &Op| op.operands.iter().for_each(|id| _ = last_reader.entry(*id).and_modify(|it| *it = end.max(*it)).or_insert(end));
+        let mut note = |op: &Op| {
+            op.operands
+                .iter()
+                .for_each(|id| _ = last_reader.entry(*id).and_modify(|it| *it = end.max(*it)).or_insert(end))
+        };
         note(op);
         op.blocks.iter().for_each(|inner| inner.walk(&mut note));
     }
@@ -41,7 +45,10 @@ fn check_block(document: &Document, block: &Block, findings: &mut Findings) {
         }
         let is_spoilt = |id: &Id| needed_until.get(id) > Some(&at) && last_reader.get(id) == Some(&at);
         if op.operands.iter().any(is_spoilt) && overwritten(document, op).as_ref().is_some_and(is_spoilt) {
-            let message = format!("Paddle 3 runs this `{}` in place, on a value that a branch has passed on and that is read again", op.kind);
+            let message = format!(
+                "Paddle 3 runs this `{}` in place, on a value that a branch has passed on and that is read again",
+                op.kind
+            );
             findings.block(&ALIAS, op, message);
         }
     }
@@ -56,7 +63,8 @@ fn passed_on(block: &Block) -> Vec<Option<Id>> {
 
 /// The operand that Paddle would let the op overwrite. It does so only where the types show that the result fits.
 fn overwritten(document: &Document, op: &Op) -> Option<Id> {
-    let in_place = Signature::of(&format!("{}_", op.kind), document.release()).filter(|_| !VIEWS.contains(&op.base()))?;
+    let in_place =
+        Signature::of(&format!("{}_", op.kind), document.release()).filter(|_| !VIEWS.contains(&op.base()))?;
     let (result, operand) = in_place.overwrites().next()?;
     let (Type::Tensor(before), Type::Tensor(after)) =
         (document.type_of(op.operand(operand)), document.type_of(op.result(result)))

@@ -90,8 +90,18 @@ pub(super) static ALIAS: Rule = Rule {
     allowable: true,
 };
 
-pub(crate) static RULES: [&Rule; 9] =
-    [&ALIAS, &MISSING_KEY, &FORMAT, &VERSION, &TRAINING, &UNPROVEN_OP, &FORM, &BEHAVIOUR, &NAN];
+pub(super) static SHARED_NAME: Rule = Rule {
+    id: "json-shared-name",
+    summary: "An output has the name of an input, which no predictor loads",
+    explanation: "When Paddle 3 saves a model that returns one of its inputs, it names the output after it. The executor \
+        runs that, and `create_predictor` fails with \"More than one shadow output\". Another name would change the \
+        model's interface.",
+    advice: "return `x.clone()` and export again",
+    allowable: true,
+};
+
+pub(crate) static RULES: [&Rule; 10] =
+    [&ALIAS, &SHARED_NAME, &MISSING_KEY, &FORMAT, &VERSION, &TRAINING, &UNPROVEN_OP, &FORM, &BEHAVIOUR, &NAN];
 
 #[derive(Default)]
 pub(super) struct Findings(pub Vec<Finding>);

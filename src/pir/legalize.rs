@@ -42,7 +42,14 @@ pub(super) fn legalize(view: &Program, route: Route) -> (Patch, Vec<Finding>) {
     for finding in &mut findings {
         finding.place.iter_mut().for_each(|place| place.writes = None);
         if !finding.rule.id().starts_with("json-")
-            && !["quantisation", predictor::ONEDNN.id, predictor::RULE.id, UNKNOWN_PRODUCER.id].contains(&finding.rule.id)
+            && ![
+                "quantisation",
+                predictor::ONEDNN.id,
+                predictor::RULE.id,
+                predictor::quantisers::RULE.id,
+                UNKNOWN_PRODUCER.id,
+            ]
+            .contains(&finding.rule.id)
         {
             finding.rule = &BEHAVIOUR;
         }

@@ -52,7 +52,12 @@ impl<'a> Raiser<'a> {
         self.steps.clear();
         let gives = |names: &[Name]| ops.iter().any(|op| op.writes().eq(names.iter().map(Name::as_bytes)));
         let is_list = |id: &Id| matches!(self.document.type_of(*id), Type::List(_));
-        let parted = source.results.iter().copied().filter(is_list).find(|id| self.view.names.get(id).is_some_and(|it| !gives(it)));
+        let parted = source
+            .results
+            .iter()
+            .copied()
+            .filter(is_list)
+            .find(|id| self.view.names.get(id).is_some_and(|it| !gives(it)));
         let items = parted.map(|list| self.items(list)).unwrap_or_default();
         for (position, op) in ops.iter().enumerate() {
             let counterpart =
@@ -60,12 +65,24 @@ impl<'a> Raiser<'a> {
             let is_itself = counterpart.base == source.base() && position + 1 == ops.len();
             let in_place = Signature::of(&source.kind, self.target)
                 .filter(|form| is_itself && self.keeps_storage(source, op, *form));
-            self.op(source, op, counterpart, if in_place.is_some() { &source.kind } else { counterpart.base })?;
+            // Out of place, this kernel copies its operand only in the first run.
+            let fills_a_copy =
+                op.kind() == "index_put" && op.input("x").is_some_and(|x| self.added_ids.contains_key(&x));
+            let kind = match in_place {
+                _ if fills_a_copy && !source.kind.ends_with('_') => "index_put_",
+                Some(_) => &source.kind,
+                None => counterpart.base,
+            };
+            self.op(source, op, counterpart, kind)?;
         }
         if let Some(list) = parted {
             self.push(source, COMBINE, items, Vec::new(), vec![list]);
         }
-        if source.kind.ends_with('_') && self.steps.last().is_none_or(|last| last.kind != source.kind) {
+        // `batch_norm_` overwrites only its statistics.
+        let form = Signature::of(&source.kind, self.document.release());
+        let overwrites =
+            source.kind.ends_with('_') && form.is_none_or(|form| form.overwrites().any(|(result, _)| result == 0));
+        if overwrites && self.steps.last().is_none_or(|last| last.kind != source.kind) {
             let (result, value) = (source.result(0), self.value(self.document.type_of(source.result(0)).clone()));
             self.steps
                 .iter_mut()

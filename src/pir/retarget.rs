@@ -7,7 +7,7 @@ use foldhash::{HashMap, HashSet};
 use super::{
     aliases,
     document::{Data, Document, Id, Omission, Op, RELEASES},
-    findings::{FORM, Findings, MISSING_KEY, NAN, UNPROVEN_OP, VERSION},
+    findings::{FORM, Findings, MISSING_KEY, NAN, SHARED_NAME, UNPROVEN_OP, VERSION},
     legalize::legalize,
     loader,
     raise::Raiser,
@@ -28,6 +28,7 @@ pub(crate) fn retarget(document: &Document, text: &[u8], route: Route) -> (Optio
     let mut edit = Edit { document, text, target, is_home, findings, replacements, last_id };
     edit.findings.check_version(document);
     aliases::check(document, &mut edit.findings);
+    edit.check_names();
     edit.complete();
     let mut rebuilt = edit.rebuild(route);
     document.main.walk(&mut |op| {
@@ -69,6 +70,16 @@ struct Edit<'a> {
 }
 
 impl Edit<'_> {
+    fn check_names(&mut self) {
+        let ops = &self.document.main.ops;
+        let named =
+            |kind| ops.iter().filter(move |op| &*op.kind == kind).filter_map(|op| Some((op.text("name").ok()?, op)));
+        let inputs = HashSet::from_iter(named("data").map(|(name, _)| name));
+        for (name, op) in named("fetch").filter(|(name, _)| inputs.contains(name)) {
+            self.findings.block(&SHARED_NAME, op, format!("the output `{name}` has the name of an input"));
+        }
+    }
+
     /// Adds what the file needs to load at all.
     fn complete(&mut self) {
         let mut report = |rule, message| self.findings.0.push(Finding::new(rule, Severity::Repaired, message, None));

@@ -7,11 +7,14 @@ use std::hash::BuildHasher;
 
 use foldhash::{HashMap, HashSet, fast::FixedState};
 
-use super::{counterpart::Counterpart, signature::Signature, view::OPAQUE};
+use super::{counterpart::Counterpart, signature::Signature, view::PASSING};
 use crate::{
-    engine::{Detour, Done, On, Pattern, Site, Term, data, result},
-    program::{DType, Name, Op, Scalar},
-    rules::legalize::predictor::{self, detours},
+    engine::{Detour, Done, On, Pattern, Site, Term, data, data_slot, result},
+    program::{DType, Name, Op},
+    rules::legalize::predictor::{
+        self,
+        detours::{self, copy_in_each_run},
+    },
 };
 
 pub(super) const ROWS: &[Pattern] = &[
@@ -25,12 +28,61 @@ pub(super) const ROWS: &[Pattern] = &[
             false => Ok(()),
         })
         .proof("predictors/branch_result_331_json"),
-    Pattern::fault(&predictor::RULE, On::Every, &[], "is computed once by a predictor, and its result then overwritten")
-        .rewrite(|site, op| match result(op) {
-            Ok(out) if !op.is_stand_in && site.once(Spent::of).0.contains(&out) => copy_last(site, op, copy_in_each_run),
-            _ => Ok(()),
+    Pattern::fault(
+        &predictor::RULE,
+        On::Every,
+        &[],
+        "is computed once by a predictor, and its result then overwritten",
+    )
+    .rewrite(|site, op| match result(op) {
+        Ok(out) if !op.is_stand_in && site.once(Spent::of).0.contains(&out) => copy_last(site, op, copy_in_each_run),
+        _ => Ok(()),
+    })
+    .proof("predictors/overwritten_constant_331_json"),
+    predictor::onednn(ON_ONEDNN, "gives a tensor of which an op in place changes only a copy, under oneDNN")
+        .when(|site, op| {
+            let is_changed =
+                |out: Name| site.usage(&out).writes > 1 && site.usage(&out).reads > 1 && !site.is_weight(&out);
+            is_on_onednn(site, op) && !op.is_stand_in && result(op).is_ok_and(is_changed)
         })
-        .proof("predictors/overwritten_constant_331_json"),
+        .rewrite(|site, op| copy_last(site, op, detours::copy))
+        .proof("predictors/inplace_keeps_copy_331_json"),
+    predictor::onednn(ON_ONEDNN, "changes only a copy of the tensor that it should overwrite, under oneDNN")
+        .when(|site, op| {
+            let is_needed = |x: Name| site.is_weight(&x) || site.usage(&x).reads > 1;
+            is_in_place(op)
+                && !op.is_stand_in
+                && op.kind() != "batch_norm"
+                && is_on_onednn(site, op)
+                && data(op).is_ok_and(is_needed)
+        })
+        .rewrite(detours::widen)
+        .proof("predictors/while_overwrites_331_json"),
+    Pattern::fault(&predictor::RULE, On::Every, &[], "reads a buffer that a predictor takes for a constant")
+        .when(|site, op| {
+            let is_buffer = |x: Name| site.is_weight(&x) && site.usage(&x).writes > 1;
+            (op.is_stand_in || !is_in_place(op))
+                && op.origin.is_some()
+                && data(op).is_ok_and(is_buffer)
+                && op.reads().all(|it| site.is_weight(it))
+        })
+        .rewrite(|site, op| {
+            let current = copy_in_each_run(site, &data(op)?)?;
+            site.replace_with(op.clone().with_input(data_slot(op), &current))
+        })
+        .proof("predictors/call_counter_331_json"),
+    Pattern::fault(
+        &predictor::RULE,
+        On::Every,
+        &["index_put"],
+        "starts from the result of its last run in a predictor",
+    )
+    .when(|site, op| !is_in_place(op) && op.input("x").is_some_and(|x| site.program.var(0, x).is_some()))
+    .rewrite(|site, op| {
+        let own = copy_in_each_run(site, &data(op)?)?;
+        site.replace_with(op.clone().with_input("x", &own))
+    })
+    .proof("predictors/index_put_331_json"),
 ];
 
 /// The ops that Paddle 3.3 has a oneDNN kernel of, and `hard_sigmoid`, which it fuses into some of those.
@@ -45,9 +97,14 @@ const ON_ONEDNN: &[&str] = &[
     "tanh", "transpose2",
 ];
 
+fn is_in_place(op: &Op) -> bool {
+    op.origin.as_ref().is_some_and(|origin| origin.kind.ends_with('_'))
+}
+
 /// Whether the op, in place, changes no element but hands the same memory on.
 fn is_view(site: &Site, op: &Op) -> bool {
-    matches!(op.kind(), "assign" | "unsqueeze2") || op.kind() == "cast" && op.dtype("out_dtype") == site.dtype_in(op, "X")
+    matches!(op.kind(), "assign" | "unsqueeze2")
+        || op.kind() == "cast" && op.dtype("out_dtype") == site.dtype_in(op, "X")
 }
 
 /// The variables that several ops read, once Paddle has merged the ops that are alike.
@@ -87,7 +144,7 @@ fn overwritten(site: &Site, op: &Op) -> Option<&'static str> {
 fn copy_first(site: &mut Site, op: &Op) -> Done {
     let Some((slot, x)) = overwritten(site, op).and_then(|slot| Some((slot, op.input(slot)?))) else { return Ok(()) };
     // An op that the model itself runs in place is meant to overwrite.
-    let is_meant = !op.is_stand_in && op.origin.as_ref().is_some_and(|origin| origin.kind.ends_with('_'));
+    let is_meant = !op.is_stand_in && is_in_place(op);
     if is_meant || site.tensor_dtype(x.as_bytes()).is_none() {
         return Ok(());
     }
@@ -95,8 +152,9 @@ fn copy_first(site: &mut Site, op: &Op) -> Done {
     let viewed = |name: &Name| site.writer(name).filter(|writer| is_view(site, writer))?.input("X");
     let chain = Vec::from_iter(std::iter::successors(Some(x.clone()), viewed).take(16));
     let is_onednn = chain.last().and_then(|name| site.writer(name)).is_some_and(|it| is_on_onednn(site, it));
-    // The ops of a repair read their operands more than once, and are not counted.
-    if !is_onednn || !op.is_stand_in && !chain.iter().any(|name| shared.0.contains(name)) {
+    // Paddle merges the casts that widen one value. The ops of a repair read their operands again, and are not counted.
+    let widened = site.writer(&x).filter(|cast| Detour::of(cast).is_some()).and_then(|cast| cast.input("X"));
+    if !is_onednn || !op.is_stand_in && !chain.iter().chain(&widened).any(|name| shared.0.contains(name)) {
         return Ok(());
     }
     let copy = detours::copy(site, &x)?;
@@ -114,19 +172,12 @@ fn copy_last(site: &mut Site, op: &Op, copy: fn(&mut Site, &Name) -> Term) -> Do
     site.conclude(op, &copied)
 }
 
-/// Paddle folds no `assign_value`, and so nothing that reads one.
-fn copy_in_each_run(site: &mut Site, x: &Name) -> Term {
-    let count = site.rank(x).min(1);
-    let times = site.table(DType::INT64, &[count as i64], std::iter::repeat_n(Scalar::Int(1), count));
-    site.apply(Detour::In.mark(Op::new("tile").with_input("RepeatTimes", &times)), x)
-}
-
 /// The variables that go into a loop or come out of a block.
 struct Passed(HashSet<Name>);
 
 impl Passed {
     fn of(site: &mut Site) -> Self {
-        Self(site.program.ops().filter(|op| op.kind() == OPAQUE).flat_map(Op::reads).map(Name::from).collect())
+        Self(site.program.ops().filter(|op| op.kind() == PASSING).flat_map(Op::reads).map(Name::from).collect())
     }
 }
 

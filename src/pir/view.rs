@@ -5,14 +5,16 @@ use foldhash::HashMap;
 
 use super::{
     counterpart::Counterpart,
-    document::{ABSENT, Block, COMBINE, Data, Document, Id, Op, PARAMETER, PICK, SPLIT, Type},
+    document::{ABSENT, Block, COMBINE, Data, Document, Id, Op, PARAMETER, PICK, SPLIT, Type, YIELD},
     lower::stored,
     signature::Signature,
 };
 use crate::program::{self, DType, Name, Program, Scalar, Value, Var, VarKind};
 
 /// The type of an op of which only the operands and results are known, such as a branch or a loop.
-pub(super) const OPAQUE: &str = "pd_op";
+const OPAQUE: &str = "pd_op";
+/// The same, for one that takes values into a loop or out of a block.
+pub(super) const PASSING: &str = "pd_op.passing";
 
 pub(super) struct View<'a> {
     document: &'a Document,
@@ -71,7 +73,7 @@ impl<'a> View<'a> {
     }
 
     fn block(&mut self, block: &'a Block) {
-        self.opaque(&[], &block.arguments);
+        self.opaque(OPAQUE, &[], &block.arguments);
         for op in &block.ops {
             op.blocks.iter().for_each(|inner| self.block(inner));
             let items = || self.variables(op.operand(0)).into_iter();
@@ -93,16 +95,17 @@ impl<'a> View<'a> {
                     }
                 }
                 (_, Ok(signature)) => self.computation(op, signature),
-                (_, Err(_)) => self.opaque(&op.operands, &op.results),
+                ("while" | YIELD, _) => self.opaque(PASSING, &op.operands, &op.results),
+                (_, Err(_)) => self.opaque(OPAQUE, &op.operands, &op.results),
             }
         }
     }
 
     /// Something of which only the types are known.
-    fn opaque(&mut self, operands: &[Id], results: &[Id]) {
+    fn opaque(&mut self, kind: &str, operands: &[Id], results: &[Id]) {
         let read = operands.iter().flat_map(|id| self.variables(*id)).collect();
         let written = results.iter().flat_map(|id| self.declare(*id, false)).collect();
-        self.push(program::Op::from_parts(OPAQUE, &[("X", read)], &[("Out", written)], Vec::new()), None);
+        self.push(program::Op::from_parts(kind, &[("X", read)], &[("Out", written)], Vec::new()), None);
     }
 
     fn computation(&mut self, op: &'a Op, signature: Signature) {

@@ -1,8 +1,8 @@
-//! Axes that count from the end.
+//! Small changes to the axes of an op or a tensor.
 
 use crate::{
-    engine::{Done, Site, ints, list},
-    program::Op,
+    engine::{Done, Site, Term, ints, list},
+    program::{DType, Name, Op},
 };
 
 /// For a `transpose2`, which lists every axis.
@@ -10,4 +10,15 @@ pub(crate) fn axes_from_the_front(site: &mut Site, op: &Op) -> Done {
     let axes = list(op, "axis");
     let from_front = Vec::from_iter(axes.iter().map(|axis| axis.rem_euclid(axes.len() as i64)));
     site.replace_with(op.clone().with_attr("axis", ints(&from_front)))
+}
+
+/// `x` with one more position at the end of `axis`, which holds `value`.
+pub(crate) fn with_spare_row(site: &mut Site, x: &Name, axis: usize, value: f32) -> Term {
+    let (dtype, mut dims) = (site.dtype(x)?, site.dims(x));
+    let paddings = Vec::from_iter((0..2 * dims.len()).map(|at| i32::from(at == 2 * axis + 1)));
+    dims[axis] += i64::from(dims[axis] >= 0);
+    let numbers = site.cast(x, if dtype == DType::BOOL { DType::INT32 } else { dtype })?;
+    let padded =
+        site.shaped(Op::new("pad").with_attr("paddings", paddings).with_attr("pad_value", value), &numbers, &dims)?;
+    site.cast(&padded, dtype)
 }

@@ -2,6 +2,7 @@
 
 mod admit;
 pub(crate) mod files;
+mod hints;
 pub(crate) mod legalize;
 pub(crate) mod meaning;
 mod ranks;
@@ -47,6 +48,7 @@ pub(crate) fn apply(program: &mut Program, route: Route) -> Vec<Finding> {
         run.walk();
         meaning::stale_array::reset(&mut run);
         ranks::end(&mut run);
+        admit::empty_output::warn_of_no_boxes(&mut run);
         legalize::tools::names::keep(&mut run);
     }
     let (patch, mut findings) = run.finish();

@@ -40,12 +40,18 @@ fn json_never_works_as_it_is_on_paddle_2() {
 }
 
 #[test]
-fn a_program_for_its_own_release_is_copied_where_onednn_is_off() {
+fn a_program_for_its_own_release_is_copied_unless_a_predictor_fails_on_it() {
     for case in cases() {
         let model = Model::from_bytes(case.text.clone()).unwrap();
         let release = model.summary().producer.to_string().parse().unwrap();
         let migration = model.migrate(release, &Options::default().without_onednn()).unwrap();
-        assert!(migration.output() == Some(case.text.as_bytes()), "{}", case.name);
+        let rules = Vec::from_iter(migration.report().findings.iter().map(|finding| finding.rule.id()));
+        assert!(
+            rules.iter().all(|id| ["predictor-fault", "json-shared-name"].contains(id)),
+            "{}: {rules:?}",
+            case.name
+        );
+        assert_eq!(migration.output() == Some(case.text.as_bytes()), rules.is_empty(), "{}", case.name);
     }
 }
 

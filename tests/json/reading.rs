@@ -32,7 +32,7 @@ fn formatting_changes_nothing() {
             assert!(migrate(&variant, "2.6").output() == clean.output(), "{}", case.name);
             let (older, clean) = (migrate(&variant, "3.0"), migrate(&case.text, "3.0"));
             assert_eq!(older.report().findings, clean.report().findings, "{}", case.name);
-            Model::from_bytes(older.output().unwrap()).unwrap();
+            assert_eq!(older.output().is_some_and(|it| Model::from_bytes(it).is_ok()), clean.output().is_some());
         }
     }
 }

@@ -1,5 +1,7 @@
 //! Each rule for JSON, on a program that breaks it and on the nearest one that does not.
 
+use std::fs;
+
 use progmig::Rule;
 use serde_json::{Value, json};
 
@@ -45,7 +47,10 @@ fn trials() -> Vec<(&'static str, Attempt, Attempt)> {
     let relu = || unary("1.relu").saved_as(4);
     let flip = |axis: i64| Sketch::of("f32", &[2]).op("1.flip", &[1], [("axis", list("i64", [axis]))]).saved_as(4);
     let without_args = relu().to_string().replace(r#""args":[],"#, "").parse().unwrap();
+    let named_like_its_input = relu().to_string().replace(r#""y""#, r#""x""#).parse().unwrap();
+    let case = |name| fs::read_to_string(format!("tests/cases/{name}_331_json/model.json")).unwrap().parse().unwrap();
     vec![
+        ("json-alias", (case("refused/branch_alias"), "3.3"), (case("predictors/branch_result"), "3.3")),
         ("json-behaviour", (rounding(4), "3.0"), (rounding(4), "3.1")),
         ("json-behaviour", (rounding(1), "3.3"), (rounding(1), "3.0")),
         ("unknown-op", (unary("3.my_op").saved_as(4), "3.3"), (relu(), "3.3")),
@@ -57,6 +62,7 @@ fn trials() -> Vec<(&'static str, Attempt, Attempt)> {
         ("json-op-form", (flip(1 << 40), "2.6"), (flip(0), "2.6")),
         ("json-precision", (leaky_relu("f64"), "3.2"), (leaky_relu("f32"), "3.2")),
         ("json-precision", (resize(1.1), "2.6"), (resize(1.5), "2.6")),
+        ("json-shared-name", (named_like_its_input, "3.3"), (relu(), "3.3")),
         ("json-training", (unary("1.relu_grad").saved_as(4), "2.6"), (relu(), "2.6")),
         ("json-version", (unary("1.relu").saved_as(5), "2.6"), (relu(), "2.6")),
         ("json-version", (leaky_relu("f32"), "3.2"), (leaky_relu("f32"), "3.3")),

@@ -43,7 +43,7 @@ def attention_residual(scores: Tensor, values: Tensor, residual: Tensor) -> Tens
 def packed_attention(x: Tensor) -> Tensor:
     packed = x.reshape([-1, 5, 3, 2, 4]).transpose([2, 0, 3, 1, 4])
     queries, keys, values = packed[0], packed[1], packed[2]
-    scores = F.softmax(paddle.matmul(queries, keys.transpose([0, 1, 3, 2])) * 0.5)
+    scores = F.softmax(paddle.matmul(queries, keys.transpose([0, 1, 3, 2])) * 0.5, axis=2)
     return paddle.matmul(scores, values).transpose([0, 2, 1, 3]).reshape([-1, 5, 8])
 
 
@@ -75,7 +75,7 @@ model(
 )
 model("onednn_one_filter_twice", one_filter_twice, real(1, 2, 5, 5))
 model("onednn_integer_sum", lambda x, y: paddle.abs(x + y), ints(2, 3), ints(2, 3))
-model("onednn_two_activations", lambda x: F.sigmoid(F.relu(linear(x))), real(2, 3))
+model("onednn_two_activations", lambda x: F.sigmoid(paddle.tanh(linear(x))), real(2, 3))
 model("onednn_scaled_linear", lambda x: linear(x) * 0.5, real(2, 2, 2, 3))
 model("onednn_joined_convolutions", joined_convolutions, real(1, 2, 4, 4))
 model("onednn_clip_by_tensors", lambda x, low: paddle.clip(x * x, low, low + 1), real(2, 6), real(1, low=1, high=2))
@@ -89,8 +89,12 @@ model("onednn_conv_leaky", lambda x: F.leaky_relu(F.conv2d(x, weight(4, 2, 3, 3)
 model("onednn_grouped_transposed", grouped_transposed, real(1, 4, 3, 3))
 model(
     "onednn_no_shuffle",
-    lambda x: x.reshape([1, 2, 3, 4, 4]).transpose([0, 2, 1, 3, 4]).reshape([1, 3, 8, 4]),
+    lambda x: x.reshape([1, 2, 3, 4, 4]).transpose([0, 2, 1, 3, 4]).reshape([1, 6, 2, 8]),
     real(1, 6, 4, 4),
 )
 model("onednn_idle_squeeze", lambda x: x.squeeze(1).transpose([2, 0, 1]), real(2, 3, 4))
 model("onednn_scaled_quotient", lambda x, y: (x / y) * 0.5, real(3), real(2, 3, low=1))
+model("onednn_reshaped_parts", lambda x: paddle.concat([x.transpose([1, 2, 0]).reshape([-1, 2])] * 2), real(2, 3, 4))
+model("predictor_two_casts", lambda x: x.astype("float16").astype("float32") + 1, real(6))
+model("predictor_two_scales", lambda x: (x * 0.1 + 3) * 7, real(6, dtype="float64"))
+model("predictor_two_integer_scales", lambda x: (x * 4099 + 1) * 4099, ints(6))

@@ -163,3 +163,9 @@ model("sequence_mask_longest", call("F.sequence_mask"), ints(3, low=1, high=5))
 model("sequence_mask_by_size", lambda n, y: F.sequence_mask(n, paddle.shape(y)[0], "bool"), index(4, 3), real(-4))
 model("shard_index", call("shard_index", 20, 2, 1, -3), index(20, 6, 1))
 model("gather_tree", call("F.gather_tree"), index(9, 3, 2, 2), index(2, 3, 2, 2))
+model(
+    "masked_select_dynamic_one",
+    lambda x, mask: paddle.masked_select(x, mask),
+    given([[1, 2]], [[1, 2], [3, 4], [5, 6]], "float32"),
+    given([[1, 0], [1, 1]], [[0, 1]], "bool"),
+)

@@ -9,6 +9,7 @@ from harness.models import (
     Forward,
     Tensor,
     call,
+    given,
     model,
     of_dtype,
     real,
@@ -94,3 +95,9 @@ model("irfft", lambda x: paddle.fft.irfft2(paddle.as_complex(x), s=[4, 5]), real
 model("frame", call("signal.frame", 4, 2), real(2, 12))
 model("overlap_add", call("signal.overlap_add", 2), real(2, 4, 3))
 model("stft", lambda x: paddle.signal.stft(x, 8, 4).abs(), real(2, 24))
+model(
+    "einsum_dynamic_one",
+    lambda x, y: paddle.einsum("bi,bi->b", x, y),
+    given([[1, 2]], [[1, 2], [3, 4], [5, 6]], "float32"),
+    given([[1, 2], [3, 4]], [[5, 6]], "float32"),
+)

@@ -22,20 +22,35 @@ def without_bias(x: Tensor) -> Tensor:
 
 
 def overwritten_constant(x: Tensor) -> Tensor:
-    total = paddle.ones([2, 3]) * 2
-    total[0] = total[1] + total[0] + x
-    return total + x
+    total = paddle.zeros([3])
+    total[0] = x.min()
+    total[-1] += x.max()
+    return total * x
 
 
 def branch_result(x: Tensor) -> Tensor:
-    features = F.conv2d(x, weight(8, 2, 3, 3))
-    return paddle.static.nn.cond(x.mean() > -9, lambda: F.relu(features), lambda: features * 2)
+    once = x * 2
+    chosen = paddle.assign(paddle.concat([once, once], 1) if paddle.shape(x)[0] > 2 else once)
+    chosen[0] = 1.0
+    return chosen
 
 
-def set_in_one_branch(x: Tensor) -> Tensor:
-    if x.sum() > -99:
-        y = x + 1
-    return y
+def branch_alias(x: Tensor) -> list[Tensor]:
+    kept = x * 2
+    chosen = kept if x.sum() > 0 else -kept
+    return [chosen + 1, paddle.sin(kept)]
+
+
+def reused_constant(x: Tensor) -> Tensor:
+    result = paddle.full([3], 2.0)
+    paddle.assign(x + 1, result)
+    return result * 2
+
+
+def buffer(x: Tensor) -> Tensor:
+    kept = weight(2, 3)
+    x.block.append_op(type="assign", inputs={"X": x}, outputs={"Out": kept})
+    return paddle.tanh(kept) + x
 
 
 model("onednn_nearest_uneven", call("F.interpolate", size=[7, 9], mode="nearest"), real(1, 2, 5, 6))
@@ -52,15 +67,14 @@ model("onednn_slice_to_0d", lambda x: x[1], real(3))
 model("onednn_softplus", call("F.softplus", threshold=1), real(12))
 model("onednn_layer_norm", lambda x: F.layer_norm(x, [3, 4], weight(12), weight(12)), real(2, 3, 4))
 model("onednn_two_readers", sine_and_cosine, real(2, 3))
-model("onednn_branch_result", branch_result, real(1, 2, 5, 5))
-model("onednn_bytes", lambda x: x * 100, ints(6, low=0, dtype="uint8"))
+traced("onednn_branch_result", lambda: branch_result, real(-2, 3, 4))
+model("onednn_bytes", lambda x: x + x + x, ints(6, low=90, high=120, dtype="uint8"))
 model("onednn_channels_last", lambda x: F.max_pool2d(x + 1, 2, data_format="NHWC") + weight(3), real(1, 4, 6, 3))
 model("onednn_computed_filter", lambda x, kernel: F.conv2d(x, kernel), real(1, 2, 5, 5), real(3, 2, 3, 3))
 model("onednn_expand", call("expand", [2, -1, -1]), real(3, 4))
 model("onednn_inclusive_average", call("F.avg_pool2d", 3, 2, 1, True, False), real(1, 2, 6, 6))
 model("onednn_last_rows", lambda x: x[-4:], real(-3, 2))
 model("onednn_log_softmax", lambda x: F.log_softmax(x * 50), real(2, 6))
-model("onednn_no_rows", lambda x: x[2:].reshape([0, 3, 1]), real(-2, 3))
 model("onednn_norm_without_bias", without_bias, real(2, 3, 4))
 model("onednn_pad_negative", call("F.pad", [-1, 1, 0, -1]), real(1, 2, 4, 4))
 model("onednn_scalar_constant", lambda x: paddle.full([], 2.0) - x, real(2, 3))
@@ -71,6 +85,8 @@ model("onednn_sum_as_integer", call("sum", 1, "int64"), real(2, 6))
 model("onednn_sum_of_scalars", lambda x: paddle.add_n([x.sum(), x.max()]), real(2, 3))
 model("onednn_transpose_negative", call("transpose", [0, -1, -2]), real(2, 3, 4))
 model("predictor_index_put", lambda x, at, y: paddle.index_put(x, (at,), y), real(6), index(6, 2), real(2))
-model("predictor_overwritten_constant", overwritten_constant, real(3))
+traced("predictor_overwritten_constant", lambda: overwritten_constant, real(3))
 model("predictor_input_as_output", lambda x: [x * 1.0, x + 1], real(3))
-traced("predictor_placeholder", lambda: set_in_one_branch, real(3))
+model("predictor_reused_constant", reused_constant, real(3))
+model("predictor_buffer", buffer, real(2, 3))
+traced("predictor_branch_alias", lambda: branch_alias, real(3, low=1))

@@ -6,7 +6,7 @@ from typing import Any
 
 import paddle
 
-from harness.models import Forward, Tensor, index, model, real
+from harness.models import Forward, Tensor, index, model, real, unit
 
 
 def op(kind: str, dtype: str = "float32", **attributes: Any) -> Forward:
@@ -14,6 +14,15 @@ def op(kind: str, dtype: str = "float32", **attributes: Any) -> Forward:
         out = x.block.create_var(name=paddle.utils.unique_name.generate(kind), dtype=dtype)
         x.block.append_op(type=kind, inputs={"X": x}, outputs={"Out": out}, attrs=attributes)
         return out
+
+    return forward
+
+
+def with_second(kind: str, slot: str, dtype: str, **attributes: Any) -> Forward:
+    def forward(x: Tensor) -> Tensor:
+        outputs = {name: x.block.create_var(name=name, dtype=it) for name, it in (("Out", "float32"), (slot, dtype))}
+        x.block.append_op(type=kind, inputs={"X": x}, outputs=outputs, attrs=attributes)
+        return outputs["Out"]
 
     return forward
 
@@ -53,3 +62,13 @@ for mode in ("constant", "reflect", "edge"):
     for layout in ("NCHW", "NHWC"):
         padded = op("pad2d", paddings=[1, 0, 2, 1], mode=mode, pad_value=0.5, data_format=layout)
         model(f"retired_pad2d_{mode}_{layout}", padded, real(-2, 3, 4, 5))
+model("retired_expand", op("expand", expand_times=[2, 1, 3]), real(-2, 3, 2))
+model("retired_crop", op("crop", shape=[2, 2], offsets=[1, 1]), real(3, 4))
+model("retired_top_k", with_second("top_k", "Indices", "int64", k=2), real(-2, 3, 5))
+model("retired_flatten2", with_second("flatten2", "XShape", "float32", axis=2), real(-2, 3, 4, 2))
+for method in ("nearest", "bilinear"):
+    for label, size in (("sized", {"out_h": 5, "out_w": 7}), ("scaled", {"out_h": -1, "out_w": -1, "scale": 1.5})):
+        resized = op(f"{method}_interp", interp_method=method, align_corners=False, **size)
+        model(f"retired_{method}_{label}", resized, real(1, 2, -3, 5))
+model("retired_reduce_all", op("reduce_sum", dim=[0], reduce_all=True), real(-2, 3))
+model("retired_cross_entropy", lambda x, label: paddle.fluid.layers.cross_entropy(x, label), unit(2, 3), index(3, 2, 1))

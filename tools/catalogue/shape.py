@@ -15,6 +15,7 @@ from harness.models import (
     model,
     of_dtype,
     real,
+    since,
 )
 
 
@@ -150,4 +151,4 @@ MOVES: dict[str, Forward] = {
 for name, move in MOVES.items():
     for dtype in ("bool", "int32", "float16", "float64"):
         model(f"{name}_of_{dtype}", move, of_dtype(dtype, 2, 3))
-model("repeat_last_axis", call("repeat_interleave", 2, -1), real(2, 3))
+model("repeat_last_axis", since("3.0", call("repeat_interleave", 2, -1)), real(2, 3))

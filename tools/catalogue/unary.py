@@ -129,3 +129,4 @@ for dtype in ("bool", "int32", "uint8"):
 for mode in ("upscale_in_train", "downscale_in_infer"):
     model(f"dropout_{mode}", call("F.dropout", 0.3, training=False, mode=mode), real(-2, 5))
 model("dropout_0d", call("F.dropout", 0.3, training=False), real())
+model("log1p_of_little", lambda x: paddle.log1p(x) * 1e6, among((1e-8, -1e-6, 0.4, -1, 9, INF), 6))

@@ -23,7 +23,8 @@ impl Detours {
         let mut narrow = HashMap::default();
         document.main.walk(&mut |op| {
             if end(op) == Some(Detour::Out)
- && let Type::Tensor(result) = document.type_of(op.result(0)) {
+                && let Type::Tensor(result) = document.type_of(op.result(0))
+            {
                 narrow.insert(op.operand(0), result.dtype);
             }
         });

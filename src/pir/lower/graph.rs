@@ -126,7 +126,13 @@ impl IndexMut<Handle> for Graph {
 impl Graph {
     /// With room for about so many variables, and nodes in the main block.
     pub fn new(size: usize) -> Self {
-        Self { variables: Vec::with_capacity(size), blocks: vec![Vec::with_capacity(size)], block: 0, origin: None, has_open_ranks: false }
+        Self {
+            variables: Vec::with_capacity(size),
+            blocks: vec![Vec::with_capacity(size)],
+            block: 0,
+            origin: None,
+            has_open_ranks: false,
+        }
     }
 
     pub fn declare(&mut self, kind: VarKind, dtype: DType, dims: Vec<i64>) -> Handle {

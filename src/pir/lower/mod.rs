@@ -275,7 +275,9 @@ impl Lowering<'_> {
             single => std::slice::from_ref(single),
         };
         let declare = |of_type: &Type| match of_type {
-            Type::Tensor(shaped) => Some(self.graph.tensor(self.detours.dtype(id).unwrap_or(shaped.dtype), shaped.dims.clone())),
+            Type::Tensor(shaped) => {
+                Some(self.graph.tensor(self.detours.dtype(id).unwrap_or(shaped.dtype), shaped.dims.clone()))
+            }
             Type::Array(shaped) => Some(self.graph.declare(VarKind::TENSOR_ARRAY, shaped.dtype, shaped.dims.clone())),
             _ => None,
         };

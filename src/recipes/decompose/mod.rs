@@ -5,6 +5,7 @@ mod activations;
 mod arithmetic;
 mod indexing;
 mod layout;
+mod retired;
 mod statistics;
 
 use crate::{
@@ -20,7 +21,9 @@ pub(crate) struct Decomposition {
 }
 
 pub(crate) fn decompositions() -> impl Iterator<Item = &'static Decomposition> {
-    [activations::ROWS, arithmetic::ROWS, indexing::ROWS, layout::ROWS, statistics::ROWS].into_iter().flatten()
+    [activations::ROWS, arithmetic::ROWS, indexing::ROWS, layout::ROWS, retired::ROWS, statistics::ROWS]
+        .into_iter()
+        .flatten()
 }
 
 /// `formula` gives the op's main result.

@@ -1,7 +1,7 @@
 //! Judges a file as it was stored, before anything in it is rewritten.
 
 mod complex_constant;
-mod empty_output;
+pub(super) mod empty_output;
 mod op_versions;
 pub(super) mod producer;
 mod repeated_attribute;

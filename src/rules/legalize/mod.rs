@@ -1,5 +1,6 @@
 //! Replaces what the target cannot run.
 
+mod context;
 pub(crate) mod missing_op;
 mod paddle;
 pub(crate) mod predictor;
@@ -13,5 +14,9 @@ use crate::engine::Pattern;
 
 /// An op that the target lacks has none of its limits.
 pub(super) fn patterns() -> impl Iterator<Item = Pattern> {
-    missing_op::patterns().chain(paddle::ROWS.iter().chain(predictor::ROWS).copied().flatten().copied())
+    let rows = |rows: &'static [&'static [Pattern]]| rows.iter().copied().flatten().copied();
+    missing_op::patterns()
+        .chain(rows(paddle::ROWS))
+        .chain(predictor::translation::patterns())
+        .chain(rows(predictor::ROWS))
 }

@@ -11,9 +11,14 @@ use crate::{
 };
 
 pub(super) const ROWS: &[Pattern] = &[
-    Pattern::fault(&OP_LIMIT, On::Where(is_stricter), &["slice", "strided_slice"], "fails on a range that may be empty")
-        .rewrite(take_apart)
-        .proof("patterns/getitem_crossed_331_json"),
+    Pattern::fault(
+        &OP_LIMIT,
+        On::Where(is_stricter),
+        &["slice", "strided_slice"],
+        "fails on a range that may be empty",
+    )
+    .rewrite(take_apart)
+    .proof("patterns/getitem_crossed_331_json"),
     Pattern::fault(&OP_LIMIT, On::Where(is_stricter), &["set_value"], "fails on a range that may be empty")
         .rewrite(assign_in_order)
         .proof("patterns/setitem_crossed_if_short_331_json"),

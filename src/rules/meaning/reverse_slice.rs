@@ -114,7 +114,10 @@ fn repair(site: &mut Site, op: &Op) -> Step {
         is_changed = true;
     }
     let mut rewritten = is_changed.then(|| with_bounds(site, op.clone(), ("ends", "Ends"), &ends)).transpose()?;
-    if ours == Reading::Python && theirs != ours && let Some(starts) = within_the_axes(site, op, &x, starts, &steps)? {
+    if ours == Reading::Python
+        && theirs != ours
+        && let Some(starts) = within_the_axes(site, op, &x, starts, &steps)?
+    {
         rewritten = Some(with_bounds(site, rewritten.unwrap_or_else(|| op.clone()), ("starts", "Starts"), &starts)?);
     }
     let Some(rewritten) = rewritten else { return UNTOUCHED };
@@ -123,7 +126,13 @@ fn repair(site: &mut Site, op: &Op) -> Step {
 }
 
 /// From a start before its axis, Paddle 3 takes nothing, and earlier releases take the first element.
-fn within_the_axes(site: &mut Site, op: &Op, x: &Name, mut starts: Vec<Bound>, steps: &[Bound]) -> Result<Option<Vec<Bound>>, Obstacle> {
+fn within_the_axes(
+    site: &mut Site,
+    op: &Op,
+    x: &Name,
+    mut starts: Vec<Bound>,
+    steps: &[Bound],
+) -> Result<Option<Vec<Bound>>, Obstacle> {
     let mut is_changed = false;
     for ((axis, start), step) in list(op, "axes").into_iter().zip(&mut starts).zip(steps) {
         let axis = axis_of(axis, site.rank(x))?;

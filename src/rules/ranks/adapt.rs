@@ -69,7 +69,9 @@ pub(super) fn repair(site: &mut Site, op: &Op) -> Step {
 /// Whether a tensor of unknown rank may hold `[1]` for 0-D. A `squeeze2` gives the true rank, and a `scale` keeps it.
 fn may_be_padded(site: &Site, name: &Name) -> bool {
     let writers = std::iter::successors(site.writer(name), |op| site.writer(&op.input("X")?));
-    let is_exact = || writers.take(8).find(|op| !matches!(op.kind(), "assign" | "scale")).is_some_and(|op| op.kind() == "squeeze2");
+    let is_exact = || {
+        writers.take(8).find(|op| !matches!(op.kind(), "assign" | "scale")).is_some_and(|op| op.kind() == "squeeze2")
+    };
     let is_shapeless = site.var(name).is_some_and(|var| var.kind() == VarKind::TENSOR && var.rank() == 0);
     is_shapeless && site.fact(name).rank().is_none() && !is_exact()
 }
@@ -93,9 +95,11 @@ fn create(site: &mut Site, op: &Op) -> Step {
     let has_shape_tensor = op.input("ShapeTensor").or(op.input("ShapeTensorList")).is_some();
     let has_no_literal = op.kind().starts_with("set_value") && (op.input("ValueTensor").is_some() || !has_values(op));
     // An exporter fills a variable that one branch leaves unset, whatever its rank, and nothing computes with that.
-    let is_placeholder = op.kind() == "fill_constant" && op.output("Out").is_some_and(|out| {
- let is_passed_on = site.usage(&out).leaves_a_branch || site.program.var(site.block, &out).is_none();
- is_passed_on && site.fact(&out).rank().is_none() && site.rank(&out) > 0 });
+    let is_placeholder = op.kind() == "fill_constant"
+        && op.output("Out").is_some_and(|out| {
+            let is_passed_on = site.usage(&out).leaves_a_branch || site.program.var(site.block, &out).is_none();
+            is_passed_on && site.fact(&out).rank().is_none() && site.rank(&out) > 0
+        });
     if has_shape_tensor || has_no_literal || is_placeholder || op.ints("shape").is_some_and(|shape| !shape.is_empty()) {
         return UNTOUCHED;
     }

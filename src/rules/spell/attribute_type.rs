@@ -1,10 +1,10 @@
 //! Attributes stored in a type that the target does not expect, or cannot parse.
 
-use super::hints::is_hint;
 use crate::{
     engine::{Obstacle, On, Pattern, Site, Step, UNREPORTED, UNTOUCHED, repaired_unless},
     program::{Attr, AttrType, DType, Op, Value, constant},
     report::Rule,
+    rules::hints::is_hint,
     rules::{
         meaning::has_widened,
         schemas::{attributes_of, takes_variables},

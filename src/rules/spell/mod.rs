@@ -3,7 +3,7 @@
 pub(super) mod attribute_type;
 mod constant_form;
 mod device_attribute;
-mod hints;
+mod empty_slot;
 mod mark;
 mod missing_output;
 mod unknown_attribute;
@@ -17,5 +17,6 @@ pub(super) const ROWS: &[&[Pattern]] = &[
     device_attribute::ROWS,
     attribute_type::ROWS,
     missing_output::ROWS,
+    empty_slot::ROWS,
     mark::ROWS,
 ];

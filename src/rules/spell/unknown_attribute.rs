@@ -1,10 +1,10 @@
 //! Attributes that one side has and the other does not.
 
-use super::hints::is_hint;
 use crate::{
     engine::{On, Pattern, Route, Site, Step, UNTOUCHED, blocked, repaired},
     program::{Attr, Op, Value, constant},
     report::Rule,
+    rules::hints::is_hint,
     rules::schemas::{attributes_of, listed},
     target::Release,
 };

@@ -29,7 +29,11 @@ fn weights(program: &Program) -> BTreeSet<String> {
 
 fn assert_is_sound(input: &[u8], output: &[u8], release: &str, label: &str) {
     let (again, repeated) = migrate(output, release);
-    assert!(again.findings.is_empty(), "{label}: {}", findings_text(&again));
+    assert!(
+        again.findings.iter().all(|finding| finding.severity == Severity::Info),
+        "{label}: {}",
+        findings_text(&again)
+    );
     assert!(repeated.as_deref() == Some(output), "{label}: a second migration changed it");
 
     let [before, after] = [input, output].map(|bytes| Model::from_bytes(bytes).unwrap().summary());

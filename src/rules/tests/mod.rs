@@ -4,6 +4,7 @@
 mod cases;
 mod hostile;
 mod patterns;
+mod predictors;
 mod registry;
 mod values;
 

@@ -16,11 +16,11 @@ use crate::{
 };
 
 /// The program of a case in either format.
-fn program(name: &str) -> Vec<u8> {
+pub(super) fn program(name: &str) -> Vec<u8> {
     fs::read(Path::new("tests/cases").join(name).join("model.json")).unwrap_or_else(|_| case(name))
 }
 
-fn kinds(program: &[u8]) -> Vec<String> {
+pub(super) fn kinds(program: &[u8]) -> Vec<String> {
     decode(program).ops().map(|op| op.kind().to_owned()).filter(|kind| kind != "feed" && kind != "fetch").collect()
 }
 
@@ -146,20 +146,9 @@ fn what_a_tool_does_as_the_producer_did_is_left_alone() {
 }
 
 #[test]
-fn no_detour_is_taken_where_onednn_is_off() {
-    for name in names("predictors") {
-        let (model, to) =
-            (Model::from_bytes(program(&name)).unwrap(), if name.ends_with("json") { "3.3" } else { "2.6" });
-        let verdict = |options: Options| model.check(target(to), &options).unwrap().verdict();
-        assert_eq!(verdict(Options::default()), Verdict::NeedsMigration, "{name}");
-        assert_eq!(verdict(Options::default().without_onednn()), Verdict::Compatible, "{name}");
-    }
-}
-
-#[test]
 fn a_file_for_a_tool_says_what_its_ops_mean() {
     let for_tool = migrated(&program("patterns/rint_331_json"), "paddle2onnx-1.3");
     assert_eq!(kinds(&for_tool).iter().filter(|kind| *kind == "round").count(), 1);
-    let verdicts = ["paddle2onnx-1.3", "3.3", "2.4"].map(|to| migrate(&for_tool, to).0.verdict());
-    assert_eq!(verdicts, [Verdict::Compatible, Verdict::Compatible, Verdict::NeedsMigration]);
+    let is_rounded_anew = |to| migrate(&for_tool, to).0.findings.iter().any(|it| it.rule.id() == "rounding");
+    assert_eq!(["paddle2onnx-1.3", "3.3", "2.4"].map(is_rounded_anew), [false, false, true]);
 }

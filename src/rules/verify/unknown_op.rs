@@ -19,7 +19,7 @@ pub static ARM_ONLY: Rule = Rule {
 
 pub(super) const ROWS: &[Pattern] = &[
     Pattern::check(&UNKNOWN_OP, On::Where(|route, kind| !route.target.runs(kind)), &[], explain)
-        .proof("sweep/retired_flatten_242"),
+        .proof("downgrade/op_i0_262"),
     Pattern::check(&GPU_ONLY, On::Where(is_bare), &[], |site, op| {
         let (target, kind) = (site.target.name(), op.kind());
         blocked(format!("{target} has no CPU kernel of `{kind}`, and the GPU kernel is unverified"))

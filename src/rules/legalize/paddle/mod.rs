@@ -1,6 +1,8 @@
 //! What a Paddle release cannot run. A tool shares the limits of the release whose form it reads.
 
 mod constant_dtype;
+mod einsum;
+mod empty_operand;
 mod full_reduction;
 pub(super) mod kernel;
 pub(super) mod limit;
@@ -15,6 +17,8 @@ use crate::engine::Pattern;
 /// Widening comes last, since any other repair may leave no op that needs it.
 pub(super) const ROWS: &[&[Pattern]] = &[
     shapes::ROWS,
+    einsum::ROWS,
+    empty_operand::ROWS,
     numbers::ROWS,
     tensor_attribute::ROWS,
     options::ROWS,

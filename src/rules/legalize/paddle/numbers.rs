@@ -2,7 +2,7 @@
 
 use super::limit::limit;
 use crate::{
-    engine::{Done, Pattern, Site, data, input, result},
+    engine::{Done, Pattern, Site, Term, data, input, result},
     ops,
     program::{DType, Name, Op, Value},
     target::Release,
@@ -38,11 +38,28 @@ pub(super) const ROWS: &[Pattern] = &[
     limit(Release::V2_6, &["put_along_axis"], "only assigns, adds and multiplies")
         .when(|_, op| !matches!(op.text("Reduce").as_deref(), None | Some("assign" | "add" | "mul" | "multiply")))
         .proof("sweep/put_along_axis_mean_262"),
+    limit(Release::V2_6, &["log1p"], "loses the digits of a small number")
+        .when(|site, _| site.target.tool().is_none())
+        .formula(log1p)
+        .proof("patterns/log1p_of_little_262"),
     limit(Release::V2_5, &["unpool3d"], "needs `unpooling_type`")
         .when(|_, op| op.attr("unpooling_type").is_none())
         .rewrite(|site, op| site.replace_with(op.clone().with_attr("unpooling_type", "max")))
         .proof("sweep/max_unpool3d_262"),
 ];
+
+/// Adds back what rounding `1 + x` has lost, to first order.
+fn log1p(site: &mut Site, op: &Op) -> Term {
+    let x = data(op)?;
+    let x = site.cast(&x, site.dtype(&result(op)?)?)?;
+    let sum = site.with_number("elementwise_add", &x, 1.0)?;
+    let (logarithm, kept) = (site.unary("log", &sum)?, site.with_number("elementwise_sub", &sum, 1.0)?);
+    let lost = site.binary("elementwise_sub", &x, &kept)?;
+    let correction = site.binary("elementwise_div", &lost, &sum)?;
+    let (corrected, magnitude) = (site.binary("elementwise_add", &logarithm, &correction)?, site.unary("abs", &x)?);
+    let is_small = site.with_number("less_than", &magnitude, 0.5)?;
+    site.select(&is_small, &corrected, &logarithm)
+}
 
 fn narrow_sizes(site: &mut Site, op: &Op) -> Done {
     let is_a_value = |slot: &[u8]| matches!(slot, b"Start" | b"Stop" | b"Base");

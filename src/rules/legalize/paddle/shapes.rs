@@ -3,7 +3,8 @@
 use super::limit::limit;
 use crate::{
     engine::{Done, Pattern, Site, Term, axis_of, data, has_any, input, ints, list},
-    program::{DType, Op},
+    graph::is_added,
+    program::{DType, Name, Op},
     recipes::{axes::axes_from_the_front, slices::clamped_starts},
     target::Release,
 };
@@ -40,7 +41,12 @@ pub(super) const ROWS: &[Pattern] = &[
         .formula(|site, op| site.expand_as(&data(op)?, &input(op, "Y")?))
         .proof("sweep/expand_as_dynamic_262"),
     limit(Release::V2_6, &["masked_select"], "does not take a mask of another shape")
-        .when(|site, op| site.dims_in(op, "X") != site.dims_in(op, "Mask"))
+        .when(|site, op| {
+            let differ = |(x, mask): (Name, Name)| {
+                !site.fact(&x).has_shape_of(&site.fact(&mask)) && ![x, mask].iter().any(|it| is_expanded(site, it))
+            };
+            op.input("X").zip(op.input("Mask")).is_some_and(differ)
+        })
         .rewrite(masked_select)
         .proof("sweep/masked_select_broadcast_262"),
     limit(Release::V2_4, &["addmm"], "does not take an input with one axis")
@@ -54,12 +60,6 @@ pub(super) const ROWS: &[Pattern] = &[
         .when(|site, op| list(op, "axes").is_empty() && op.input("Input").is_some_and(|x| site.rank(&x) == 0))
         .formula(set_scalar)
         .proof("sweep/setitem_of_0d_300"),
-    limit(Release::V2_5, &["einsum"], "does not take a label twice in one operand")
-        .when(|_, op| takes_a_diagonal(op))
-        .proof("json/linalg_newer"),
-    limit(Release::V3_0, &["einsum"], "does not take an axis of size 1 under the label of a longer one")
-        .rewrite(einsum_broadcast)
-        .proof("sweep/einsum_ellipses_300"),
     limit(Release::V2_4, &["grid_sampler"], "does not take a volume").when(is_volume).proof("sweep/grid_sample_3d_262"),
     limit(Release::V2_3, &["nearest_interp_v2"], "does not take a volume")
         .when(is_volume)
@@ -89,6 +89,11 @@ fn gather_axis(site: &mut Site, op: &Op) -> Done {
     site.replace_with(counted)
 }
 
+/// Whether a repair, of this migration or an earlier one, has broadcast the tensor already.
+pub(super) fn is_expanded(site: &Site, name: &Name) -> bool {
+    is_added(name) && site.writer(name).is_some_and(|writer| writer.kind() == "expand_v2")
+}
+
 fn masked_select(site: &mut Site, op: &Op) -> Done {
     let (x, mask) = (input(op, "X")?, input(op, "Mask")?);
     let truths = site.cast(&x, DType::BOOL)?;
@@ -105,38 +110,6 @@ fn set_scalar(site: &mut Site, op: &Op) -> Term {
     let whole = bounds.into_iter().fold(whole, |op, (attr, bound)| op.with_attr(attr, vec![bound]));
     let assigned = site.produce(whole, site.dtype(&vector)?, &[1]);
     site.squeeze(&assigned, 0)
-}
-
-fn takes_a_diagonal(op: &Op) -> bool {
-    let equation = op.text("equation").unwrap_or_default();
-    let repeats =
-        |term: &str| term.char_indices().any(|(at, label)| label.is_alphabetic() && term[..at].contains(label));
-    equation.split("->").take(1).flat_map(|operands| operands.split(',')).any(repeats)
-}
-
-/// An axis of size 1 that broadcasts can go, along with its label.
-fn einsum_broadcast(site: &mut Site, op: &Op) -> Done {
-    let equation = op.text("equation").unwrap_or_default();
-    let Some((terms, result)) = equation.split_once("->").filter(|_| !equation.contains('.')) else { return Ok(()) };
-    let mut operands: Vec<_> =
-        terms.split(',').map(|term| Vec::from_iter(term.chars())).zip(op.inputs("Operands")).collect();
-    let sizes = operands.iter().flat_map(|(labels, x)| labels.iter().copied().zip(site.dims(x)));
-    let longer: Vec<char> = sizes.filter(|(_, size)| *size != 1).map(|(label, _)| label).collect();
-    for (labels, x) in &mut operands {
-        for (axis, size) in site.dims(x).into_iter().enumerate().take(labels.len()).rev() {
-            if size == 1 && labels.len() > 1 && longer.contains(&labels[axis]) {
-                labels.remove(axis);
-                *x = site.squeeze(x, axis)?;
-            }
-        }
-    }
-    let (terms_left, names): (Vec<String>, Vec<_>) =
-        operands.into_iter().map(|(labels, x)| (String::from_iter(labels), x)).unzip();
-    if terms_left.join(",") == terms {
-        return Ok(());
-    }
-    let equation = format!("{}->{result}", terms_left.join(","));
-    site.replace_with(op.clone().with_inputs("Operands", names).with_attr("equation", equation.as_str()))
 }
 
 fn is_volume(site: &Site, op: &Op) -> bool {

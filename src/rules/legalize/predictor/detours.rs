@@ -4,7 +4,7 @@ use super::has_onednn;
 use crate::{
     engine::{Detour, Done, Site, Term, result, result_slot},
     ops,
-    program::{DType, Name, Op},
+    program::{DType, Name, Op, Scalar},
 };
 
 /// The slots that take sizes or factors in float32 whatever the dtype of the data.
@@ -18,7 +18,7 @@ fn cast(site: &mut Site, end: Detour, x: &Name, to: DType) -> Term {
 }
 
 /// Runs the op in float64, or one on bytes in int32, which leaves it to the plain kernel.
-pub(super) fn widen(site: &mut Site, op: &Op) -> Done {
+pub fn widen(site: &mut Site, op: &Op) -> Done {
     let out = result(op)?;
     let narrow = site.dtype(&out)?;
     let (dtype, mut wide) = (if narrow.is_float() { DType::FLOAT64 } else { DType::INT32 }, op.clone());
@@ -46,6 +46,13 @@ pub(super) fn widen(site: &mut Site, op: &Op) -> Done {
 pub fn copy(site: &mut Site, x: &Name) -> Term {
     let tile = Op::new("tile").with_attr("repeat_times", vec![1; site.rank(x).min(1)]);
     site.apply(Detour::In.mark(tile), x)
+}
+
+/// Paddle folds no `assign_value`, and so nothing that reads one.
+pub fn copy_in_each_run(site: &mut Site, x: &Name) -> Term {
+    let count = site.rank(x).min(1);
+    let times = site.table(DType::INT64, &[count as i64], std::iter::repeat_n(Scalar::Int(1), count));
+    site.apply(Op::new("tile").with_input("RepeatTimes", &times), x)
 }
 
 /// Puts an `assign` before each operand that `is_fused` with the op, which no pass looks through.

@@ -2,17 +2,16 @@
 
 use foldhash::HashSet;
 
-use super::{
-    RULE,
-    detours::apart,
-    is_paddle,
-    neighbours::{CONVOLUTIONS, PRODUCTS, chain, is_factor, source_among},
-    origins::Origins,
-};
+use super::{RULE, detours::apart, has_onednn, is_paddle};
 use crate::{
-    engine::{Done, On, Pattern, Site, data, input, is_copy, result, says},
-    program::{Name, Op},
+    engine::{Detour, Done, On, Pattern, Route, Site, data, input, is_copy, result, says},
+    program::{DType, Name, Op},
     recipes::images::layout_attr,
+    rules::legalize::context::{
+        neighbours::{CONVOLUTIONS, PRODUCTS, chain, is_factor, source_among},
+        origins::Origins,
+    },
+    target::Release,
 };
 
 const fn fault(ops: &'static [&'static str], symptom: &'static str) -> Pattern {
@@ -31,6 +30,35 @@ pub(super) const ROWS: &[Pattern] = &[
         .when(has_dynamic_batches)
         .rewrite(with_unequal_ranks)
         .proof("predictors/batch_of_one_262"),
+    fault(&["matmul_v2"], "becomes a `matmul` in a predictor, which takes no integers")
+        .on_forms(|site, op| !site.is_plain(op))
+        .when(|site, op| {
+            let [left, right] = ["X", "Y"].map(|slot| site.dims_in(op, slot).len());
+            site.release() >= Release::V2_5
+                && site.dtype_in(op, "X").is_some_and(DType::is_integer)
+                && left == right
+                && left >= 2
+        })
+        .formula(|site, op| {
+            let deeper = site.unsqueeze(&input(op, "Y")?, &[0])?;
+            let product = site.derive(op.clone().with_input("Y", &deeper), &data(op)?)?;
+            site.squeeze(&product, 0)
+        })
+        .proof("predictors/matmul_int64_331_json"),
+    fault(&["fetch"], "is run beforehand by a predictor, when the only output is a constant")
+        .when(|site, op| {
+            !op.is_stand_in
+                && site.release() >= Release::V2_4
+                && op.int("col") == Some(0)
+                && is_the_only_output(site)
+                && data(op).is_ok_and(|x| is_foldable(site, x))
+        })
+        .rewrite(|site, op| {
+            let x = data(op)?;
+            site.emit(Op::new("assign").with_input("X", &x).with_output("Out", &x));
+            site.replace_with(op.clone().standing_in_for(op.origin.clone()))
+        })
+        .proof("predictors/full_like_0d_331_json"),
     fault(&["fill_constant"], "crashes a predictor when nothing reads it")
         .when(|site, op| {
             site.block == 0 && result(op).map(|out| site.usage(out)).is_ok_and(|it| it.writes > 1 || !it.is_read)
@@ -44,7 +72,16 @@ pub(super) const ROWS: &[Pattern] = &[
             site.emit(op.clone().with_output("Out", &filled));
             site.replace_with(Op::new("assign").with_input("X", &filled).with_output("Out", &out))
         })
-        .proof("predictors/placeholder_262"),
+        .proof("predictors/reused_constant_262"),
+    Pattern::fault(
+        &RULE,
+        On::Where(folds_buffers),
+        &["assign"],
+        "writes a buffer that a predictor takes for a constant",
+    )
+    .when(|site, op| op.input("X") != op.output("Out") && result(op).is_ok_and(|out| site.is_weight(out)))
+    .rewrite(write_twice)
+    .proof("predictors/buffer_262"),
     fault(&["index_put"], "starts from the result of its last run in a predictor")
         .when(|_, op| op.input("x") != op.output("out"))
         .rewrite(|site, op| {
@@ -54,6 +91,39 @@ pub(super) const ROWS: &[Pattern] = &[
         })
         .proof("predictors/index_put_262"),
 ];
+
+fn is_the_only_output(site: &Site) -> bool {
+    site.program.blocks[0].ops.iter().rev().take_while(|op| op.kind() == "fetch").count() == 1
+}
+
+/// Whether a few ops compute the tensor from nothing but constants.
+fn is_foldable(site: &Site, x: Name) -> bool {
+    const MOST: usize = 64;
+    let mut pending = vec![x];
+    for _ in 0..MOST {
+        let Some(name) = pending.pop() else { return true };
+        match site.writer(&name) {
+            Some(writer) if writer.kind() != "feed" => pending.extend(writer.reads().map(Name::from)),
+            None if site.is_weight(&name) && site.usage(&name).writes == 1 => {}
+            _ => return false,
+        }
+    }
+    false
+}
+
+fn folds_buffers(route: Route, _: &str) -> bool {
+    is_paddle(route) && (Release::V2_4..Release::V2_6).contains(&route.target.release())
+}
+
+/// The pass leaves alone what has more than one node in its graph.
+fn write_twice(site: &mut Site, op: &Op) -> Done {
+    let buffer = result(op)?;
+    if !op.is_stand_in && site.usage(&buffer).is_read && site.usage(&buffer).writes == 2 {
+        site.emit(op.clone().standing_in_for(op.origin.clone()));
+        site.emit(Op::new("assign").with_input("X", &buffer).with_output("Out", &buffer));
+    }
+    Ok(())
+}
 
 fn is_shared_weight(site: &Site, op: &Op, slot: &str) -> bool {
     op.input(slot).is_some_and(|name| site.is_weight(&name) && site.usage(&name).reads > 1)
@@ -89,7 +159,10 @@ fn with_unequal_ranks(site: &mut Site, op: &Op) -> Done {
         return Ok(());
     }
     let deeper = site.unsqueeze(&x, &[0])?;
-    let product = site.derive(op.clone(), &deeper)?;
+    // oneDNN would fuse a `transpose2` into the product, and then not broadcast its rank.
+    let is_fused = has_onednn(site.route()) && source_among(site, &y, &["transpose2"]).is_some();
+    let y = if is_fused { site.apply(Detour::In.mark(Op::new("assign")), &y)? } else { y };
+    let product = site.derive(op.clone().with_input("Y", &y), &deeper)?;
     let product = site.squeeze(&product, 0)?;
     site.conclude(op, &product)
 }

@@ -1,14 +1,15 @@
 //! Ops that a oneDNN pass fuses with the one before them, without asking whether that keeps their meaning.
 
-use super::{
-    detours::apart,
-    neighbours::{ACTIVATIONS, CONVOLUTIONS, PRODUCTS, fusable, head, is_factor, source, source_among},
-    onednn, onednn_desc, onednn_json,
-    origins::Origins,
-};
+use foldhash::HashSet;
+
+use super::{detours::apart, onednn, onednn_desc, onednn_json};
 use crate::{
-    engine::{Done, Pattern, Site, data, has_any, input, is_copy, is_set, list},
+    engine::{Done, Pattern, Site, data, has_any, input, is_copy, is_set, list, result},
     program::{DType, Name, Op},
+    rules::legalize::context::{
+        neighbours::{ACTIVATIONS, CONVOLUTIONS, PRODUCTS, fusable, head, is_factor, source, source_among},
+        origins::{Origins, has_smaller_dividend},
+    },
 };
 
 const ADD: &[&str] = &["elementwise_add"];
@@ -28,13 +29,13 @@ pub(super) const ROWS: &[Pattern] = &[
                 fusable(site, x, ACTIVATIONS).is_some_and(is_second) || has_no_fused_kernel(site, op, x)
             })
         })
-        .proof("predictors/two_activations_262"),
+        .proof("predictors/two_activations_331_json"),
     onednn(&["dropout", "scale"], "is lost after a linear layer under oneDNN")
         .rewrite(|site, op| apart(site, op, |site, x| is_factor(op) && !is_copy(op) && loses_a_factor(site, op, x)))
         .proof("predictors/scaled_linear_262"),
     onednn(ACTIVATIONS, "is moved into the convolutions before a `concat` under oneDNN")
         .rewrite(|site, op| apart(site, op, joins_convolutions))
-        .proof("predictors/joined_convolutions_262"),
+        .proof("predictors/joined_convolutions_331_json"),
     onednn(&["clip"], "loses the bounds that it takes from tensors under oneDNN")
         .when(|_, op| has_any(op, &["Min", "Max"]))
         .rewrite(|site, op| apart(site, op, |site, x| source(site, x).is_some_and(takes_an_activation)))
@@ -44,11 +45,11 @@ pub(super) const ROWS: &[Pattern] = &[
         .proof("predictors/larger_addend_262"),
     onednn(ADD, "is fused with a product across a `reshape2` under oneDNN")
         .rewrite(residual_of_attention)
-        .proof("predictors/attention_residual_262"),
+        .proof("predictors/attention_residual_331_json"),
     onednn(&["unsqueeze2"], "puts its axes elsewhere when oneDNN fuses it")
         .when(|_, op| matches!(&list(op, "axes")[..], axes @ [first, _, ..] if *first < 0 || !axes.is_sorted_by(|a, b| a < b)))
         .rewrite(|site, op| apart(site, op, |site, x| fusable(site, x, &["elementwise_mul", "transpose2"]).is_some()))
-        .proof("predictors/unsqueeze_twice_262"),
+        .proof("predictors/unsqueeze_twice_331_json"),
     onednn(&["matmul", "matmul_v2"], "misreads the memory that a convolution leaves under oneDNN")
         .rewrite(plain_operands)
         .proof("predictors/non_local_262"),
@@ -59,6 +60,14 @@ pub(super) const ROWS: &[Pattern] = &[
         .when(|_, op| op.input("X") == op.input("Y"))
         .rewrite(|site, op| apart(site, op, |site, x| source_among(site, x, &["transpose2"]).is_some()))
         .proof("predictors/gram_262"),
+    onednn_json(&[], "is fused under oneDNN with a division, which then swaps its operands")
+        .when(|_, op| ACTIVATIONS.contains(&op.kind()) || op.kind() == "scale" && is_factor(op) && !is_copy(op))
+        .rewrite(|site, op| {
+            let division = fusable(site, &data(op)?, &["elementwise_div"]).cloned();
+            let is_swapped = division.is_some_and(|it| has_smaller_dividend(site, &it));
+            apart(site, op, |_, _| is_swapped)
+        })
+        .proof("predictors/scaled_quotient_331_json"),
     onednn_json(&["leaky_relu"], "crashes when oneDNN fuses it with a convolution")
         .rewrite(|site, op| apart(site, op, |site, x| head(site, x, &[FOLDED], CONVOLUTIONS).is_some()))
         .proof("predictors/conv_leaky_331_json"),
@@ -79,7 +88,14 @@ pub(super) const ROWS: &[Pattern] = &[
     onednn_json(&["reshape2"], "is taken for a channel shuffle under oneDNN")
         .rewrite(|site, op| apart(site, op, |site, x| is_no_shuffle(site, op, x)))
         .proof("predictors/no_shuffle_331_json"),
-    onednn_json(&["transpose2"], "is fused under oneDNN with a `squeeze` that may remove nothing")
+    onednn_json(&["reshape2"], "keeps the type of its operand when oneDNN fuses it, which a list does not take")
+        .when(|_, op| op.reads().count() == 1 && !list(op, "shape").contains(&0))
+        .rewrite(|site, op| {
+            let is_listed = site.once(Listed::of).0.contains(&result(op)?);
+            apart(site, op, |site, x| is_listed && (fusable(site, x, &["transpose2"]).is_some() || is_linear_layer(site, x)))
+        })
+        .proof("predictors/reshaped_parts_331_json"),
+    onednn(&["transpose2"], "is fused under oneDNN with a `squeeze` that may remove nothing")
         .rewrite(|site, op| {
             let is_idle = |squeeze: &Op| {
                 let ranks = [squeeze.input("X"), squeeze.output("Out")].map(|name| site_rank(site, name));
@@ -92,6 +108,16 @@ pub(super) const ROWS: &[Pattern] = &[
         .proof("predictors/idle_squeeze_331_json"),
 ];
 
+/// The variables that an op takes as items of a list.
+struct Listed(HashSet<Name>);
+
+impl Listed {
+    fn of(site: &mut Site) -> Self {
+        let joins = site.program.ops().filter(|op| matches!(op.kind(), "concat" | "einsum" | "stack" | "sum"));
+        Self(joins.flat_map(Op::reads).map(Name::from).collect())
+    }
+}
+
 fn site_rank(site: &Site, name: Option<Name>) -> Option<usize> {
     site.fact(name?).rank()
 }
@@ -103,7 +129,9 @@ fn takes_an_activation(op: &Op) -> bool {
 /// The ops into which oneDNN's passes fuse `op`.
 fn partners(site: &Site, op: &Op) -> &'static [&'static [&'static str]] {
     match op.kind() {
-        kind if ACTIVATIONS.contains(&kind) => &[ARITHMETIC, CONVOLUTIONS, PRODUCTS, &["batch_norm", "linear_v2", "softplus"]],
+        kind if ACTIVATIONS.contains(&kind) => {
+            &[ARITHMETIC, CONVOLUTIONS, PRODUCTS, &["batch_norm", "linear_v2", "softplus"]]
+        }
         "matmul" | "matmul_v2" => &[&["scale", "transpose2"]],
         _ if !site.is_json => &[],
         "scale" => &[ARITHMETIC, PRODUCTS, &["linear_v2"]],
@@ -173,7 +201,8 @@ fn broadcast_sum(site: &mut Site, op: &Op) -> Done {
     apart(site, op, |site, term| {
         let other = if *term == x { &y } else { &x };
         let grows = |small: &Name, large: &Name| !origins.stretched(site, small, large).is_empty();
-        let convolution = |name: &Name| head(site, name, &[FOLDED], CONVOLUTIONS).filter(|_| site.usage(name).reads <= 1);
+        let convolution =
+            |name: &Name| head(site, name, &[FOLDED], CONVOLUTIONS).filter(|_| site.usage(name).reads <= 1);
         if let Some(product) = fusable(site, term, PRODUCTS).or_else(|| scaled_product(site, term)) {
             let ranks = ["X", "Y"].map(|slot| site.dims_in(product, slot).len());
             let is_weight = |slot| product.input(slot).is_some_and(|name| site.is_weight(name));
@@ -183,8 +212,8 @@ fn broadcast_sum(site: &mut Site, op: &Op) -> Done {
                 && (site.rank(other) > site.rank(term) || grows(term, other) || ranks.contains(&1))
                 || site.is_json && is_frozen
         } else if convolution(term).is_some() {
-            let is_residual = site.declared_dims(term) == site.declared_dims(other)
-                || !site.is_json && convolution(other).is_some();
+            let is_residual =
+                site.declared_dims(term) == site.declared_dims(other) || !site.is_json && convolution(other).is_some();
             let is_taken_for_bias = site.is_json && site.rank(other) == 1 && !origins.varies(site, other);
             is_taken_for_bias || is_residual && (grows(term, other) || grows(other, term))
         } else {
@@ -200,7 +229,8 @@ fn scaled_product<'a>(site: &'a Site, x: &Name) -> Option<&'a Op> {
 fn residual_of_attention(site: &mut Site, op: &Op) -> Done {
     let is_merged = |site: &Site, x: &Name| {
         let before = |op: &Op, kinds| fusable(site, &op.input("X")?, kinds);
-        let is_reshaped = |product: &Op| product.reads().all(|it| source_among(site, &it.into(), &["reshape2"]).is_some());
+        let is_reshaped =
+            |product: &Op| product.reads().all(|it| source_among(site, &it.into(), &["reshape2"]).is_some());
         fusable(site, x, &["reshape2"]).is_some_and(|reshape| {
             before(reshape, &["transpose2"]).and_then(|it| before(it, PRODUCTS)).is_some()
                 || site.is_json && before(reshape, PRODUCTS).is_some_and(is_reshaped)
@@ -240,7 +270,8 @@ fn plain_operands(site: &mut Site, op: &Op) -> Done {
         return Ok(());
     }
     apart(site, op, |site, x| {
-        let x = fusable(site, x, &["scale"]).filter(|it| is_factor(it)).and_then(|it| it.input("X")).unwrap_or(x.clone());
+        let x =
+            fusable(site, x, &["scale"]).filter(|it| is_factor(it)).and_then(|it| it.input("X")).unwrap_or(x.clone());
         let reshape = fusable(site, &x, &["transpose2"]).and_then(|it| fusable(site, &it.input("X")?, &["reshape2"]));
         let x = reshape.and_then(|it| it.input("X")).unwrap_or(x);
         site.tensor_dtype(x.as_bytes()) == Some(DType::FLOAT32) && is_reordered(site, &x)
@@ -249,16 +280,19 @@ fn plain_operands(site: &mut Site, op: &Op) -> Done {
 
 /// Queries, keys and values that are slices of one transposed tensor.
 fn ends_packed_attention(site: &Site, op: &Op, x: &Name) -> bool {
-    let is_packed = |name: &Name| {
-        source_among(site, name, &["slice"]).and_then(|it| source_among(site, &it.input("Input")?, &["transpose2"])).is_some()
+    let before = |op: &Op, slot, kind| source_among(site, &op.input(slot)?, &[kind]);
+    let is_packed = |slice: Option<&Op>| {
+        let packed = slice.and_then(|it| before(it, "Input", "transpose2")?.output("Out"));
+        packed.is_some_and(|packed| matches!(site.dims(&packed)[..], [3, _, _, _, _]))
     };
-    let is_scaled = |scores: &Op| scores.reads().any(|it| source_among(site, &it.into(), &["scale"]).is_some());
+    let folded: &[&str] = if site.is_json { &["softmax"] } else { &["scale", "softmax"] };
+    let is_fused = |scores: &Op| {
+        let keys = before(scores, "Y", "transpose2").and_then(|it| before(it, "X", "slice"));
+        is_packed(keys) && !(site.is_json && before(scores, "X", "scale").is_some())
+    };
     source_among(site, x, &["softmax"]).is_some()
-        && op.input("Y").is_some_and(|values| is_packed(&values))
-        && match site.is_json {
-            true => head(site, x, &[&["softmax"]], PRODUCTS).is_some_and(|scores| !is_scaled(scores)),
-            false => head(site, x, &[&["scale", "softmax"]], PRODUCTS).is_some(),
-        }
+        && is_packed(before(op, "Y", "slice"))
+        && head(site, x, &[folded], PRODUCTS).is_some_and(is_fused)
 }
 
 /// The pass gives the result the shape of the first `reshape2`'s operand.
@@ -268,5 +302,6 @@ fn is_no_shuffle(site: &Site, op: &Op, x: &Name) -> bool {
     let [before, middle, after] = [first.input("X"), first.output("Out"), op.output("Out")]
         .map(|name| name.map(|name| site.dims(&name)).unwrap_or_default());
     let is_shuffle = matches!((&before[..], &middle[..]), (&[n, _, h, w], &[m, _, _, y, x]) if (n, h, w) == (m, y, x));
-    before.len() == 4 && after.len() == 4 && !(is_shuffle && before == after)
+    let joins_the_groups = matches!((&middle[..], &after[..]), (&[_, a, b, _, _], &[_, c, _, _]) if a.min(b).min(c) < 0 || a.saturating_mul(b) == c);
+    before.len() == 4 && joins_the_groups && !(is_shuffle && before == after)
 }

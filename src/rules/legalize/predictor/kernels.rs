@@ -1,13 +1,25 @@
 //! Uses of an op that its oneDNN kernel fails on or gets wrong.
 
-use foldhash::HashSet;
+use foldhash::{HashMap, HashSet};
 
-use super::{detours::{apart, widen}, neighbours::{CONVOLUTIONS, is_single}, onednn, onednn_desc, onednn_json, origins::Origins};
+use super::{
+    detours::{apart, widen},
+    onednn, onednn_desc, onednn_json,
+};
 use crate::{
     engine::{Done, Pattern, Site, data, has_any, input, is_copy, is_set, list, result, says},
-    ops::Element,
     program::{DType, Name, Op, Scalar},
-    recipes::{images::{channels_first, lacks_affine, layout_attr, with_neutral_affine}, slices::split_into_slices, axes::axes_from_the_front},
+    recipes::{
+        axes::axes_from_the_front,
+        images::{channels_first, lacks_affine, layout_attr, with_neutral_affine},
+        operands::variable_attrs,
+        slices::split_into_slices,
+    },
+    rules::legalize::context::{
+        bounds::{elements, keeps_a_size_among_new_axes, may_start_too_early},
+        neighbours::{CONVOLUTIONS, in_order, is_single},
+        origins::{Origins, has_smaller_dividend},
+    },
     target::{Behaviour, Release},
 };
 
@@ -28,7 +40,7 @@ pub(super) const ROWS: &[Pattern] = &[
         .when(|_, op| layout_attr(op).is_some())
         .rewrite(channels_first)
         .by_form()
-        .proof("predictors/channels_last_262"),
+        .proof("predictors/channels_last_331_json"),
     onednn(&["batch_norm", "layer_norm"], "needs both a scale and a bias under oneDNN")
         .when(|site, op| {
             lacks_affine(op) && (op.kind() == "batch_norm" || has_any(op, &["Scale", "Bias"])) && is_single(site, op)
@@ -41,11 +53,17 @@ pub(super) const ROWS: &[Pattern] = &[
         .by_form()
         .proof("predictors/transpose_negative_262"),
     onednn(&["split"], "misreads a -1 before its last section under oneDNN")
-        .when(|site, op| list(op, "sections").iter().rev().skip(1).any(|size| *size < 0) && is_single(site, op))
+        .when(|site, op| {
+            let sections = elements(site, op, ["SectionsTensorList"; 2], "sections");
+            sections.iter().rev().skip(1).any(|size| size.number().is_some_and(|it| it.to_f64() < 0.0))
+                && is_single(site, op)
+        })
         .rewrite(split_into_slices)
         .proof("predictors/split_262"),
     onednn(&["reduce_sum"], "ignores its dtype under oneDNN")
-        .when(|site, op| is_single(site, op) && result(op).is_ok_and(|out| site.dtype(&out).ok() != Some(DType::FLOAT32)))
+        .when(|site, op| {
+            is_single(site, op) && result(op).is_ok_and(|out| site.dtype(&out).ok() != Some(DType::FLOAT32))
+        })
         .rewrite(|site, op| {
             let terms = site.cast(&data(op)?, site.dtype(&result(op)?)?)?;
             site.replace_with(op.clone().with_input("X", &terms))
@@ -57,20 +75,21 @@ pub(super) const ROWS: &[Pattern] = &[
         .proof("predictors/scalar_constant_262"),
     onednn_desc(&["elementwise_div"], "swaps its operands under oneDNN when the first is the smaller")
         .when(is_single)
-        .rewrite(|site, op| {
-            let is_smaller = !site.once(Origins::of).stretched(site, &data(op)?, &input(op, "Y")?).is_empty();
-            if is_smaller && op.int("axis").is_none_or(|axis| axis < 0) { widen(site, op) } else { Ok(()) }
-        })
+        .rewrite(|site, op| if has_smaller_dividend(site, op) { widen(site, op) } else { Ok(()) })
         .proof("predictors/smaller_dividend_262"),
     onednn(CONVOLUTIONS, "keeps the filter of its first run under oneDNN")
         .when(|site, op| op.input("Filter").is_some_and(|filter| !site.is_weight(filter)) && is_single(site, op))
-        .rewrite(|site, op| if site.once(Origins::of).varies(site, &input(op, "Filter")?) { widen(site, op) } else { Ok(()) })
+        .rewrite(
+            |site, op| {
+                if site.once(Origins::of).varies(site, &input(op, "Filter")?) { widen(site, op) } else { Ok(()) }
+            },
+        )
         .proof("predictors/computed_filter_262"),
     onednn_desc(CACHED, "gets the cached kernel of another op with its input and weight under oneDNN")
         .when(|site, op| weight(op).is_some_and(|weight| site.usage(weight).reads > 1) && is_single(site, op))
         .rewrite(|site, op| {
             let (x, is_twin) = (data(op)?, site.once(Twins::of).0.contains(&result(op)?));
-            apart(site, op, |_, name| is_twin && *name == x && !op.is_stand_in)
+            apart(site, op, |site, name| is_twin && *name == x && site.program.var(site.block, name).is_some())
         })
         .proof("predictors/one_filter_twice_262"),
     onednn(&["nearest_interp_v2"], "picks other pixels under oneDNN")
@@ -90,26 +109,46 @@ pub(super) const ROWS: &[Pattern] = &[
         .when(|site, op| may_count_overhang(op) && is_single(site, op))
         .rewrite(widen)
         .proof("predictors/inclusive_average_262"),
+    onednn(&["pool2d"], "takes no window that lies wholly in the padding under oneDNN")
+        .when(|site, op| is_set(op, "ceil_mode") && is_single(site, op) && may_pad_a_whole_window(site, op))
+        .rewrite(widen)
+        .proof("predictors/avg_pool2d_ceil_padded_262"),
+    onednn(&["conv2d_transpose"], "takes no size from a tensor under oneDNN")
+        .when(|site, op| site.release() >= Release::V3_0 && variable_attrs(op).next().is_some() && is_single(site, op))
+        .rewrite(widen)
+        .proof("predictors/transpose_to_size_331_json"),
+    onednn_desc(&["cast"], "rounds to bfloat16 under oneDNN, where the plain kernel cuts off")
+        .when(|site, op| {
+            site.release() < Release::V3_0 && op.dtype("out_dtype") == Some(DType::BFLOAT16) && is_single(site, op)
+        })
+        .formula(|site, op| {
+            let wide = site.cast(&data(op)?, DType::FLOAT64)?;
+            site.cast(&wide, DType::BFLOAT16)
+        })
+        .proof("predictors/cast_through_bfloat16_262"),
     onednn(&["round"], "takes ties to even under oneDNN")
         .when(|site, op| is_single(site, op) && !site.target.has(Behaviour::TIES_TO_EVEN))
         .rewrite(widen)
         .proof("predictors/round_262"),
-    onednn(&["softplus"], "ignores `threshold` under oneDNN")
+    onednn(&["mish", "softplus"], "ignores `threshold` under oneDNN")
         .when(|site, op| is_single(site, op) && site.number(op, "threshold") < 15.0)
         .rewrite(widen)
         .proof("predictors/softplus_262"),
-    onednn(&["log_softmax"], "goes below -64 under oneDNN").when(is_single).rewrite(widen).proof("predictors/log_softmax_262"),
+    onednn(&["log_softmax"], "goes below -64 under oneDNN")
+        .when(is_single)
+        .rewrite(widen)
+        .proof("predictors/log_softmax_262"),
     onednn(&["matmul", "matmul_v2", "slice"], "gives no 0-D result under oneDNN")
         .when(|site, op| is_single(site, op) && may_give_a_scalar(site, op))
         .rewrite(widen)
         .proof("predictors/slice_to_0d_262"),
-    onednn(&["flatten_contiguous_range", "sum"], "takes no 0-D tensor under oneDNN")
+    onednn(&["flatten_contiguous_range", "squeeze2", "sum"], "takes no 0-D tensor under oneDNN")
         .when(|site, op| is_single(site, op) && is_scalar(site, op.input("X")))
         .rewrite(widen)
         .proof("predictors/sum_of_scalars_262"),
     onednn(&["slice"], "may start before its axis, which oneDNN does not take")
-        .when(|site, op| is_single(site, op) && may_start_too_early(site, op))
-        .rewrite(widen)
+        .when(is_single)
+        .rewrite(|site, op| if may_start_too_early(site, op) { widen(site, op) } else { Ok(()) })
         .proof("predictors/last_rows_262"),
     onednn(&["expand_v2"], "misplaces a -1 among added axes under oneDNN")
         .when(|site, op| is_single(site, op) && keeps_a_size_among_new_axes(site, op))
@@ -154,7 +193,9 @@ impl Twins {
     fn of(site: &mut Site) -> Self {
         let (mut seen, ops) = (HashSet::default(), site.program.ops().filter(|op| CACHED.contains(&op.kind())));
         let is_twin = |op: &&Op| {
-            weight(op).is_some_and(|it| (op.input("Filter").is_some() || site.is_weight(&it)) && !seen.insert((data(op).ok(), it)))
+            weight(op).is_some_and(|it| {
+                (op.input("Filter").is_some() || site.is_weight(&it)) && !seen.insert((data(op).ok(), it))
+            })
         };
         Self(ops.filter(is_twin).filter_map(|op| result(op).ok()).collect())
     }
@@ -170,7 +211,32 @@ fn may_give_a_scalar(site: &Site, op: &Op) -> bool {
     is_scalar(site, op.output("Out")) || is_unranked && !list(op, "decrease_axis").is_empty()
 }
 
+/// The variables that only plain kernels read, and only to broadcast them against a tensor with axes.
+struct Thresholds(HashSet<Name>);
+
+impl Thresholds {
+    fn of(site: &mut Site) -> Self {
+        #[rustfmt::skip]
+        const PLAIN: &[&str] = &[
+            "elementwise_floordiv", "elementwise_max", "elementwise_min", "elementwise_mod", "elementwise_pow", "equal",
+            "greater_equal", "greater_than", "less_equal", "less_than", "not_equal",
+        ];
+        let mut is_threshold = HashMap::<Name, bool>::default();
+        in_order(site, &mut |site, op| {
+            // On another release, a repair may put arithmetic in the place of any but these.
+            let is_kept = site.is_home() || op.kind().starts_with("greater") || op.kind().starts_with("less");
+            let is_plain =
+                PLAIN.contains(&op.kind()) && is_kept && op.reads().any(|name| site.fact(name).rank() > Some(0));
+            op.reads().for_each(|name| *is_threshold.entry(name.into()).or_insert(true) &= is_plain);
+        });
+        Self(is_threshold.into_iter().filter_map(|(name, is_one)| is_one.then_some(name)).collect())
+    }
+}
+
 fn without_filling(site: &mut Site, op: &Op) -> Done {
+    if site.once(Thresholds::of).0.contains(&result(op)?) {
+        return Ok(());
+    }
     let number = site.constant(&result(op)?).and_then(|all| all.first().copied());
     let scalar = match (number, op.input("ValueTensor")) {
         (_, Some(value)) => {
@@ -192,43 +258,18 @@ fn may_count_overhang(op: &Op) -> bool {
         && (is_set(op, "ceil_mode") || says(op, "padding_algorithm", "SAME") || is_uneven)
 }
 
-/// The elements of a list that an op takes from tensors, or else from `attr`.
-pub(super) fn elements(site: &Site, op: &Op, slots: [&str; 2], attr: &str) -> Vec<Element> {
-    let Some(tensors) = slots.map(|slot| op.inputs(slot)).into_iter().find(|tensors| !tensors.is_empty()) else {
-        return list(op, attr).into_iter().map(Element::from).collect();
+fn may_pad_a_whole_window(site: &Site, op: &Op) -> bool {
+    let paddings = list(op, "paddings");
+    let padding = |axis: usize, end: usize| {
+        paddings.get(if paddings.len() == 4 { 2 * axis + end } else { axis }).copied().unwrap_or(0)
     };
-    let of_tensor = |name: &Name| {
-        let count = site.dims(name).first().map_or(1, |count| usize::try_from(*count).unwrap_or(1).min(16));
-        site.fact(name).elements().map_or_else(|| vec![Element::Unknown; count], Vec::from)
-    };
-    tensors.iter().flat_map(of_tensor).collect()
-}
-
-fn are_non_negative(site: &Site, op: &Op, slots: [&str; 2]) -> bool {
-    slots.iter().flat_map(|slot| op.inputs(slot)).all(|name| site.fact(name).is_non_negative())
-}
-
-fn may_start_too_early(site: &Site, op: &Op) -> bool {
-    const STARTS: [&str; 2] = ["StartsTensor", "StartsTensorList"];
-    let (sizes, dropped) = (site.dims_in(op, "Input"), list(op, "decrease_axis"));
-    list(op, "axes").into_iter().zip(elements(site, op, STARTS, "starts")).any(|(axis, start)| {
-        let size = sizes.get(axis.rem_euclid(sizes.len().max(1) as i64) as usize).copied().unwrap_or(-1);
-        match start.number().and_then(Scalar::to_i64) {
-            Some(start) => start < -size.max(1) && !dropped.contains(&axis),
-            None => !matches!(start, Element::Size(_)) && !are_non_negative(site, op, STARTS),
-        }
+    let windows = list(op, "ksize").into_iter().zip(list(op, "strides")).zip(sides(site, op, op.input("X")));
+    windows.enumerate().any(|(axis, ((window, stride), side))| {
+        let (before, after) = (padding(axis, 0), padding(axis, 1));
+        let short = window.saturating_sub(side).saturating_sub(before).saturating_sub(after);
+        let overhang = if side < 0 { stride.saturating_sub(1) } else { short.rem_euclid(stride.max(1)) };
+        after.saturating_add(overhang) >= window
     })
-}
-
-fn keeps_a_size_among_new_axes(site: &Site, op: &Op) -> bool {
-    const SHAPE: [&str; 2] = ["Shape", "expand_shapes_tensor"];
-    let shape = elements(site, op, SHAPE, "shape");
-    let may_keep = |size: &Element| match size {
-        Element::Unknown => !are_non_negative(site, op, SHAPE),
-        size => size.number().is_some_and(|size| size.to_f64() < 0.0),
-    };
-    let rank = site.dims_in(op, "X").len();
-    rank > 0 && shape.len() > rank && shape.iter().any(may_keep)
 }
 
 fn factors(op: &Op) -> Vec<f64> {
@@ -265,4 +306,3 @@ fn adapts_to_any_size(site: &Site, op: &Op) -> bool {
     let mut bins = sides(site, op, op.input("X")).into_iter().zip(list(op, "ksize"));
     is_set(op, "adaptive") && !is_set(op, "global_pooling") && bins.any(|(size, count)| count > 1 && size < 0)
 }
-

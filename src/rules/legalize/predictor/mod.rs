@@ -6,9 +6,8 @@ mod empty;
 mod folding;
 mod fusions;
 mod kernels;
-mod neighbours;
-mod origins;
-mod translation;
+pub(crate) mod quantisers;
+pub(super) mod translation;
 pub(crate) mod undo;
 
 use crate::{
@@ -38,7 +37,7 @@ pub static ONEDNN: Rule = Rule {
 };
 
 /// An op that has left oneDNN's kernels needs no more barriers against its passes, so the kernels come first.
-pub const ROWS: &[&[Pattern]] = &[translation::ROWS, kernels::ROWS, empty::ROWS, folding::ROWS, fusions::ROWS];
+pub const ROWS: &[&[Pattern]] = &[quantisers::ROWS, kernels::ROWS, empty::ROWS, folding::ROWS, fusions::ROWS];
 
 fn is_paddle(route: Route) -> bool {
     route.target.tool().is_none()

@@ -1,18 +1,186 @@
 //! What goes wrong when Paddle 3 translates a ProgramDesc to its own IR, as `enable_new_ir` makes it do.
 
-use super::{RULE, is_paddle};
+use foldhash::{HashMap, HashSet};
+
+use super::{RULE, detours::copy_in_each_run, is_paddle};
 use crate::{
-    engine::{On, Pattern},
+    engine::{Done, On, Pattern, Route, Site, Term, data, ints, is_copy, is_set, list, result},
+    ops,
+    program::{AttrType, DType, Name, Op, Scalar, constant},
+    rules::{hints::is_hint, legalize::missing_op::stand_ins},
     target::Release,
 };
 
-const fn fault(ops: &'static [&'static str], symptom: &'static str) -> Pattern {
-    let on = On::Where(|route, _| is_paddle(route) && !route.is_json && route.target.release() >= Release::V3_0);
-    Pattern::fault(&RULE, on, ops, symptom)
+/// The ops of inference that the executor of Paddle 3 runs, and that `translate_to_pir` finds no counterpart of.
+#[rustfmt::skip]
+const UNTRANSLATED: &[&str] = &[
+    "bilinear_interp", "crop", "cross_entropy", "cross_entropy2", "data_norm", "expand", "flatten2",
+    "generate_proposals", "multiclass_nms", "nearest_interp", "top_k",
+];
+
+fn translates(route: Route) -> bool {
+    is_paddle(route) && !route.is_json && route.target.release() >= Release::V3_0
 }
 
-pub(super) const ROWS: &[Pattern] = &[fault(&["round"], "needs `decimals` in the new IR")
-    .when(|_, op| op.attr("decimals").is_none())
-    .rewrite(|site, op| site.replace_with(op.clone().with_attr("decimals", 0)))
-    .by_form()
-    .proof("predictors/round_262")];
+const fn fault(ops: &'static [&'static str], symptom: &'static str) -> Pattern {
+    Pattern::fault(&RULE, On::Where(|route, _| translates(route)), ops, symptom)
+}
+
+const ROWS: &[Pattern] = &[
+    fault(UNTRANSLATED, "has no form in the new IR").proof("predictors/retired_cross_entropy_242"),
+    fault(&[], "needs every attribute, and a real one as a real, in the new IR")
+        .rewrite(spell_out)
+        .by_form()
+        .proof("predictors/round_262"),
+    fault(&[], "takes the declared dtype of its result for true in the new IR")
+        .on_forms(|site, op| !site.is_plain(op))
+        .rewrite(declare_truly)
+        .proof("predictors/kthvalue_262"),
+    fault(&["fill_constant"], "rounds its value to float32 in the new IR")
+        .when(|_, op| exact_value(op).is_some())
+        .formula(fill_exactly)
+        .proof("predictors/full_int64_262"),
+    fault(&["fill_constant"], "is computed once in the new IR, and its result then overwritten")
+        .when(|site, op| site.block == 0 && !op.is_stand_in && result(op).is_ok_and(|out| site.usage(out).writes > 1))
+        .rewrite(|site, op| {
+            if !site.once(Reassigned::of).0.contains(&result(op)?) {
+                return Ok(());
+            }
+            let filled = site.again(op.clone())?;
+            let copy = copy_in_each_run(site, &filled)?;
+            site.conclude(op, &copy)
+        })
+        .proof("predictors/assign_into_262"),
+    fault(&["strided_slice"], "keeps the axes that it should drop in the new IR")
+        .when(|_, op| !list(op, "decrease_axis").is_empty())
+        .formula(slice_and_squeeze)
+        .proof("predictors/getitem_step_and_int_262"),
+    fault(&["scale"], "is merged in the new IR with the one that gives another output")
+        .when(|site, op| is_copy(op) && data(op).is_ok_and(|x| site.usage(x).reads > 1))
+        .rewrite(|site, op| {
+            let Some(earlier) = site.once(Repeated::of).0.get(&result(op)?).cloned() else { return Ok(()) };
+            let copy = site.unary("assign", &earlier)?;
+            site.replace_with(op.clone().with_input("X", &copy))
+        })
+        .proof("predictors/output_twice_262"),
+    fault(&[], "ignores `reduce_all` in the new IR")
+        .when(|_, op| ops::reduction(op.kind()).is_some() && is_set(op, "reduce_all"))
+        .rewrite(list_every_axis)
+        .proof("predictors/retired_reduce_all_242"),
+];
+
+pub(crate) fn patterns() -> impl Iterator<Item = Pattern> {
+    let is_lacking = On::Where(|route, kind| translates(route) && UNTRANSLATED.contains(&kind));
+    stand_ins(&RULE, is_lacking).chain(ROWS.iter().copied())
+}
+
+fn list_every_axis(site: &mut Site, op: &Op) -> Done {
+    let (Some((_, attr)), rank) = (ops::reduction(op.kind()), site.dims_in(op, "X").len()) else { return Ok(()) };
+    match (1..rank).contains(&list(op, attr).len()) {
+        true => site.replace_with(op.clone().with_attr(attr, Vec::from_iter(0..rank as i32))),
+        false => Ok(()),
+    }
+}
+
+/// The translator knows neither the defaults of attributes nor the conversions that the executor's checker makes.
+fn spell_out(site: &mut Site, op: &Op) -> Done {
+    let Some(schema) = site.schema(op.kind()).filter(|_| !ops::runs_a_block(op.kind())) else { return Ok(()) };
+    let mut spelt = None;
+    for wanted in schema.attrs.iter().filter(|attr| !is_hint(op.kind(), attr.name.as_bytes())) {
+        let value = match op.attr(wanted.name) {
+            None if is_demanded(site, op, wanted.name) => wanted.default.clone(),
+            Some(attr) if (attr.attr_type(), wanted.attr_type) == (AttrType::INT, AttrType::FLOAT) => {
+                attr.value().rounded_to(AttrType::FLOAT)
+            }
+            _ => None,
+        };
+        if let Some(value) = value {
+            spelt = Some(spelt.unwrap_or_else(|| op.clone()).with_attr(wanted.name, value));
+        }
+    }
+    site.emitted.extend(spelt);
+    Ok(())
+}
+
+/// Another rule writes the producer's default, where the target has another.
+fn is_demanded(site: &Site, op: &Op, attr: &str) -> bool {
+    let default = |release: Release| release.table().schema(op.kind())?.attr(attr)?.default.clone();
+    let is_shared =
+        default(site.producer.newest).zip(default(site.release())).is_none_or(|(theirs, ours)| ours.means(&theirs));
+    is_shared && !constant::OPS.contains(&op.kind())
+}
+
+fn declare_truly(site: &mut Site, op: &Op) -> Done {
+    let mut is_changed = false;
+    for name in op.writes().map(Name::from) {
+        let (fact, declared) = (site.fact(&name).into_owned(), site.var(&name).and_then(|var| var.dtype()));
+        let is_a_result =
+            site.tensor_dtype(name.as_bytes()).is_some() && !site.is_weight(&name) && site.usage(&name).is_read;
+        if let Some(dtype) = fact.dtype.filter(|dtype| is_a_result && declared != Some(*dtype)) {
+            let dims = site.declared_dims(&name);
+            site.redeclare(&name, fact, |var| var.with_tensor(dtype, &dims));
+            is_changed = true;
+        }
+    }
+    site.emitted.extend(is_changed.then(|| op.clone()));
+    Ok(())
+}
+
+/// The value of a `fill_constant`, where only its text holds it.
+fn exact_value(op: &Op) -> Option<Scalar> {
+    let real: f64 = op.text("str_value").filter(|_| op.input("ValueTensor").is_none())?.parse().ok()?;
+    let dtype = op.dtype("dtype").filter(|dtype| matches!(*dtype, DType::FLOAT64 | DType::INT32 | DType::INT64))?;
+    let value = if dtype.is_float() { Scalar::Real(real) } else { Scalar::Int(Scalar::Real(real).to_i64()?) };
+    (!real.is_nan() && op.real("value") != Some(real)).then_some(value)
+}
+
+fn fill_exactly(site: &mut Site, op: &Op) -> Term {
+    let (out, value) = (result(op)?, exact_value(op).into_iter());
+    let (dtype, dims) = (site.dtype(&out)?, site.dims(&out));
+    if dims.iter().all(|size| *size == 1) {
+        return Ok(site.table(dtype, &dims, value));
+    }
+    let zeros = site.again(op.clone().with_attr("str_value", "0").with_attr("value", 0f32))?;
+    let number = site.table(dtype, &[1], value);
+    site.binary("elementwise_add", &zeros, &number)
+}
+
+fn slice_and_squeeze(site: &mut Site, op: &Op) -> Term {
+    let (x, out, dropped) = (data(op)?, result(op)?, list(op, "decrease_axis"));
+    let whole = op.clone().with_attr("decrease_axis", Vec::<i32>::new());
+    let sizes = site.dims(&x).into_iter().zip(0..).map(|(_, axis)| if dropped.contains(&axis) { 1 } else { -1 });
+    let sliced = site.produce(whole, site.dtype(&x)?, &Vec::from_iter(sizes));
+    // When no axis is left, this op still gives one.
+    let count = site.rank(&x).saturating_sub(site.rank(&out)).min(dropped.len());
+    if count == 0 {
+        return Ok(sliced);
+    }
+    site.shaped(Op::new("squeeze2").with_attr("axes", ints(&dropped[..count])), &sliced, &site.dims(&out))
+}
+
+/// The variables that an `assign` of the main block writes after something has read them.
+struct Reassigned(HashSet<Name>);
+
+impl Reassigned {
+    fn of(site: &mut Site) -> Self {
+        let (mut read, mut reassigned) = (HashSet::default(), HashSet::default());
+        for op in &site.program.blocks[0].ops {
+            read.extend(op.reads());
+            reassigned.extend(op.writes().filter(|name| op.kind() == "assign" && read.contains(name)).map(Name::from));
+        }
+        Self(reassigned)
+    }
+}
+
+/// Each output that is a copy of the same tensor as an earlier one, with that one.
+struct Repeated(HashMap<Name, Name>);
+
+impl Repeated {
+    fn of(site: &mut Site) -> Self {
+        let copies = site.program.blocks[0].ops.iter().filter(|op| is_copy(op));
+        let ends = copies.filter_map(|op| op.input("X").zip(op.output("Out")));
+        let outputs = ends.filter(|(x, out)| site.usage(out).is_fetched && site.usage(x).writes == 1);
+        let mut latest = HashMap::default();
+        Self(outputs.filter_map(|(x, out)| Some((out.clone(), latest.insert(x, out)?))).collect())
+    }
+}

@@ -25,5 +25,10 @@ pub fn detours(program: &mut Program, route: Route) -> Option<Finding> {
         block.ops = plain.map(|op| op.renamed(|name| kept.get(name))).collect();
     }
     let severity = if route.target.tool().is_some() { Severity::Repaired } else { Severity::Note };
-    Some(Finding::new(&ONEDNN, severity, "the model has detours around oneDNN, which is not used here".to_owned(), place))
+    Some(Finding::new(
+        &ONEDNN,
+        severity,
+        "the model has detours around oneDNN, which is not used here".to_owned(),
+        place,
+    ))
 }

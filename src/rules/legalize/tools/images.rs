@@ -250,4 +250,3 @@ fn gather_pixels(site: &mut Site, op: &Op) -> Done {
     }
     site.conclude(op, &term)
 }
-

@@ -1,0 +1,67 @@
+//! Ops of Paddle 1.x whose successors take their sizes in another way.
+
+use super::{Decomposition, formula, rename, rewrite};
+use crate::{
+    engine::{Done, Site, Term, data, has_any, ints, list, says},
+    program::{DType, Op},
+};
+
+pub(super) const ROWS: &[Decomposition] = &[
+    rewrite(&["bilinear_interp", "nearest_interp"], resize, "predictors/retired_bilinear_scaled_242"),
+    formula(&["crop"], crop, "predictors/retired_crop_242"),
+    formula(&["expand"], expand, "predictors/retired_expand_242"),
+    formula(&["flatten2"], flatten, "predictors/retired_flatten2_242"),
+    rewrite(&["top_k"], |site, op| rename(site, op, "top_k_v2"), "predictors/retired_top_k_242"),
+];
+
+/// The successor steps by its factor, whereas these step by the ratio of the sizes.
+fn resize(site: &mut Site, op: &Op) -> Done {
+    if has_any(op, &["Scale"]) {
+        return Err("its stand-in needs a factor that is constant".into());
+    }
+    let (x, factor) = (data(op)?, op.real("scale").unwrap_or(0.0) as f32);
+    let successor = op.clone().with_kind(&format!("{}_v2", op.kind())).with_attr("scale", Vec::<f32>::new());
+    if factor <= 0.0 || has_any(op, &["OutSize", "SizeTensor"]) {
+        return site.replace_with(successor);
+    }
+    if factor.fract() == 0.0 {
+        return site.replace_with(successor.with_attr("scale", vec![factor; 2]));
+    }
+    let (first, mut sizes) = (if says(op, "data_layout", "NHWC") { 1 } else { 2 }, Vec::new());
+    for axis in first..first + 2 {
+        let size = site.size_of(&x, axis, DType::FLOAT32)?;
+        let scaled = site.scale(&size, factor, 0.0)?;
+        sizes.push(site.cast(&scaled, DType::INT32)?);
+    }
+    site.replace_with(successor.with_inputs("SizeTensor", sizes))
+}
+
+fn crop(site: &mut Site, op: &Op) -> Term {
+    let (mut x, shape) = (data(op)?, list(op, "shape"));
+    if has_any(op, &["Y", "Offsets"]) || shape.iter().skip(1).any(|size| *size < 0) {
+        return Err("its stand-in needs a shape and offsets that are constant".into());
+    }
+    for (axis, (size, start)) in shape.into_iter().zip(list(op, "offsets")).enumerate().filter(|(_, it)| it.0 >= 0) {
+        x = site.slice(&x, axis, start, start.saturating_add(size))?;
+    }
+    Ok(x)
+}
+
+fn expand(site: &mut Site, op: &Op) -> Term {
+    let tile = Op::new("tile").with_attr("repeat_times", ints(&list(op, "expand_times")));
+    let tile = tile.with_inputs("RepeatTimes", op.inputs("ExpandTimes"));
+    site.derive(tile.with_inputs("repeat_times_tensor", op.inputs("expand_times_tensor")), &data(op)?)
+}
+
+/// Makes a matrix of the axes before `axis` and those from it on, either of which may be none.
+fn flatten(site: &mut Site, op: &Op) -> Term {
+    let (x, rank) = (data(op)?, site.rank(&data(op)?));
+    match usize::try_from(op.int("axis").unwrap_or(1)).map_err(|_| "its axis is negative")? {
+        0 => site.reshape(&x, &[1, -1]),
+        axis if axis >= rank => site.reshape(&x, &[-1, 1]),
+        axis => {
+            let rows = site.flatten(&x, axis, rank - 1)?;
+            site.flatten(&rows, 0, axis - 1)
+        }
+    }
+}

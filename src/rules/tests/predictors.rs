@@ -1,0 +1,87 @@
+//! Detours are taken where a predictor needs them, and nowhere else.
+
+use super::{
+    cases::names,
+    findings_text, migrate, migrated,
+    patterns::{kinds, program},
+    target,
+};
+use crate::{Model, Options, Report, Severity, Target, Verdict};
+
+fn home(name: &str) -> &'static str {
+    if name.ends_with("json") { "3.3" } else { "2.6" }
+}
+
+fn check(program: Vec<u8>, to: Target, options: &Options) -> Report {
+    Model::from_bytes(program).unwrap().check(to, options).unwrap()
+}
+
+fn has(report: &Report, rule: &str, severity: Severity) -> bool {
+    report.findings.iter().any(|finding| finding.rule.id() == rule && finding.severity == severity)
+}
+
+/// The cases that need a detour around oneDNN on their own release.
+fn detoured() -> Vec<String> {
+    let needs_one = |name: &String| has(&migrate(&program(name), home(name)).0, "onednn-fault", Severity::Repaired);
+    let found = Vec::from_iter(names("predictors").into_iter().filter(needs_one));
+    assert!(found.len() > 40, "{found:?}");
+    found
+}
+
+#[test]
+fn no_detour_is_taken_where_onednn_is_off() {
+    for name in detoured() {
+        let report = check(program(&name), target(home(&name)), &Options::default().without_onednn());
+        assert!(report.findings.iter().all(|finding| finding.rule.id() != "onednn-fault"), "{name}");
+    }
+}
+
+#[test]
+fn a_detour_is_taken_once() {
+    for name in names("predictors").into_iter().filter(|name| !name.contains("retired")) {
+        let (again, _) = migrate(&migrated(&program(&name), home(&name)), home(&name));
+        assert_eq!(again.verdict(), Verdict::Compatible, "{name}: {}", findings_text(&again));
+    }
+}
+
+#[test]
+fn a_tool_judges_a_model_alike_before_and_after_its_detours() {
+    let is_only_detoured =
+        |name: &String| !has(&migrate(&program(name), home(name)).0, "predictor-fault", Severity::Repaired);
+    for name in detoured().into_iter().filter(is_only_detoured) {
+        let through_paddle = migrated(&program(&name), home(&name));
+        for tool in ["lite-2.13", "openvino-2026.4", "paddle2onnx-1.3"] {
+            let is_blocked = |program: &[u8]| migrate(program, tool).0.verdict() == Verdict::Blocked;
+            assert_eq!(is_blocked(&through_paddle), is_blocked(&program(&name)), "{name} on {tool}");
+        }
+    }
+}
+
+#[test]
+fn a_legacy_file_has_no_detour_but_the_barrier() {
+    let added = |name: &str| {
+        let (before, after) = (kinds(&program(name)), kinds(&migrated(&program(name), "2.4")));
+        let count = |kinds: &[String], kind: &String| kinds.iter().filter(|it| *it == kind).count();
+        Vec::from_iter(after.iter().filter(|kind| count(&after, kind) > count(&before, kind)).cloned())
+    };
+    for name in ["pad_262", "nearest_uneven_262", "non_local_262", "smaller_dividend_262"] {
+        assert_eq!(added(&format!("predictors/{name}")), [""; 0], "{name}");
+    }
+    for name in ["tied_weight_262", "shared_filter_262", "buffer_262"] {
+        let added = added(&format!("predictors/{name}"));
+        assert!(!added.is_empty() && added.iter().all(|kind| kind == "assign"), "{name}: {added:?}");
+    }
+}
+
+#[test]
+fn a_deep_quantised_network_needs_onednn_off() {
+    let verdict = |options| check(program("quantised/deep_net_262"), target("2.6"), &options).verdict();
+    assert_eq!(verdict(Options::default()), Verdict::Blocked);
+    assert_eq!(verdict(Options::default().without_onednn()), Verdict::Compatible);
+}
+
+#[test]
+fn a_detector_is_told_how_an_old_release_returns_no_boxes() {
+    let is_told = |to| has(&migrate(&program("json/detection"), to).0, "empty-output", Severity::Info);
+    assert_eq!(["2.4", "2.5"].map(is_told), [true, false]);
+}
