@@ -26,6 +26,7 @@ pub(crate) struct Pattern {
     pub(super) suits: fn(&Site, &Op) -> bool,
     /// Whether the form of an op alone decides that it is sound.
     pub(super) is_by_form: bool,
+    is_for_main_block: bool,
     /// The folder in `tests/cases` of a model that it strikes.
     #[cfg_attr(not(test), expect(dead_code, reason = "a test runs each proof"))]
     pub proof: &'static str,
@@ -77,6 +78,7 @@ impl Pattern {
             action,
             suits: |_, _| true,
             is_by_form: false,
+            is_for_main_block: false,
             proof: "",
         }
     }
@@ -143,6 +145,11 @@ impl Pattern {
         Self { is_by_form: true, ..self }
     }
 
+    /// For a fault of a pass that does not enter branches and loops.
+    pub const fn in_main_block(self) -> Self {
+        Self { is_for_main_block: true, ..self }
+    }
+
     pub const fn proof(self, proof: &'static str) -> Self {
         Self { proof, ..self }
     }
@@ -184,6 +191,7 @@ impl Pattern {
     pub(super) fn run(&self, attempt: usize, site: &mut Site, op: &Op) -> Step {
         let kind = op.kind();
         match (self.on, self.action) {
+            _ if self.is_for_main_block && site.block != 0 => UNTOUCHED,
             (On::Limit(lifted), _) if !op.is_stand_in && site.producer.newest < lifted => UNTOUCHED,
             (_, Action::Change { behaviour, as_new, as_old }) => {
                 self.carry_over(site, op, behaviour, if site.target.has(behaviour) { as_old } else { as_new })

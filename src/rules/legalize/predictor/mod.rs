@@ -47,13 +47,13 @@ fn has_onednn(route: Route) -> bool {
     route.has_onednn && is_paddle(route) && route.target.release() >= Release::V2_6
 }
 
-/// A fault under oneDNN, with either format.
+/// A fault under oneDNN, with either format. Only JSON gets its kernels in a branch or a loop, and its view is one block.
 pub const fn onednn(ops: &'static [&'static str], symptom: &'static str) -> Pattern {
-    Pattern::fault(&ONEDNN, On::Where(|route, _| has_onednn(route)), ops, symptom)
+    Pattern::fault(&ONEDNN, On::Where(|route, _| has_onednn(route)), ops, symptom).in_main_block()
 }
 
 const fn onednn_desc(ops: &'static [&'static str], symptom: &'static str) -> Pattern {
-    Pattern::fault(&ONEDNN, On::Where(|route, _| has_onednn(route) && !route.is_json), ops, symptom)
+    Pattern::fault(&ONEDNN, On::Where(|route, _| has_onednn(route) && !route.is_json), ops, symptom).in_main_block()
 }
 
 const fn onednn_json(ops: &'static [&'static str], symptom: &'static str) -> Pattern {
