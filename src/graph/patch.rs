@@ -28,29 +28,10 @@ impl Patch {
         self.replacements.iter().flat_map(|it| &it.ops).chain(&self.opening).chain(&self.closing)
     }
 
-    /// One repair may fold into an attribute the constant that another has made, and a predictor crashes on one that
-    /// nothing reads.
-    fn drop_unread_constants(&mut self) {
-        let mut unread =
-            HashSet::from_iter(self.declarations.iter().filter(|it| it.is_new).map(|it| it.var.name().as_bytes()));
-        let twins = self.twins.values().map(Name::as_bytes);
-        self.added().flat_map(Op::reads).chain(twins).for_each(|name| _ = unread.remove(name));
-        let named =
-            self.added().flat_map(Op::attrs).filter(|attr| matches!(attr.attr_type(), AttrType::VAR | AttrType::VARS));
-        for attr in named {
-            match attr.value() {
-                Value::Var(name) => _ = unread.remove(name.as_bytes()),
-                Value::Vars(names) => names.iter().for_each(|name| _ = unread.remove(name.as_bytes())),
-                _ => {}
-            }
-        }
-        for Replacement { ops, .. } in &mut self.replacements {
-            ops.retain(|op| op.kind() != "fill_constant" || !op.writes().all(|name| unread.contains(name)));
-        }
-    }
-
     pub fn apply(mut self, program: &mut Program) {
-        self.drop_unread_constants();
+        let replaced = self.replacements.iter().map(|it| &program.blocks[it.block].ops[it.index]);
+        let filled = self.added().filter(|op| op.kind() == "fill_constant").flat_map(Op::writes);
+        let doubtful = HashSet::from_iter(replaced.flat_map(operands).chain(filled.map(Name::from)));
         let declarations = std::mem::take(&mut self.declarations);
         let used: HashSet<_> = self.added().flat_map(|op| op.reads().chain(op.writes())).collect();
         for Declaration { block, var, is_new, .. } in declarations {
@@ -72,6 +53,7 @@ impl Patch {
             // Loaders expect the feeds first and the fetches last.
             ops.sort_by_key(|op| (op.kind() != "feed", op.kind() == "fetch"));
         }
+        drop_unread_constants(program, &doubtful);
     }
 }
 
@@ -101,4 +83,34 @@ fn rename(program: &mut Program, twins: &HashMap<Name, Name>) {
         });
         program.blocks[block].ops = renamed.collect();
     }
+}
+
+/// What an op reads, through its attributes too.
+fn operands(op: &Op) -> impl Iterator<Item = Name> {
+    let named = op.attrs().filter(|attr| matches!(attr.attr_type(), AttrType::VAR | AttrType::VARS));
+    let named = named.flat_map(|attr| match attr.value() {
+        Value::Var(name) => vec![name],
+        Value::Vars(names) => names,
+        _ => Vec::new(),
+    });
+    op.reads().map(Name::from).chain(named)
+}
+
+/// A repair may fold a constant into an attribute, and a predictor crashes on one that nothing reads.
+fn drop_unread_constants(program: &mut Program, doubtful: &HashSet<Name>) {
+    if doubtful.is_empty() {
+        return;
+    }
+    let filled = program.blocks[0].ops.iter().filter(|op| op.kind() == "fill_constant").flat_map(Op::writes);
+    let is_temporary = |name: &[u8]| program.var(0, name).is_some_and(|var| !var.is_persistable());
+    let mut unread =
+        HashSet::from_iter(filled.filter(|name| doubtful.contains(*name) && is_temporary(name)).map(Name::from));
+    for op in program.ops() {
+        if unread.is_empty() {
+            return;
+        }
+        op.reads().for_each(|name| _ = unread.remove(name));
+    }
+    program.ops().flat_map(operands).for_each(|name| _ = unread.remove(&name));
+    program.blocks[0].ops.retain(|op| op.kind() != "fill_constant" || !op.writes().all(|name| unread.contains(name)));
 }

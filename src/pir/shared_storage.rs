@@ -130,9 +130,12 @@ impl Shared {
 }
 
 /// The slot that the op would overwrite, if it ran in place on a plain kernel.
-fn overwritten(site: &Site, op: &Op) -> Option<&'static str> {
+fn overwritten(site: &mut Site, op: &Op) -> Option<&'static str> {
     // The copy that is to be overwritten may itself be made in place.
-    if op.kind() == "assign" && op.origin.is_some() && result(op).is_ok_and(|out| site.usage(out).writes > 1) {
+    if op.kind() == "assign"
+        && op.origin.is_some()
+        && result(op).is_ok_and(|out| site.usage(&out).writes > 1 || site.once(Passed::of).0.contains(&out))
+    {
         return Some("X");
     }
     let is_plain = !is_view(site, op) && (op.kind() == "hard_sigmoid" || !is_on_onednn(site, op));
