@@ -171,7 +171,12 @@ impl<'a> Site<'a> {
 
     /// Whether all ops of the form of `op` read and write only float32 tensors that are not 0-D. For `on_forms`.
     pub fn is_plain(&self, op: &Op) -> bool {
-        self.graph.is_plain(op)
+        !self.graph.is_redeclared && self.graph.kinship(op).is_plain
+    }
+
+    /// Whether no op of the form of `op` has two operands of one rank that may differ before their last two axes.
+    pub fn batches_agree(&self, op: &Op) -> bool {
+        self.graph.kinship(op).batches_agree
     }
 
     pub fn is_weight(&self, name: impl AsRef<[u8]>) -> bool {

@@ -6,7 +6,7 @@ use std::{cell::OnceCell, rc::Rc};
 use foldhash::HashMap;
 
 use super::{
-    facts::{self, Facts},
+    facts::{self, Facts, Kinship},
     uses::{Use, Uses},
     wiring::Wiring,
 };
@@ -103,9 +103,8 @@ impl<'a> Graph<'a> {
         self.facts.get_or_init(|| Facts::along(self.wiring(), self.program, self.producer))
     }
 
-    /// Whether all ops of the form of `op` read and write only float32 tensors that are not 0-D.
-    pub fn is_plain(&self, op: &Op) -> bool {
-        !self.is_redeclared && op.form().is_some_and(|form| self.facts().is_plain(self.program, form))
+    pub fn kinship(&self, op: &Op) -> Kinship {
+        op.form().map(|form| self.facts().kinship(self.program, form)).unwrap_or_default()
     }
 
     pub fn has_scalars(&self) -> bool {

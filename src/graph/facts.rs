@@ -17,7 +17,15 @@ pub(crate) struct Facts {
     /// By the number of the variable.
     facts: Vec<Rc<Fact>>,
     /// By the number of the form.
-    plain_forms: OnceCell<Vec<bool>>,
+    forms: OnceCell<Vec<Kinship>>,
+}
+
+/// What holds for all the ops of one form.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Kinship {
+    /// They read and write only plain tensors.
+    pub is_plain: bool,
+    pub batches_agree: bool,
 }
 
 /// Whether it is a float32 tensor that is not known to be 0-D. Most are, and few rules concern them.
@@ -31,7 +39,7 @@ impl Facts {
     }
 
     pub(super) fn along(wiring: Rc<Wiring>, program: &Program, producer: Producer) -> Self {
-        Self { facts: analysis::facts(program, &wiring, producer), wiring, plain_forms: OnceCell::new() }
+        Self { facts: analysis::facts(program, &wiring, producer), wiring, forms: OnceCell::new() }
     }
 
     pub fn all(&self) -> impl Iterator<Item = &Fact> {
@@ -43,20 +51,28 @@ impl Facts {
         self.wiring.variables.find(block, name).map(|found| &*self.facts[found.number])
     }
 
-    /// Whether the ops of that form in `program` read and write only plain tensors.
-    pub(super) fn is_plain(&self, program: &Program, form: Form) -> bool {
-        let plain_forms = self.plain_forms.get_or_init(|| {
+    pub(super) fn kinship(&self, program: &Program, form: Form) -> Kinship {
+        let forms = self.forms.get_or_init(|| {
             let vars = program.blocks.iter().flat_map(Block::vars);
             let plain_vars: Vec<_> = vars.zip(self.all()).map(|(var, fact)| is_plain(var, fact)).collect();
             let is_plain = |argument: &Argument| argument.number().is_some_and(|number| plain_vars[number]);
             let mut forms = Vec::new();
             self.wiring.all_ops(program).for_each(|op| {
                 let Some(number) = op.form.map(Form::number) else { return };
-                forms.resize(forms.len().max(number + 1), true);
-                forms[number] &= op.reads.iter().chain(op.writes).all(is_plain);
+                forms.resize(forms.len().max(number + 1), Kinship { is_plain: true, batches_agree: true });
+                forms[number].is_plain &= op.reads.iter().chain(op.writes).all(is_plain);
+                forms[number].batches_agree &= self.batches_agree(op.reads);
             });
             forms
         });
-        plain_forms.get(form.number()) == Some(&true)
+        forms.get(form.number()).copied().unwrap_or_default()
+    }
+
+    fn batches_agree(&self, operands: &[Argument]) -> bool {
+        let [x, y] = operands else { return true };
+        let shape = |operand: &Argument| self.facts[operand.number()?].shape.as_deref();
+        shape(x).zip(shape(y)).is_some_and(|(x, y)| {
+            x.len() != y.len() || x.iter().zip(y).take(x.len().saturating_sub(2)).all(|(ours, theirs)| ours.is(*theirs))
+        })
     }
 }

@@ -7,7 +7,7 @@ use foldhash::HashMap;
 use super::wiring::{Argument, Wired, Wiring};
 use crate::{
     ops::runs_a_block,
-    program::{Op, Program},
+    program::{Form, Op, Program},
 };
 
 /// Names are taken as global. Two variables that share one look like a variable written twice, of which less is known.
@@ -22,12 +22,26 @@ pub(super) struct Uses<'a> {
 pub(crate) struct Use<'a> {
     first_writer: Option<&'a Op>,
     /// A weight has a value before any op writes it, which counts as one.
-    pub writes: usize,
+    pub writes: u16,
     /// An op that reads it twice counts twice.
-    pub reads: usize,
+    pub reads: u16,
     pub is_read: bool,
     pub is_fetched: bool,
     pub leaves_a_branch: bool,
+}
+
+#[derive(Clone, Copy)]
+struct Role {
+    is_fetch: bool,
+    is_branch: bool,
+    is_writer: bool,
+}
+
+impl Role {
+    fn of(op: &Op) -> Self {
+        let kind = op.kind();
+        Self { is_fetch: kind == "fetch", is_branch: kind == "conditional_block", is_writer: !runs_a_block(kind) }
+    }
 }
 
 impl<'a> Use<'a> {
@@ -44,27 +58,48 @@ impl<'a> Uses<'a> {
         for var in program.blocks.iter().flat_map(|block| block.vars()).filter(|var| var.is_persistable()) {
             uses.entry(var.name().as_bytes()).writes = 1;
         }
-        for Wired { op, reads, writes, .. } in wiring.all_ops(program) {
-            uses.update(reads, op.reads(), |it| {
-                (it.reads, it.is_read, it.is_fetched) = (it.reads + 1, true, it.is_fetched || op.kind() == "fetch");
-            });
-            let is_writer = !runs_a_block(op.kind());
-            uses.update(writes, op.writes(), |it| {
-                it.leaves_a_branch |= op.kind() == "conditional_block";
-                if is_writer {
-                    (it.writes, it.first_writer) = (it.writes + 1, it.first_writer.or(Some(op)));
+        let mut roles = Vec::new();
+        for Wired { op, form, reads, writes } in wiring.all_ops(program) {
+            let Role { is_fetch, is_branch, is_writer } = match form.map(Form::number) {
+                Some(number) => {
+                    roles.resize(roles.len().max(number + 1), None);
+                    *roles[number].get_or_insert_with(|| Role::of(op))
                 }
-            });
+                None => Role::of(op),
+            };
+            uses.update(
+                reads,
+                || op.reads(),
+                |it| {
+                    (it.reads, it.is_read, it.is_fetched) =
+                        (it.reads.saturating_add(1), true, it.is_fetched || is_fetch);
+                },
+            );
+            uses.update(
+                writes,
+                || op.writes(),
+                |it| {
+                    it.leaves_a_branch |= is_branch;
+                    if is_writer {
+                        (it.writes, it.first_writer) = (it.writes.saturating_add(1), it.first_writer.or(Some(op)));
+                    }
+                },
+            );
         }
         uses
     }
 
     /// `names` are those of `arguments`, and are read only if some are not of the main block.
-    fn update(&mut self, arguments: &[Argument], names: impl Iterator<Item = &'a [u8]>, change: impl Fn(&mut Use<'a>)) {
+    fn update<Names: Iterator<Item = &'a [u8]>>(
+        &mut self,
+        arguments: &[Argument],
+        names: impl FnOnce() -> Names,
+        change: impl Fn(&mut Use<'a>),
+    ) {
         let numbers = arguments.iter().map(|argument| argument.number());
         match numbers.clone().all(|number| number.is_some_and(|number| number < self.outermost.len())) {
             true => numbers.flatten().for_each(|number| change(&mut self.outermost[number])),
-            false => names.for_each(|name| change(self.entry(name))),
+            false => names().for_each(|name| change(self.entry(name))),
         }
     }
 

@@ -9,11 +9,13 @@ use foldhash::{HashMap, HashSet, fast::FixedState};
 
 use super::{counterpart::Counterpart, signature::Signature, view::PASSING};
 use crate::{
-    engine::{Detour, Done, On, Pattern, Site, Term, data, data_slot, result},
-    program::{DType, Name, Op},
+    engine::{Detour, Done, On, Pattern, Site, data, data_slot, result},
+    program::{Name, Op},
+    recipes::slices::split_into_slices,
     rules::legalize::predictor::{
         self,
-        detours::{self, copy_in_each_run},
+        detours::{self, copy_in_each_run, copy_last},
+        overwrites::{ON_ONEDNN, is_on_onednn},
     },
 };
 
@@ -22,10 +24,14 @@ pub(super) const ROWS: &[Pattern] = &[
         .rewrite(copy_first)
         .proof("predictors/two_readers_331_json"),
     predictor::onednn(ON_ONEDNN, "gives a branch or a loop a tensor in the layout of oneDNN")
-        .when(|site, op| is_on_onednn(site, op) && result(op).is_ok_and(|out| site.rank(&out) > 0))
-        .rewrite(|site, op| match site.once(Passed::of).0.contains(&result(op)?) {
-            true => copy_last(site, op, detours::copy),
-            false => Ok(()),
+        .when(|site, op| is_on_onednn(site, op))
+        .rewrite(|site, op| {
+            let passed = site.once(Passed::of);
+            match op.writes().any(|name| passed.0.contains(name)) {
+                true if op.kind() == "split" => split_into_slices(site, op),
+                true => copy_last(site, op, detours::copy),
+                false => Ok(()),
+            }
         })
         .proof("predictors/branch_result_331_json"),
     Pattern::fault(
@@ -39,14 +45,6 @@ pub(super) const ROWS: &[Pattern] = &[
         _ => Ok(()),
     })
     .proof("predictors/overwritten_constant_331_json"),
-    predictor::onednn(ON_ONEDNN, "gives a tensor of which an op in place changes only a copy, under oneDNN")
-        .when(|site, op| {
-            let is_changed =
-                |out: Name| site.usage(&out).writes > 1 && site.usage(&out).reads > 1 && !site.is_weight(&out);
-            is_on_onednn(site, op) && !op.is_stand_in && result(op).is_ok_and(is_changed)
-        })
-        .rewrite(|site, op| copy_last(site, op, detours::copy))
-        .proof("predictors/inplace_keeps_copy_331_json"),
     predictor::onednn(ON_ONEDNN, "changes only a copy of the tensor that it should overwrite, under oneDNN")
         .when(|site, op| {
             let is_needed = |x: Name| site.is_weight(&x) || site.usage(&x).reads > 1;
@@ -83,18 +81,6 @@ pub(super) const ROWS: &[Pattern] = &[
         site.replace_with(op.clone().with_input("x", &own))
     })
     .proof("predictors/index_put_331_json"),
-];
-
-/// The ops that Paddle 3.3 has a oneDNN kernel of, and `hard_sigmoid`, which it fuses into some of those.
-#[rustfmt::skip]
-const ON_ONEDNN: &[&str] = &[
-    "abs", "batch_norm", "bilinear_interp_v2", "cast", "clip", "concat", "conv2d", "conv2d_transpose", "conv3d",
-    "depthwise_conv2d", "elementwise_add", "elementwise_div", "elementwise_mul", "elementwise_sub", "elu", "exp",
-    "expand_v2", "fill_constant", "flatten_contiguous_range", "gelu", "hard_sigmoid", "hard_swish", "layer_norm",
-    "leaky_relu", "linear_v2", "log_softmax", "matmul_v2", "mish", "nearest_interp_v2", "pad", "pad3d", "pool2d",
-    "prelu", "reduce_max", "reduce_mean", "reduce_min", "reduce_sum", "relu", "relu6", "reshape2", "round", "scale",
-    "shuffle_channel", "sigmoid", "slice", "softmax", "softplus", "split", "sqrt", "squeeze2", "stack", "sum", "swish",
-    "tanh", "transpose2",
 ];
 
 fn is_in_place(op: &Op) -> bool {
@@ -162,17 +148,6 @@ fn copy_first(site: &mut Site, op: &Op) -> Done {
     }
     let copy = detours::copy(site, &x)?;
     site.replace_with(op.clone().with_input(slot, &copy))
-}
-
-fn is_on_onednn(site: &Site, op: &Op) -> bool {
-    let dtype = data(op).or_else(|_| result(op)).ok().and_then(|name| site.tensor_dtype(name.as_bytes()));
-    ON_ONEDNN.contains(&op.kind()) && dtype == Some(DType::FLOAT32) && op.kind() != "fill_constant"
-}
-
-fn copy_last(site: &mut Site, op: &Op, copy: fn(&mut Site, &Name) -> Term) -> Done {
-    let own = site.again(op.clone())?;
-    let copied = copy(site, &own)?;
-    site.conclude(op, &copied)
 }
 
 /// The variables that go into a loop or come out of a block.

@@ -81,6 +81,11 @@ pub(super) fn new_op<'a>(op: &Op, type_of: &dyn Fn(Id) -> &'a Type, release: Rel
         let value = match of_type {
             // An undefined place leaves the choice to the executor. Integer lists are always on the CPU.
             "place" => Some(json!({ "#": "1.a_place", "D": [u8::from(&*op.kind == "full_int_array"), 0, ""] })),
+            // The passes read this one as a float32, whatever it is.
+            "scalar" if name == "bias" => op.attr(name).and_then(|data| {
+                let is_single = data.number()?.survives_float32(DType::FLOAT64);
+                attribute(data, if is_single { "f32" } else { of_type })
+            }),
             _ => op.attr(name).and_then(|data| attribute(data, of_type)),
         };
         Ok(json!({ "N": name, "AT": value.ok_or_else(|| unfit(op, name, of_type))? }))

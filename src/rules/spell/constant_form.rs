@@ -1,5 +1,7 @@
 //! Moves constants between typed arrays and the list of scalars.
 
+use std::iter;
+
 use crate::{
     engine::{Obstacle, On, Pattern, Site, Step, UNTOUCHED, repaired_unless},
     program::{
@@ -39,27 +41,30 @@ fn without_values(op: &Op) -> Op {
 }
 
 /// The typed array of `dtype`.
-fn array(dtype: DType, values: &[Scalar]) -> Result<Value, Obstacle> {
+fn array(dtype: DType, values: impl Iterator<Item = Scalar>) -> Result<Value, Obstacle> {
     let unfit = |value: Scalar| format!("the constant {value} has no defined value as {dtype}");
-    let values = values.iter().copied();
     Ok(match dtype {
         DType::BOOL => Value::Ints(values.map(|value| value.to_bool().into()).collect()),
         DType::INT64 => Value::Longs(values.map(|it| it.to_i64().ok_or_else(|| unfit(it))).collect::<Result<_, _>>()?),
-        DType::FLOAT64 => Value::Float64s(values.map(Scalar::to_f64).collect()),
-        DType::FLOAT32 | DType::FLOAT16 => Value::Floats(values.map(Scalar::to_f32).collect()),
+        DType::FLOAT64 => Value::Float64s(gathered(values.map(Scalar::to_f64))),
+        DType::FLOAT32 | DType::FLOAT16 => Value::Floats(gathered(values.map(Scalar::to_f32))),
         _ => Value::Ints(values.map(|it| it.to_i32().ok_or_else(|| unfit(it))).collect::<Result<_, _>>()?),
     })
 }
 
-/// The same in pieces that fit the cache, so that a large constant is never held twice.
+/// `collect` would step through every layer of the iterator for each element.
+fn gathered<T>(items: impl Iterator<Item = T>) -> Vec<T> {
+    let mut all = Vec::with_capacity(items.size_hint().1.unwrap_or(0));
+    items.for_each(|item| all.push(item));
+    all
+}
+
+/// `array` in pieces that fit the cache, so that a large constant is never held twice.
 fn pieces(dtype: DType, mut values: impl Iterator<Item = Scalar>) -> impl Iterator<Item = Result<Value, Obstacle>> {
-    const PIECE: usize = 1024;
-    let mut piece = Vec::new();
-    std::iter::from_fn(move || {
-        piece.clear();
-        // `extend` would step through every layer of the iterator for each element.
-        values.by_ref().take(PIECE).for_each(|value| piece.push(value));
-        (!piece.is_empty()).then(|| array(dtype, &piece))
+    const PIECE: usize = 4096;
+    iter::from_fn(move || {
+        let first = values.next()?;
+        Some(array(dtype, [first].into_iter().chain(values.by_ref().take(PIECE))))
     })
 }
 
@@ -75,10 +80,10 @@ fn to_legacy(site: &mut Site, op: &Op, constant: Constant) -> Step {
     }
     let mut legacy = without_values(op);
     for (of, name) in arrays.iter().filter(|(of, _)| *of != dtype) {
-        legacy = legacy.with_attr(name, array(*of, &[])?);
+        legacy = legacy.with_attr(name, array(*of, iter::empty())?);
     }
     if let Some(own) = own {
-        legacy = legacy.with_list(own, array(dtype, &[])?, pieces(dtype, constant.values()))?;
+        legacy = legacy.with_list(own, array(dtype, iter::empty())?, pieces(dtype, constant.values()))?;
     }
     site.emit(legacy);
     let (kind, release) = (op.kind(), site.release());

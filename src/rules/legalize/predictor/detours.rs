@@ -55,6 +55,13 @@ pub fn copy_in_each_run(site: &mut Site, x: &Name) -> Term {
     site.apply(Op::new("tile").with_input("RepeatTimes", &times), x)
 }
 
+/// Lets a copy of its result stand for that of the op.
+pub fn copy_last(site: &mut Site, op: &Op, copy: fn(&mut Site, &Name) -> Term) -> Done {
+    let own = site.again(op.clone())?;
+    let copied = copy(site, &own)?;
+    site.conclude(op, &copied)
+}
+
 /// Puts an `assign` before each operand that `is_fused` with the op, which no pass looks through.
 pub(super) fn apart(site: &mut Site, op: &Op, is_fused: impl Fn(&Site, &Name) -> bool) -> Done {
     let barrier = if has_onednn(site.route()) { Detour::In.mark(Op::new("assign")) } else { Op::new("assign") };

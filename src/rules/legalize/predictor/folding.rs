@@ -20,13 +20,15 @@ const fn fault(ops: &'static [&'static str], symptom: &'static str) -> Pattern {
 
 pub(super) const ROWS: &[Pattern] = &[
     fault(&["dropout", "scale"], "is folded into a product or a weight that is read again")
-        .on_forms(|_, op| is_factor(op))
-        .rewrite(|site, op| apart(site, op, |site, x| is_factor(op) && scales_what_is_shared(site, op, x)))
+        .on_forms(|_, op| is_factor(op) && !says(op, "dropout_implementation", "upscale_in_train"))
+        .when(|site, op| op.input("X").is_some_and(|x| scales_what_is_shared(site, op, &x)) && is_factor(op))
+        .rewrite(|site, op| apart(site, op, |_, x| op.input("X").as_ref() == Some(x)))
         .proof("predictors/tied_weight_262"),
     fault(&["affine_channel", "batch_norm"], "is folded into a filter that is read again, or along another axis")
         .rewrite(|site, op| apart(site, op, |site, x| op.input("X").as_ref() == Some(x) && folds_wrongly(site, op, x)))
         .proof("predictors/shared_filter_262"),
     fault(&["matmul_v2"], "does not broadcast a dynamic batch in a predictor")
+        .on_forms(|site, op| !site.batches_agree(op))
         .when(has_dynamic_batches)
         .rewrite(with_unequal_ranks)
         .proof("predictors/batch_of_one_262"),
@@ -130,9 +132,9 @@ fn is_shared_weight(site: &Site, op: &Op, slot: &str) -> bool {
 }
 
 fn scales_what_is_shared(site: &Site, op: &Op, x: &Name) -> bool {
-    let is_kept = is_copy(op) || says(op, "dropout_implementation", "upscale_in_train");
+    let is_kept = || is_copy(op) || says(op, "dropout_implementation", "upscale_in_train");
     source_among(site, x, PRODUCTS).is_some_and(|product| {
-        op.kind() == "scale" && site.usage(x).reads > 1 || !is_kept && is_shared_weight(site, product, "Y")
+        op.kind() == "scale" && site.usage(x).reads > 1 || !is_kept() && is_shared_weight(site, product, "Y")
     })
 }
 

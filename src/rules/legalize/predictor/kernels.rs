@@ -92,6 +92,19 @@ pub(super) const ROWS: &[Pattern] = &[
             apart(site, op, |site, name| is_twin && *name == x && site.program.var(site.block, name).is_some())
         })
         .proof("predictors/one_filter_twice_262"),
+    onednn(&["matmul_v2"], "gives stray memory under oneDNN when it transposes an operand with one column")
+        .when(|site, op| {
+            let may_be_column = matches!(site.dims_in(op, "Y")[..], [.., _, 1 | -1]);
+            site.release() >= Release::V3_0 && is_set(op, "trans_y") && may_be_column && is_single(site, op)
+        })
+        .rewrite(|site, op| {
+            let y = input(op, "Y")?;
+            let mut order = Vec::from_iter(0..site.rank(&y));
+            order.swap(site.rank(&y) - 1, site.rank(&y) - 2);
+            let rows = site.permuted(&y, &order)?;
+            site.replace_with(op.clone().with_input("Y", &rows).with_attr("trans_y", false))
+        })
+        .proof("predictors/outer_product_262"),
     onednn(&["nearest_interp_v2"], "picks other pixels under oneDNN")
         .when(|site, op| is_single(site, op) && !enlarges_evenly(site, op))
         .rewrite(widen)

@@ -6,6 +6,7 @@ mod empty;
 mod folding;
 mod fusions;
 mod kernels;
+pub(crate) mod overwrites;
 pub(crate) mod quantisers;
 pub(super) mod translation;
 pub(crate) mod undo;
@@ -37,7 +38,8 @@ pub static ONEDNN: Rule = Rule {
 };
 
 /// An op that has left oneDNN's kernels needs no more barriers against its passes, so the kernels come first.
-pub const ROWS: &[&[Pattern]] = &[quantisers::ROWS, kernels::ROWS, empty::ROWS, folding::ROWS, fusions::ROWS];
+pub const ROWS: &[&[Pattern]] =
+    &[quantisers::ROWS, kernels::ROWS, empty::ROWS, folding::ROWS, fusions::ROWS, overwrites::ROWS];
 
 fn is_paddle(route: Route) -> bool {
     route.target.tool().is_none()
