@@ -171,12 +171,18 @@ impl<'a> Site<'a> {
 
     /// Whether all ops of the form of `op` read and write only float32 tensors that are not 0-D. For `on_forms`.
     pub fn is_plain(&self, op: &Op) -> bool {
-        !self.graph.is_redeclared && self.graph.kinship(op).is_plain
+        self.graph.is_plain(op)
     }
 
-    /// Whether no op of the form of `op` has two operands of one rank that may differ before their last two axes.
-    pub fn batches_agree(&self, op: &Op) -> bool {
-        self.graph.kinship(op).batches_agree
+    /// Whether an op of the form of `op` has two operands of one rank that may differ in a dynamic size before their last
+    /// two axes. For `on_forms`.
+    pub fn may_stretch_a_batch(&self, op: &Op) -> bool {
+        self.graph.may_stretch_a_batch(op)
+    }
+
+    /// Whether the declarations show that every tensor of the file is a float32 one with axes.
+    pub fn is_all_plain(&self) -> bool {
+        self.graph.is_all_plain()
     }
 
     pub fn is_weight(&self, name: impl AsRef<[u8]>) -> bool {

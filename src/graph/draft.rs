@@ -7,6 +7,7 @@ use foldhash::HashMap;
 
 use super::{
     facts::{self, Facts, Kinship},
+    plain,
     uses::{Use, Uses},
     wiring::Wiring,
 };
@@ -29,6 +30,9 @@ pub(crate) struct Graph<'a> {
     /// Whether a variable of the program has been declared anew as anything but a plain tensor.
     pub is_redeclared: bool,
     wiring: OnceCell<Rc<Wiring>>,
+    /// What the declarations alone tell, which spares a network of floats or of fixed sizes the inference.
+    is_all_plain: OnceCell<bool>,
+    is_all_fixed: OnceCell<bool>,
     facts: OnceCell<Facts>,
     uses: OnceCell<Uses<'a>>,
     has_scalars: OnceCell<bool>,
@@ -67,6 +71,8 @@ impl<'a> Graph<'a> {
             producer,
             is_redeclared: false,
             wiring: OnceCell::new(),
+            is_all_plain: OnceCell::new(),
+            is_all_fixed: OnceCell::new(),
             facts,
             uses,
             has_scalars,
@@ -103,12 +109,26 @@ impl<'a> Graph<'a> {
         self.facts.get_or_init(|| Facts::along(self.wiring(), self.program, self.producer))
     }
 
-    pub fn kinship(&self, op: &Op) -> Kinship {
+    pub fn is_all_plain(&self) -> bool {
+        *self.is_all_plain.get_or_init(|| plain::is_plain(self.program, self.producer))
+    }
+
+    /// Whether all ops of the form of `op` read and write only float32 tensors that are not 0-D.
+    pub fn is_plain(&self, op: &Op) -> bool {
+        !self.is_redeclared && op.form().is_some() && (self.is_all_plain() || self.kinship(op).is_plain)
+    }
+
+    pub fn may_stretch_a_batch(&self, op: &Op) -> bool {
+        let is_all_fixed = || self.program.blocks.iter().flat_map(|block| block.vars()).all(Var::is_fixed);
+        !*self.is_all_fixed.get_or_init(is_all_fixed) && !self.kinship(op).batches_agree
+    }
+
+    fn kinship(&self, op: &Op) -> Kinship {
         op.form().map(|form| self.facts().kinship(self.program, form)).unwrap_or_default()
     }
 
     pub fn has_scalars(&self) -> bool {
-        *self.has_scalars.get_or_init(|| self.facts().all().any(|fact| fact.rank() == Some(0)))
+        *self.has_scalars.get_or_init(|| !self.is_all_plain() && self.facts().all().any(|fact| fact.rank() == Some(0)))
     }
 
     /// A new variable is there to be written once and read.

@@ -6,6 +6,7 @@ mod draft;
 mod facts;
 mod memo;
 mod patch;
+mod plain;
 #[cfg(test)]
 mod tests;
 mod uses;

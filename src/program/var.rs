@@ -44,6 +44,7 @@ struct Traits {
     kind: VarKind,
     dtype: DType,
     rank: u32,
+    is_fixed: bool,
     persistable: bool,
     /// The field that describes the tensor. Without one, the dtype and the rank mean nothing.
     holder: Option<u8>,
@@ -64,11 +65,17 @@ impl Traits {
     }
 
     fn new(kind: VarKind, persistable: bool) -> Self {
-        Self { kind, dtype: DType::BOOL, rank: 0, persistable, holder: None }
+        Self { kind, dtype: DType::BOOL, rank: 0, is_fixed: true, persistable, holder: None }
     }
 
     fn holding(self, holder: u8, dtype: DType, dims: &[i64]) -> Self {
-        Self { dtype, rank: dims.len() as u32, holder: Some(holder), ..self }
+        Self {
+            dtype,
+            rank: dims.len() as u32,
+            is_fixed: dims.iter().all(|size| *size >= 0),
+            holder: Some(holder),
+            ..self
+        }
     }
 }
 
@@ -182,6 +189,11 @@ impl Var {
 
     pub fn rank(&self) -> usize {
         self.traits.rank as usize
+    }
+
+    /// Whether no size is declared as dynamic.
+    pub fn is_fixed(&self) -> bool {
+        self.traits.is_fixed
     }
 
     pub fn is_persistable(&self) -> bool {

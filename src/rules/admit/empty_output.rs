@@ -22,7 +22,7 @@ pub(super) const ROWS: &[Pattern] =
 
 fn judge(site: &mut Site, op: &Op) -> Step {
     let x = input(op, "X")?;
-    if !site.fact(&x).is_empty() {
+    if site.is_all_plain() && !site.declared_dims(&x).contains(&0) || !site.fact(&x).is_empty() {
         return UNTOUCHED;
     }
     blocked(format!("the output `{x}` has shape {:?}, which Paddle {} loses", site.dims(&x), site.release()))

@@ -68,8 +68,8 @@ pub(super) fn repair(site: &mut Site, op: &Op) -> Step {
 
 /// Whether a tensor of unknown rank may hold `[1]` for 0-D. A `squeeze2` gives the true rank, and a `scale` keeps it.
 fn may_be_padded(site: &Site, name: &Name) -> bool {
-    let writers = std::iter::successors(site.writer(name), |op| site.writer(&op.input("X")?));
     let is_exact = || {
+        let writers = std::iter::successors(site.writer(name), |op| site.writer(&op.input("X")?));
         writers.take(8).find(|op| !matches!(op.kind(), "assign" | "scale")).is_some_and(|op| op.kind() == "squeeze2")
     };
     let is_shapeless = site.var(name).is_some_and(|var| var.kind() == VarKind::TENSOR && var.rank() == 0);

@@ -61,7 +61,7 @@ fn gathered<T>(items: impl Iterator<Item = T>) -> Vec<T> {
 
 /// `array` in pieces that fit the cache, so that a large constant is never held twice.
 fn pieces(dtype: DType, mut values: impl Iterator<Item = Scalar>) -> impl Iterator<Item = Result<Value, Obstacle>> {
-    const PIECE: usize = 4096;
+    const PIECE: usize = 1023;
     iter::from_fn(move || {
         let first = values.next()?;
         Some(array(dtype, [first].into_iter().chain(values.by_ref().take(PIECE))))

@@ -1,10 +1,11 @@
 //! The faults of the passes that every predictor runs on a ProgramDesc, with or without oneDNN.
 
-use foldhash::HashSet;
+use foldhash::{HashMap, HashSet};
 
 use super::{RULE, detours::apart, has_onednn, is_paddle};
 use crate::{
     engine::{Detour, Done, On, Pattern, Route, Site, data, input, is_copy, result, says},
+    graph::is_added,
     program::{DType, Name, Op},
     recipes::images::layout_attr,
     rules::legalize::context::{
@@ -20,15 +21,21 @@ const fn fault(ops: &'static [&'static str], symptom: &'static str) -> Pattern {
 
 pub(super) const ROWS: &[Pattern] = &[
     fault(&["dropout", "scale"], "is folded into a product or a weight that is read again")
-        .on_forms(|_, op| is_factor(op) && !says(op, "dropout_implementation", "upscale_in_train"))
-        .when(|site, op| op.input("X").is_some_and(|x| scales_what_is_shared(site, op, &x)) && is_factor(op))
-        .rewrite(|site, op| apart(site, op, |_, x| op.input("X").as_ref() == Some(x)))
+        .on_forms(|_, op| is_factor(op) && !is_removed(op))
+        .rewrite(|site, op| {
+            let x = data(op)?;
+            let is_near = is_added(&x) || site.once(ScaledProducts::of).0.contains(&x);
+            match is_near && is_factor(op) && scales_what_is_shared(site, op, &x) {
+                true => apart(site, op, |_, name| *name == x),
+                false => Ok(()),
+            }
+        })
         .proof("predictors/tied_weight_262"),
     fault(&["affine_channel", "batch_norm"], "is folded into a filter that is read again, or along another axis")
         .rewrite(|site, op| apart(site, op, |site, x| op.input("X").as_ref() == Some(x) && folds_wrongly(site, op, x)))
         .proof("predictors/shared_filter_262"),
     fault(&["matmul_v2"], "does not broadcast a dynamic batch in a predictor")
-        .on_forms(|site, op| !site.batches_agree(op))
+        .on_forms(|site, op| site.may_stretch_a_batch(op))
         .when(has_dynamic_batches)
         .rewrite(with_unequal_ranks)
         .proof("predictors/batch_of_one_262"),
@@ -98,19 +105,16 @@ fn is_the_only_output(site: &Site) -> bool {
     site.program.blocks[0].ops.iter().rev().take_while(|op| op.kind() == "fetch").count() == 1
 }
 
-/// Whether a few ops compute the tensor from nothing but constants.
+/// Whether the last few ops compute the tensor from nothing but constants.
 fn is_foldable(site: &Site, x: Name) -> bool {
     const MOST: usize = 64;
-    let mut pending = vec![x];
-    for _ in 0..MOST {
-        let Some(name) = pending.pop() else { return true };
-        match site.writer(&name) {
-            Some(writer) if writer.kind() != "feed" => pending.extend(writer.reads().map(Name::from)),
-            None if site.is_weight(&name) && site.usage(&name).writes == 1 => {}
-            _ => return false,
+    let mut needed = HashSet::from_iter([x.as_bytes()]);
+    for op in site.program.blocks[0].ops.iter().rev().filter(|op| op.kind() != "feed").take(MOST) {
+        if op.writes().filter(|name| needed.remove(name)).count() > 0 {
+            needed.extend(op.reads());
         }
     }
-    false
+    needed.iter().all(|name| site.is_weight(name))
 }
 
 fn folds_buffers(route: Route, _: &str) -> bool {
@@ -127,12 +131,30 @@ fn write_twice(site: &mut Site, op: &Op) -> Done {
     Ok(())
 }
 
+/// What a product or a `dropout` gives to a factor. Most networks have none, and need not be asked who reads what.
+struct ScaledProducts(HashSet<Name>);
+
+impl ScaledProducts {
+    fn of(site: &mut Site) -> Self {
+        let mut forms = HashMap::default();
+        let mut is_kept = |op: &Op| op.form().is_none_or(|form| *forms.entry(form).or_insert_with(|| !is_removed(op)));
+        let is_kept = |op: &&Op| op.kind() == "scale" || op.kind() == "dropout" && is_kept(op);
+        let scaled = HashSet::from_iter(site.program.ops().filter(is_kept).flat_map(Op::reads));
+        let products = site.program.ops().filter(|op| op.kind() == "dropout" || PRODUCTS.contains(&op.kind()));
+        Self(products.flat_map(Op::writes).filter(|name| scaled.contains(name)).map(Name::from).collect())
+    }
+}
+
+fn is_removed(op: &Op) -> bool {
+    says(op, "dropout_implementation", "upscale_in_train")
+}
+
 fn is_shared_weight(site: &Site, op: &Op, slot: &str) -> bool {
     op.input(slot).is_some_and(|name| site.is_weight(&name) && site.usage(&name).reads > 1)
 }
 
 fn scales_what_is_shared(site: &Site, op: &Op, x: &Name) -> bool {
-    let is_kept = || is_copy(op) || says(op, "dropout_implementation", "upscale_in_train");
+    let is_kept = || is_copy(op) || is_removed(op);
     source_among(site, x, PRODUCTS).is_some_and(|product| {
         op.kind() == "scale" && site.usage(x).reads > 1 || !is_kept() && is_shared_weight(site, product, "Y")
     })
