@@ -38,6 +38,9 @@ pub enum Error {
     /// The program, or what it would be migrated to, is past the limit of its format.
     #[error("the program is larger than 2 GiB ({MAX_BYTES} bytes), which is the most that Paddle can read")]
     TooLarge,
+    /// The [`Edits`](crate::Edits) do not fit the model. The text names the input, the tensor or the op.
+    #[error("{0}")]
+    Edit(String),
     /// There is no output to write, because the migration was refused.
     #[error("the model is blocked on its target, so there is nothing to write")]
     Blocked,

@@ -36,13 +36,17 @@ mod bundle;
 pub mod compare;
 #[cfg(feature = "fs")]
 mod disk;
+mod edit;
+mod edits;
 mod engine;
 mod error;
 mod graph;
+mod lifting;
 mod listing;
 mod migrate;
 mod model;
 mod naming;
+mod operations;
 mod ops;
 mod pir;
 mod program;
@@ -63,10 +67,12 @@ pub use self::{
     disk::{Guard, abandon_work},
 };
 pub use self::{
+    edits::Edits,
     error::Error,
     finding::{Finding, Place, Report, Rule, Severity, Verdict},
     migrate::Options,
     model::{Migration, Model},
+    operations::Operation,
     summary::{Format, Port, Summary},
     target::{Producer, Target, UnknownName},
 };

@@ -5,6 +5,8 @@
 use std::cmp::Reverse;
 
 use crate::{
+    edit,
+    edits::Edits,
     engine::Route,
     finding::{Finding, Report, Rule, Severity},
     pir::{self, Document},
@@ -27,6 +29,7 @@ pub struct Options {
     allowed: Vec<&'static Rule>,
     pub(crate) producer: Option<Producer>,
     lacks_onednn: bool,
+    pub(crate) edits: Edits,
 }
 
 impl Options {
@@ -48,6 +51,13 @@ impl Options {
     #[must_use]
     pub fn without_onednn(mut self) -> Self {
         self.lacks_onednn = true;
+        self
+    }
+
+    /// Fixes shapes, cuts and renames before the model is held against its target.
+    #[must_use]
+    pub fn edits(mut self, edits: Edits) -> Self {
+        self.edits = edits;
         self
     }
 
@@ -75,7 +85,7 @@ impl Options {
             let position = |finding: &Finding| finding.place.as_ref().map(|place| (place.block, place.op_index));
             later.rule == earlier.rule && later.message == earlier.message && position(later) == position(earlier)
         });
-        Report { target, producer, findings, nearest_target: None }
+        Report { target, producer, findings, nearest_target: None, lifted_by: Vec::new() }
     }
 }
 
@@ -90,9 +100,13 @@ pub(crate) fn rewrite(program: &mut Program, route: Route) -> Vec<Finding> {
 }
 
 /// Lowers a JSON program, and rewrites the result for the target.
-pub(crate) fn convert(document: &Document, route: Route) -> (Program, Vec<Finding>) {
+pub(crate) fn convert(document: &Document, route: Route, is_fixed: bool) -> (Program, Vec<Finding>) {
     let release = route.target.release();
     let (mut program, mut findings) = pir::lower(document);
+    // Lowering computes some sizes anew, and leaves some constants in tensors.
+    if is_fixed && !findings.iter().any(|finding| finding.severity == Severity::Blocking) {
+        edit::fold_constants(&mut program, route.producer);
+    }
     findings.extend(rules::apply(&mut program, route));
     program.stamp(release.stamp(), release.op_versions());
     // Values have no names in the file that the user has.
@@ -107,7 +121,7 @@ pub(crate) fn is_repair(finding: &Finding) -> bool {
 impl Rule {
     /// Every rule, by id.
     pub fn all() -> impl Iterator<Item = &'static Self> {
-        let mut rules: Vec<_> = rules::all().chain(pir::RULES).chain(rules::files::RULES).collect();
+        let mut rules: Vec<_> = rules::all().chain(pir::RULES).chain(rules::files::RULES).chain(edit::RULES).collect();
         rules.sort_by_key(|rule| rule.id);
         rules.dedup();
         rules.into_iter()

@@ -8,9 +8,13 @@ use std::{
 use bytes::Bytes;
 
 use crate::{
+    edit,
+    edits::Edits,
     error::Error,
     finding::{Finding, Report, Verdict},
+    lifting,
     migrate::{self, Options},
+    operations::{self, Operation},
     pir::{self, Document, ReadError},
     program::{Encoding, MAX_BYTES, Program},
     rules, sniff,
@@ -27,6 +31,10 @@ pub struct Model {
     /// What was found around the program, which holds for every target.
     standing_findings: Vec<Finding>,
     int8_weights: Vec<String>,
+    /// Whether `bytes` are other than those that were read.
+    is_edited: bool,
+    /// Whether an edit has fixed the sizes of an input.
+    is_fixed: bool,
 }
 
 #[derive(Clone)]
@@ -87,13 +95,7 @@ impl Model {
                 ReadError::NotAProgram => Error::NotAProgram(sniff::OTHER_JSON.to_owned()),
                 ReadError::Damaged(cause) => Error::Damaged(cause),
             })?;
-            return Ok(Self {
-                producer: pir::producer(&document, &bytes),
-                bytes,
-                body: Body::Json(document.into()),
-                standing_findings: Vec::new(),
-                int8_weights: Vec::new(),
-            });
+            return Ok(Self::new(pir::producer(&document, &bytes), bytes, Body::Json(document.into())));
         }
         let program = Program::decode(&bytes).map_err(|cause| match sniff::identify(&bytes) {
             Some(what) => Error::NotAProgram(what.to_owned()),
@@ -101,13 +103,12 @@ impl Model {
             None if bytes.starts_with(b"\n") => Error::Damaged(cause),
             None => Error::NotAProgram(cause),
         })?;
-        Ok(Self {
-            producer: Producer::of(&program),
-            bytes,
-            body: Body::ProgramDesc(program),
-            standing_findings: Vec::new(),
-            int8_weights: Vec::new(),
-        })
+        Ok(Self::new(Producer::of(&program), bytes, Body::ProgramDesc(program)))
+    }
+
+    fn new(producer: Producer, bytes: Bytes, body: Body) -> Self {
+        let (standing_findings, int8_weights, is_edited, is_fixed) = Default::default();
+        Self { bytes, body, producer, standing_findings, int8_weights, is_edited, is_fixed }
     }
 
     pub(crate) fn with_findings(mut self, findings: impl IntoIterator<Item = Finding>) -> Self {
@@ -140,6 +141,48 @@ impl Model {
         }
     }
 
+    /// Each op with its tensors, in the order in which they run.
+    pub fn operations(&self) -> Vec<Operation> {
+        match &self.body {
+            Body::ProgramDesc(program) => operations::of_desc(program, self.producer),
+            Body::Json(document) => operations::of_json(document, self.producer),
+        }
+    }
+
+    /// The program file.
+    pub fn as_bytes(&self) -> &[u8] {
+        &self.bytes
+    }
+
+    /// The model with other shapes, ends or names, in its own format and for the release that exported it.
+    ///
+    /// Findings on it still point into the file that was read. [`Options::edits`] does the same within a migration.
+    pub fn edit(self, edits: &Edits) -> Result<Self, Error> {
+        self.edit_as(self.producer, edits)
+    }
+
+    fn edit_as(&self, producer: Producer, edits: &Edits) -> Result<Self, Error> {
+        if edits.is_empty() {
+            return Ok(self.clone());
+        }
+        let (bytes, body, findings) = match &self.body {
+            Body::ProgramDesc(program) => {
+                let mut program = program.clone();
+                let findings = edit::edit_desc(&mut program, edits, producer).map_err(Error::Edit)?;
+                (Encoding::of(program.clone()).to_vec(), Body::ProgramDesc(program), findings)
+            }
+            Body::Json(document) => {
+                let edited = edit::edit_json(document, &self.bytes, edits, producer);
+                edited.map(|(text, document, findings)| (text, Body::Json(document.into()), findings)).map_err(Error::Edit)?
+            }
+        };
+        let model = Self { is_fixed: self.is_fixed || !edits.shapes.is_empty(), ..self.clone() };
+        Ok(match bytes == self.bytes {
+            true => model,
+            false => Self { bytes: bytes.into(), body, is_edited: true, ..model }.with_findings(findings),
+        })
+    }
+
     /// Would the model work on `target`, as it is or migrated?
     pub fn check(&self, target: Target, options: &Options) -> Result<Report, Error> {
         self.clone().migrate(target, options).map(|migration| migration.report)
@@ -147,23 +190,39 @@ impl Model {
 
     /// Rewrites the model for `target`. A refusal is no error: it is a migration with findings and no output.
     pub fn migrate(self, target: Target, options: &Options) -> Result<Migration, Error> {
-        let (bytes, standing_findings) = (self.bytes.clone(), self.standing_findings.clone());
-        let mut migration = self.attempt(target, options)?;
-        if migration.report.verdict() == Verdict::Blocked {
-            // Decoding again costs a refusal some time, and spares every other run a copy of the program.
-            let model = Self::decode(bytes)?.with_findings(standing_findings);
-            let takes_it = |other: &Target| model.clone().attempt(*other, options).is_ok_and(|it| it.output.is_some());
-            migration.report.nearest_target = target.neighbours().find(takes_it);
+        if self.is_edited || !options.edits.is_empty() {
+            let migration = self.edit_as(self.producer_under(options), &options.edits)?.attempt(target, options)?;
+            return migration.with_advice(|| Ok(self), options);
         }
-        Ok(migration)
+        // Decoding again costs a refusal some time, and spares every other run a copy of the program.
+        let (bytes, findings, int8) = (self.bytes.clone(), self.standing_findings.clone(), self.int8_weights.clone());
+        let reread = || Ok(Self::decode(bytes)?.with_findings(findings).with_int8_weights(int8));
+        self.attempt(target, options)?.with_advice(reread, options)
     }
 
-    fn attempt(self, target: Target, options: &Options) -> Result<Migration, Error> {
-        let is_producer_told = match &self.body {
+    /// Tries other targets and further edits on a model that `report` refuses.
+    fn advise(&self, report: &mut Report, options: &Options) -> Result<(), Error> {
+        let (producer, target, given) = (report.producer, report.target, &options.edits);
+        let is_taken = |model: Self, target| model.attempt(target, options).is_ok_and(|it| it.output.is_some());
+        let edited = self.edit_as(producer, given)?;
+        report.nearest_target = target.neighbours().find(|other| is_taken(edited.clone(), *other));
+        let undone = given.renames.iter().fold(Edits::default(), |edits, (old, new)| edits.rename(new, old));
+        let unnamed = edited.edit_as(producer, &undone).unwrap_or(edited);
+        let lifts = |edits: &Edits| self.edit_as(producer, edits).is_ok_and(|model| is_taken(model, target));
+        report.lifted_by = lifting::edits(report, given, &unnamed.summary().inputs, || unnamed.operations(), lifts);
+        Ok(())
+    }
+
+    fn producer_under(&self, options: &Options) -> Producer {
+        let is_told = match &self.body {
             Body::ProgramDesc(program) => self.producer.is_stamped_on(program),
             Body::Json(document) => !options.producer.is_some_and(|named| document.may_be_from(named)),
         };
-        let producer = options.producer.filter(|_| !is_producer_told).unwrap_or(self.producer);
+        options.producer.filter(|_| !is_told).unwrap_or(self.producer)
+    }
+
+    fn attempt(self, target: Target, options: &Options) -> Result<Migration, Error> {
+        let producer = self.producer_under(options);
         let route = options.route(producer, target);
         let is_json = self.is_json() && target.reads_json();
         let (mut findings, program, text) = match self.body {
@@ -176,20 +235,22 @@ impl Model {
                 (findings, None, text)
             }
             Body::Json(document) => {
-                let (program, findings) = migrate::convert(&document, route);
+                let (program, findings) = migrate::convert(&document, route, self.is_fixed);
                 (findings, Some(program), None)
             }
         };
+        let is_repaired = findings.iter().any(migrate::is_repair);
         findings.extend(self.standing_findings);
         let overruled = options.producer.filter(|named| *named != producer);
         findings.extend(overruled.map(|named| rules::overruled(named, producer)));
         let report = options.report(findings, producer, target);
         let output = match (report.verdict(), program, text) {
             (Verdict::Blocked, ..) => None,
-            (_, Some(program), _) if report.findings.iter().any(migrate::is_repair) => {
+            (_, Some(program), _) if is_repaired => {
                 Some(Output::Program(Encoding::of(program), OnceLock::new()))
             }
-            (.., Some(text)) => Some(Output::Text(text.into())),
+            (.., Some(text)) => Some(Output::Changed(text.into())),
+            _ if self.is_edited => Some(Output::Changed(self.bytes)),
             _ => Some(Output::Input(self.bytes)),
         };
         match output {
@@ -216,7 +277,7 @@ pub struct Migration {
 #[derive(Clone)]
 enum Output {
     Input(Bytes),
-    Text(Bytes),
+    Changed(Bytes),
     /// Encoded only when it is asked for. A check never does, and a write goes straight to the file.
     Program(Encoding, OnceLock<Vec<u8>>),
 }
@@ -224,14 +285,14 @@ enum Output {
 impl Output {
     fn size(&self) -> usize {
         match self {
-            Self::Input(bytes) | Self::Text(bytes) => bytes.len(),
+            Self::Input(bytes) | Self::Changed(bytes) => bytes.len(),
             Self::Program(program, _) => program.size(),
         }
     }
 
     fn write_to(&self, file: &mut dyn Write) -> io::Result<()> {
         match self {
-            Self::Input(bytes) | Self::Text(bytes) => file.write_all(bytes),
+            Self::Input(bytes) | Self::Changed(bytes) => file.write_all(bytes),
             Self::Program(program, _) => {
                 let (mut writer, mut result) = (BufWriter::with_capacity(1 << 16, file), Ok(()));
                 program.stream(&mut |piece| {
@@ -252,6 +313,13 @@ impl std::fmt::Debug for Migration {
 }
 
 impl Migration {
+    fn with_advice(mut self, model: impl FnOnce() -> Result<Model, Error>, options: &Options) -> Result<Self, Error> {
+        if self.report.verdict() == Verdict::Blocked {
+            model()?.advise(&mut self.report, options)?;
+        }
+        Ok(self)
+    }
+
     /// What was repaired, and what stands in the way.
     pub fn report(&self) -> &Report {
         &self.report
@@ -265,7 +333,7 @@ impl Migration {
     /// The program file for the target, or `None` when the model is blocked. With nothing to do, it is the input.
     pub fn output(&self) -> Option<&[u8]> {
         self.output.as_ref().map(|output| match output {
-            Output::Input(bytes) | Output::Text(bytes) => &bytes[..],
+            Output::Input(bytes) | Output::Changed(bytes) => &bytes[..],
             Output::Program(program, encoded) => encoded.get_or_init(|| program.to_vec()),
         })
     }

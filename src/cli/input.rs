@@ -4,7 +4,10 @@ use std::{io, path::Path};
 
 use progmig::{Bundle, Error, Model, Options, Producer, Rule};
 
-use super::status::Failure;
+use super::{
+    edits::{self, EditFlags},
+    status::Failure,
+};
 
 pub fn is_stream(path: &Path) -> bool {
     path == "-"
@@ -43,11 +46,14 @@ pub struct Choices {
     /// The deployment has oneDNN off, so leave out the detours around its faults
     #[arg(long)]
     no_onednn: bool,
+
+    #[command(flatten)]
+    pub edits: EditFlags,
 }
 
 impl Choices {
     pub fn options(&self) -> Options {
-        let options = self.allow.iter().fold(Options::default(), |options, rule| options.allow(rule));
+        let options = self.allow.iter().fold(Options::default().edits(self.edits.edits()), |it, rule| it.allow(rule));
         let options = if self.no_onednn { options.without_onednn() } else { options };
         self.from.into_iter().fold(options, Options::producer)
     }
@@ -56,7 +62,8 @@ impl Choices {
     pub fn words(&self) -> String {
         let allowed = self.allow.iter().map(|rule| format!(" --allow {}", rule.id()));
         let from = self.from.map(|producer| format!(" --from {producer}"));
-        allowed.chain(from).chain(self.no_onednn.then(|| " --no-onednn".to_owned())).collect()
+        let no_onednn = self.no_onednn.then(|| " --no-onednn".to_owned());
+        allowed.chain(from).chain(no_onednn).chain([edits::words(&self.edits.edits())]).collect()
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::{cmp::Reverse, path::PathBuf};
 
-use progmig::{Format, Port, Report, Severity, Summary, Target, report::printable};
+use progmig::{Edits, Format, Operation, Port, Report, Severity, Summary, Target, report::printable};
 use serde_json::json;
 
 use super::{
@@ -18,6 +18,10 @@ pub struct Args {
     model: PathBuf,
     #[command(flatten)]
     choices: Choices,
+    /// List each op with its tensors, their dtypes and their inferred shapes
+    #[arg(long)]
+    ops: bool,
+
     /// How to print the description
     #[arg(long, value_enum, default_value_t)]
     format: PlainFormat,
@@ -26,14 +30,19 @@ pub struct Args {
 pub fn run(args: &Args) -> Result<Status, Failure> {
     let (label, model) = input::read_one(&args.model)?;
     let failure = |error| format!("{label}: {error}");
-    let options = args.choices.options();
+    let model = model.edit(&args.choices.edits.edits()).map_err(failure)?;
+    let operations = args.ops.then(|| model.operations());
+    if let (Some(operations), PlainFormat::Text) = (&operations, args.format) {
+        return terminal::print(&listing(operations)).map(|()| Status::Done);
+    }
+    let options = args.choices.options().edits(Edits::default());
     let reports: Vec<_> =
         Target::all().map(|it| model.check(it, &options)).collect::<Result<_, _>>().map_err(failure)?;
     let mut summary = model.summary();
     summary.producer = reports.first().map_or(summary.producer, |report| report.producer);
     terminal::print(&match args.format {
         PlainFormat::Text => text(&label, &summary, &reports),
-        PlainFormat::Json => json(&label, &summary, &reports),
+        PlainFormat::Json => json(&label, &summary, &reports, operations.as_deref()),
     })?;
     Ok(Status::Done)
 }
@@ -79,13 +88,44 @@ fn text(label: &str, summary: &Summary, reports: &[Report]) -> String {
     )
 }
 
-fn json(label: &str, summary: &Summary, reports: &[Report]) -> String {
+/// A line for each result of each op.
+fn listing(operations: &[Operation]) -> String {
+    let rows = |op: &Operation| {
+        let reads = Vec::from_iter(op.inputs.iter().chain(&op.weights).map(|port| printable(&port.name))).join(", ");
+        let kind = "  ".repeat(op.depth) + &printable(&op.op_type);
+        let mut first = Some([format!("{}:{}", op.block, op.op_index), kind, reads]);
+        let results = op.outputs.iter().map(|port| match &port.dtype {
+            Some(dtype) => [printable(&port.name), dtype.clone(), format!("{:?}", port.shape)],
+            None => [printable(&port.name), "list".to_owned(), String::new()],
+        });
+        let row = |[name, dtype, shape]: [String; 3]| {
+            let [place, kind, reads] = first.take().unwrap_or_default();
+            vec![place, kind, name, dtype, shape, reads]
+        };
+        Vec::from_iter(results.chain(op.outputs.is_empty().then(Default::default)).map(row))
+    };
+    let header = ["op", "type", "writes", "dtype", "shape", "reads"].map(String::from).to_vec();
+    text::table([header].into_iter().chain(operations.iter().flat_map(rows)), "")
+}
+
+fn json(label: &str, summary: &Summary, reports: &[Report], operations: Option<&[Operation]>) -> String {
     let ports = |ports: &[Port]| -> Vec<_> {
         ports.iter().map(|port| json!({"name": port.name, "dtype": port.dtype, "shape": port.shape})).collect()
     };
     let target = |report: &Report| json!({"target": report.target.to_string(), "verdict": report.verdict(), "rules": reasons(report)});
     let json_version = if let Format::Json { version, .. } = summary.format { Some(version) } else { None };
-    format::pretty(&json!({
+    let operation = |op: &Operation| {
+        json!({
+            "block": op.block,
+            "op_index": op.op_index,
+            "op_type": op.op_type,
+            "depth": op.depth,
+            "inputs": ports(&op.inputs),
+            "weights": ports(&op.weights),
+            "outputs": ports(&op.outputs),
+        })
+    };
+    let mut described = json!({
         "path": label,
         "format": if json_version.is_some() { "json" } else { "program-desc" },
         "json_version": json_version,
@@ -96,5 +136,9 @@ fn json(label: &str, summary: &Summary, reports: &[Report]) -> String {
         "blocks": summary.blocks,
         "op_counts": summary.op_counts,
         "targets": reports.iter().map(target).collect::<Vec<_>>(),
-    }))
+    });
+    if let Some(operations) = operations {
+        described["ops"] = operations.iter().map(operation).collect();
+    }
+    format::pretty(&described)
 }

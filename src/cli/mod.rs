@@ -1,6 +1,7 @@
 //! Arguments, printing and exit codes. Each command has a file, and all use the library's public API alone.
 
 mod check;
+mod edits;
 mod evidence;
 mod explain;
 mod format;
@@ -28,6 +29,7 @@ const EXAMPLES: &str = "\
 Examples:
   progmig --to-legacy inference/ -o legacy/
   progmig --to lite-2.13 PP-OCRv5_mobile_rec_infer.tar -o out/
+  progmig --to paddle2onnx-1.3 picodet/ -o static/ --shape image=1,3,416,416
   progmig check models/ --target 2.2,2.4
   progmig inspect inference.pdmodel
 

@@ -42,8 +42,19 @@ fn name_of(program: &Path) -> OsString {
     name.into()
 }
 
+/// A flag with its value, after a space.
+pub fn flag(name: &str, value: &str) -> String {
+    // `shlex` would quote the `=` and the commas, which mean nothing to a shell here.
+    let is_plain = !value.is_empty() && value.bytes().all(|it| it.is_ascii_alphanumeric() || b"_-.,=/@".contains(&it));
+    let written = if is_plain { value.to_owned() } else { quoted("", value.as_ref()) };
+    format!(" --{name}{}{written}", if value.starts_with('-') { '=' } else { ' ' })
+}
+
 fn word(path: &OsStr) -> String {
-    let start = if path.as_encoded_bytes().starts_with(b"-") { "./" } else { "" };
+    quoted(if path.as_encoded_bytes().starts_with(b"-") { "./" } else { "" }, path)
+}
+
+fn quoted(start: &str, path: &OsStr) -> String {
     // A backtick would seem to end the suggestion.
     let plain = path.to_str().filter(|text| printable(text) == *text && !text.contains('`'));
     match plain.and_then(|text| shlex::try_quote(&format!("{start}{text}")).ok().map(String::from)) {

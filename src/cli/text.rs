@@ -3,8 +3,10 @@
 use std::{collections::HashMap, path::Path};
 
 use anstyle::{AnsiColor, Style};
-use progmig::{Finding, Report, Severity, Target, Verdict, report::printable};
+use progmig::{Edits, Finding, Report, Severity, Target, Verdict, report::printable};
 use unicode_width::UnicodeWidthStr;
+
+use super::edits;
 
 const RED: Style = AnsiColor::Red.on_default().bold();
 const YELLOW: Style = AnsiColor::Yellow.on_default().bold();
@@ -111,7 +113,13 @@ fn blocked(label: &str, report: &Report, consequence: &str) -> String {
         None => "no other Paddle release accepts this model either".to_owned(),
     };
     let (label, target, obstacles) = (printable(label), report.target, count(obstacles, "obstacle"));
-    format!("{label} on {target}: {RED}blocked{RED:#} by {obstacles}{consequence}\n{}", help(&nearest))
+    let helps: String = report.lifted_by.iter().map(lifted).chain([nearest]).map(|advice| help(&advice)).collect();
+    format!("{label} on {target}: {RED}blocked{RED:#} by {obstacles}{consequence}\n{helps}")
+}
+
+fn lifted(edits: &Edits) -> String {
+    let remark = if edits.stop_at.is_empty() { "; put in your own sizes" } else { ", which leaves the rest to you" };
+    format!("the target accepts this model with `{}`{remark}", edits::words(edits).trim_start())
 }
 
 /// The repairs of one program of a folder that is not written, because of another program.

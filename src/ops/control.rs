@@ -1,6 +1,6 @@
 //! Branches, loops and tensor arrays. The fact of an array is that of its items.
 
-use super::{Call, Class, Dim, Entry, Fact, as_declared, fact::position, op};
+use super::{Call, Class, Dim, Entry, Fact, as_declared, call::first_of, fact::position, op};
 use crate::program::DType;
 
 pub(super) const OPS: &[Entry] = &[
@@ -14,7 +14,8 @@ pub(super) const OPS: &[Entry] = &[
 ];
 
 fn select_input(call: &mut Call) -> Option<Fact> {
-    call.inputs("X").reduce(|a, b| a.join(&b))
+    let mask = call.input("Mask").and_then(|mask| usize::try_from(first_of(&mask).int()?).ok());
+    mask.and_then(|mask| call.inputs("X").nth(mask)).or_else(|| call.inputs("X").reduce(|a, b| a.join(&b)))
 }
 
 fn join_items(call: &mut Call) -> Option<Fact> {

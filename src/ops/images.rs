@@ -97,8 +97,9 @@ impl Window {
             let Some(padding) = self.padding else {
                 return (!rounds_up).then(|| (size - 1).div_euclid(self.stride) + 1);
             };
-            let room = size.checked_add(padding - self.span).filter(|room| *room >= 0)?;
-            (room / self.stride).checked_add(1 + i64::from(rounds_up && room % self.stride != 0))
+            // The kernels divide towards zero, which leaves a place to a window that is a little too large.
+            let room = size.checked_add(padding - self.span + if rounds_up { self.stride - 1 } else { 0 })?;
+            (room / self.stride).checked_add(1).filter(|count| *count > 0 && size > 0)
         })
     }
 }

@@ -16,6 +16,7 @@ mod joining;
 mod layers;
 mod layout;
 mod linalg;
+mod misfit;
 mod reductions;
 mod slicing;
 mod unary;
@@ -28,6 +29,7 @@ use self::call::Call;
 pub(crate) use self::{
     element::Element,
     fact::{Dim, Fact, Shape},
+    misfit::misfit,
 };
 use crate::{
     program::{Name, Op},

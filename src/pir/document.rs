@@ -151,6 +151,39 @@ pub(crate) struct Op {
     pub span: Range<usize>,
 }
 
+impl Op {
+    /// An op that has no text yet.
+    pub(super) fn new(
+        kind: &str,
+        origin: &Origin,
+        operands: impl IntoIterator<Item = Id>,
+        results: impl IntoIterator<Item = Id>,
+        attrs: impl IntoIterator<Item = (&'static str, Data)>,
+    ) -> Self {
+        Self {
+            kind: kind.into(),
+            operands: operands.into_iter().collect(),
+            results: results.into_iter().collect(),
+            attrs: attrs.into_iter().map(|(name, data)| (name.into(), data).into()).collect(),
+            blocks: Vec::new(),
+            is_persistable: false,
+            origin: origin.clone(),
+            span: 0..0,
+        }
+    }
+
+    pub(super) fn input(name: &str, Shaped { dtype, dims }: &Shaped, origin: &Origin, id: Id) -> Self {
+        Self::new("data", origin, [], [id], [("name", name.into()), ("shape", dims[..].into()), ("dtype", (*dtype).into())])
+    }
+
+    /// The op no longer has a text.
+    pub(super) fn set_attr(&mut self, name: &'static str, data: Data) {
+        self.attrs.retain(|attr| attr.0 != name);
+        self.attrs.push((name.into(), data).into());
+        self.span = 0..0;
+    }
+}
+
 /// Each getter's error is the message of a finding.
 impl Op {
     /// The kind without the underscore that marks the in-place form.
@@ -279,6 +312,10 @@ impl Document {
     /// The values after it are free.
     pub(super) fn last_id(&self) -> Id {
         self.types.keys().copied().fold(ABSENT, Id::max)
+    }
+
+    pub fn is_read(&self, id: Id) -> bool {
+        self.used.contains(&id)
     }
 
     pub fn block_count(&self) -> usize {

@@ -4,10 +4,12 @@ mod aliases;
 mod counterpart;
 mod cursor;
 mod document;
+mod edit;
 mod findings;
 mod legalize;
 mod loader;
 mod lower;
+mod names;
 mod origin;
 mod raise;
 mod read;
@@ -24,8 +26,10 @@ mod write;
 pub(crate) use self::legalize::PATTERNS;
 pub(crate) use self::{
     document::{Data, Document, Id, Op, PARAMETER, Shaped, Type},
+    edit::{Editor, Role},
     findings::RULES,
-    lower::lower,
+    lower::{Item, lower, traced},
+    names::Names,
     origin::producer,
     read::{ReadError, looks_like_json, read},
     retarget::retarget,

@@ -1,10 +1,11 @@
-//! Writes single ops as JSON.
+//! Writes ops as JSON.
 
 use serde_json::{Value, json};
 
 use super::{
-    document::{COMBINE, Data, Id, Op, SCOPE, Shaped, Type},
-    signature::Signature,
+    document::{Block, Data, Document, Id, Op, PARAMETER, RELEASES, SCOPE, Shaped, Type},
+    read::{self, ReadError},
+    signature::{self, Signature},
     wire::ELEMENTS,
 };
 use crate::{
@@ -38,6 +39,9 @@ fn attribute(data: &Data, of_type: &str) -> Option<Value> {
         ("i32", Data::Number(number)) => tagged("0.a_i32", i32::try_from(number.to_i64()?).ok()?.into()),
         ("i64", Data::Number(number)) => tagged("0.a_i64", number.to_i64()?.into()),
         ("f32", Data::Number(number)) => real("0.a_f32", number.to_f32().into()),
+        // Paddle saves every real scalar as a float64, and reads the kinds that lose no digits too.
+        ("scalar", Data::Number(Scalar::Int(int))) if int.unsigned_abs() > 1 << 53 => tagged("0.a_i64", (*int).into()),
+        ("scalar", Data::Number(Scalar::Complex(it))) if it.is_finite() => tagged("0.a_c128", json!([it.re, it.im])),
         ("f64" | "scalar", Data::Number(number @ (Scalar::Real(_) | Scalar::Int(_)))) => {
             real("0.a_f64", number.to_f64())
         }
@@ -57,46 +61,129 @@ fn unfit(op: &Op, name: &str, of_type: &str) -> String {
 }
 
 fn written_type(of_type: &Type) -> Option<Value> {
+    let element = |dtype| ELEMENTS.iter().find(|(_, known)| *known == dtype).map(|(name, _)| json!({ "#": name }));
     Some(match of_type {
         Type::Absent => json!({ "#": "NULL" }),
-        Type::Tensor(shaped) => {
-            let (element, _) = ELEMENTS.iter().find(|(_, dtype)| *dtype == shaped.dtype)?;
-            json!({ "#": "0.t_dtensor", "D": [{ "#": element }, shaped.dims, "NCHW", [], 0] })
-        }
+        Type::Tensor(it) => json!({ "#": "0.t_dtensor", "D": [element(it.dtype)?, it.dims, "NCHW", [], 0] }),
+        Type::Array(it) => json!({ "#": "1.t_dense_tensor_array", "D": [element(it.dtype)?, it.dims, "NCHW"] }),
         Type::List(items) => {
             json!({ "#": "0.t_vec", "D": items.iter().map(written_type).collect::<Option<Vec<_>>>()? })
         }
-        Type::Array(_) | Type::Other(_) => return None,
+        Type::Other(_) => return None,
     })
+}
+
+/// Writes ops as one release does. The error is the message of a finding.
+pub(super) struct Writer<'a, 't> {
+    type_of: &'a dyn Fn(Id) -> &'t Type,
+    release: Release,
+    old_text: &'a dyn Fn(&Op) -> Option<String>,
+    blocks: usize,
+}
+
+impl<'a, 't> Writer<'a, 't> {
+    pub fn new(type_of: &'a dyn Fn(Id) -> &'t Type, release: Release) -> Self {
+        Self { type_of, release, old_text: &|_| None, blocks: 0 }
+    }
+
+    /// Writes only the ops for which `old_text` gives none.
+    pub fn keeping(self, old_text: &'a dyn Fn(&Op) -> Option<String>) -> Self {
+        Self { old_text, ..self }
+    }
+
+    /// A whole file.
+    pub fn program(&mut self, main: &Block) -> Result<String, String> {
+        let version = RELEASES.iter().position(|release| *release == self.release).unwrap_or(0) + 1;
+        let (header, region) = (json!({ "magic": "pir", "trainable": true, "version": version }), self.region(0, main)?);
+        Ok(format!(r#"{{"base_code":{header},"program":{{"regions":[{region}]}}}}"#))
+    }
+
+    /// The ops of a block, with commas between them.
+    pub fn ops(&mut self, block: &Block) -> Result<String, String> {
+        let written = block.ops.iter().map(|op| (self.old_text)(op).map_or_else(|| self.op(op), Ok));
+        Ok(written.collect::<Result<Vec<_>, _>>()?.join(","))
+    }
+
+    fn region(&mut self, number: usize, block: &Block) -> Result<String, String> {
+        let arguments = self.values("#", &block.arguments).ok_or("a loop carries what is no tensor")?;
+        let (arguments, ops) = (Value::from(arguments), self.ops(block)?);
+        Ok(format!(
+            r##"{{"#":"region_{number}","blocks":[{{"#":"block_{number}","args":{arguments},"ops":[{ops}]}}]}}"##
+        ))
+    }
+
+    fn values(&self, key: &str, ids: &[Id]) -> Option<Vec<Value>> {
+        ids.iter().map(|id| Some(json!({ key: id, "TT": written_type((self.type_of)(*id))? }))).collect()
+    }
+
+    fn attrs(&self, op: &Op) -> Result<Vec<Value>, String> {
+        let signature = Signature::of(&op.kind, self.release);
+        if signature.is_none() && !signature::is_structural(&op.kind) {
+            return Err(format!("Paddle {} lacks `{}`", self.release, op.kind));
+        }
+        let attrs = signature.into_iter().flat_map(Signature::attrs).map(|(name, of_type)| {
+            let value = match of_type {
+                // An undefined place leaves the choice to the executor. Integer lists are always on the CPU.
+                "place" => Some(json!({ "#": "1.a_place", "D": [u8::from(&*op.kind == "full_int_array"), 0, ""] })),
+                _ => op.attr(name).and_then(|data| attribute(data, of_type)),
+            };
+            Ok(json!({ "N": name, "AT": value.ok_or_else(|| unfit(op, name, of_type))? }))
+        });
+        let scope = op.attr(SCOPE).and_then(|data| attribute(data, "str"));
+        attrs.chain(scope.map(|it| Ok(json!({ "N": SCOPE, "AT": it })))).collect()
+    }
+
+    pub fn op(&mut self, op: &Op) -> Result<String, String> {
+        let results = self.values("%", &op.results);
+        let results = results.ok_or_else(|| format!("a result of `{}` is not a tensor", op.origin.kind))?;
+        let kind = match op.kind.split_once('.') {
+            _ if &*op.kind == PARAMETER => {
+                let (name, result) = (op.text("name")?, results.first());
+                let weight = json!({ "#": "p", "A": [0, 1, 1, name], "DA": [], "O": result, "OA": [1, 1, 0], "QA": [] });
+                return Ok(weight.to_string());
+            }
+            Some(("builtin", name)) => format!("0.{name}"),
+            Some(("cf", name)) => format!("2.{name}"),
+            _ => format!("1.{}", op.kind),
+        };
+        let all_set = attribute(&Data::List(vec![true.into(); op.results.len()]), "bool[]");
+        let flags = ["persistable", "stop_gradient"].into_iter().skip(usize::from(&*op.kind != "fetch"));
+        let flags = flags.filter(|_| !op.results.is_empty()).map(|name| json!({ "N": name, "AT": all_set }));
+        let operands = Vec::from_iter(op.operands.iter().map(|id| json!({ "%": id })));
+        let mut text =
+            json!({ "#": kind, "A": self.attrs(op)?, "I": operands, "O": results, "OA": Vec::from_iter(flags) })
+                .to_string();
+        if !op.blocks.is_empty() {
+            let regions = op.blocks.iter().map(|block| {
+                self.blocks += 1;
+                self.region(self.blocks, block)
+            });
+            text.pop();
+            text += &format!(r#","regions":[{}]}}"#, regions.collect::<Result<Vec<_>, _>>()?.join(","));
+        }
+        Ok(text)
+    }
 }
 
 /// An op that a repair made, as `release` writes it.
 pub(super) fn new_op<'a>(op: &Op, type_of: &dyn Fn(Id) -> &'a Type, release: Release) -> Result<String, String> {
-    let is_list = &*op.kind == COMBINE;
-    let signature = Signature::of(&op.kind, release);
-    if signature.is_none() && !is_list {
-        return Err(format!("Paddle {release} lacks `{}`", op.kind));
+    Writer::new(type_of, release).op(op)
+}
+
+/// Reads the text that was written for `main`, and gives each op the origin that it has there.
+pub(super) fn read_back(text: &[u8], main: &Block) -> Result<Document, String> {
+    fn take_origins(read: &mut Block, written: &Block) {
+        for (read, written) in read.ops.iter_mut().zip(&written.ops) {
+            read.origin = written.origin.clone();
+            read.blocks.iter_mut().zip(&written.blocks).for_each(|(read, written)| take_origins(read, written));
+        }
     }
-    let attrs = signature.into_iter().flat_map(Signature::attrs).map(|(name, of_type)| {
-        let value = match of_type {
-            // An undefined place leaves the choice to the executor. Integer lists are always on the CPU.
-            "place" => Some(json!({ "#": "1.a_place", "D": [u8::from(&*op.kind == "full_int_array"), 0, ""] })),
-            _ => op.attr(name).and_then(|data| attribute(data, of_type)),
-        };
-        Ok(json!({ "N": name, "AT": value.ok_or_else(|| unfit(op, name, of_type))? }))
-    });
-    let scope = op.attr(SCOPE).and_then(|data| attribute(data, "str")).map(|it| Ok(json!({ "N": SCOPE, "AT": it })));
-    let result = |id: &Id| Some(json!({ "%": id, "TT": written_type(type_of(*id))? }));
-    let results: Option<Vec<_>> = op.results.iter().map(result).collect();
-    let stopped = attribute(&Data::List(vec![true.into(); op.results.len()]), "bool[]");
-    let op = json!({
-        "#": if is_list { "0.combine".to_owned() } else { format!("1.{}", op.kind) },
-        "A": attrs.chain(scope).collect::<Result<Vec<_>, String>>()?,
-        "I": op.operands.iter().map(|id| json!({ "%": id })).collect::<Vec<_>>(),
-        "O": results.ok_or_else(|| format!("a result of `{}` is not a tensor", op.origin.kind))?,
-        "OA": [{ "N": "stop_gradient", "AT": stopped }],
-    });
-    Ok(op.to_string())
+    let mut document = read::read(text).map_err(|error| match error {
+        ReadError::Damaged(cause) => format!("the JSON would be unsound: {cause}"),
+        ReadError::NotAProgram => "the JSON would be no program".to_owned(),
+    })?;
+    take_origins(&mut document.main, main);
+    Ok(document)
 }
 
 #[derive(PartialEq)]

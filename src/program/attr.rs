@@ -5,7 +5,7 @@ use std::slice;
 use prost::Message;
 
 use super::{
-    AttrType, Scalar, Value,
+    AttrType, Name, Scalar, Value,
     fields::{ATTR_TYPE, SCALARS, TEXT, name_of},
     proto,
     scalar::EncodedReal,
@@ -81,6 +81,15 @@ impl<'a> Attr<'a> {
             },
             _ => return None,
         })
+    }
+
+    /// The variables that stand in for its value, if some do.
+    pub fn variables(self) -> Option<Vec<Name>> {
+        match matches!(self.attr_type(), AttrType::VAR | AttrType::VARS).then(|| self.value())? {
+            Value::Var(name) => Some(vec![name]),
+            Value::Vars(names) => Some(names),
+            _ => None,
+        }
     }
 
     pub fn text(self) -> Option<&'a [u8]> {

@@ -20,7 +20,7 @@ pub(super) const VERSION: u32 = 4;
 pub(super) const OP_VERSION_MAP: u32 = 5;
 
 pub(super) const BLOCK_INDEX: u32 = 1;
-const PARENT_INDEX: u32 = 2;
+pub(super) const PARENT_INDEX: u32 = 2;
 pub(super) const VARS: u32 = 3;
 pub(super) const OPS: u32 = 4;
 

@@ -12,6 +12,7 @@ mod form;
 mod kind;
 mod name;
 mod op;
+mod rearrange;
 mod scalar;
 mod scope;
 mod span;

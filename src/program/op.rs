@@ -117,6 +117,12 @@ impl Op {
         self.input_slots().flat_map(Slot::arguments)
     }
 
+    /// `reads`, and the variables that attributes name.
+    pub fn operand_names(&self) -> impl Iterator<Item = Name> {
+        let in_slots = self.reads().map(|name| Name(self.encoded.part(name)));
+        in_slots.chain(self.attrs().filter_map(Attr::variables).flatten())
+    }
+
     /// The variables of every output slot.
     pub fn writes(&self) -> impl Iterator<Item = &[u8]> {
         self.output_slots().flat_map(Slot::arguments)

@@ -219,6 +219,15 @@ impl Var {
         Self { encoded, traits: self.traits.holding(holder, dtype, dims), ..self }
     }
 
+    /// `with_tensor` that leaves the bytes alone if they say so already.
+    pub fn with_sizes(self, dtype: DType, dims: &[i64]) -> Self {
+        if self.sizes().eq(dims.iter().copied()) { self } else { self.with_tensor(dtype, dims) }
+    }
+
+    pub fn named(self, name: Name) -> Self {
+        Self { encoded: wire::splice(&self.encoded, NAME, |_| true, &[name.as_bytes()]).into(), name, ..self }
+    }
+
     /// Of two values for one field, protobuf keeps the later.
     fn with_flags(self, flags: proto::VarDesc) -> Self {
         let traits = Traits { persistable: flags.persistable.unwrap_or(self.is_persistable()), ..self.traits };

@@ -6,6 +6,7 @@ use super::{
     finding::{Finding, Report, Verdict},
     wording::Checked,
 };
+use crate::edits::Edits;
 
 pub(super) const OPENING: &str = "{\n  \"models\": [";
 pub(super) const CLOSING: &str = "\n  ]\n}\n";
@@ -28,6 +29,7 @@ pub(super) struct Model<'a> {
 #[derive(Serialize)]
 struct Judged<'a> {
     findings: &'a [Finding],
+    lifted_by: &'a [Edits],
     nearest_target: Option<String>,
     producer: String,
     target: String,
@@ -38,6 +40,7 @@ impl<'a> Model<'a> {
     pub fn of(model: Checked<'a>) -> Self {
         let judged = |report: &'a Report| Judged {
             findings: &report.findings,
+            lifted_by: &report.lifted_by,
             nearest_target: report.nearest_target.map(|target| target.to_string()),
             producer: report.producer.to_string(),
             target: report.target.to_string(),

@@ -209,7 +209,7 @@ impl Graph {
         let (mut nodes, mut has_effect) = (std::mem::take(&mut self.blocks[block]), false);
         nodes.reverse();
         nodes.retain_mut(|node| {
-            let mut is_needed = matches!(node.kind, "feed" | "fetch" | "assert");
+            let mut is_needed = matches!(node.kind, "feed" | "fetch" | "assert" | "print");
             if let Some(inner) = node.sub_block {
                 is_needed = self.prune(inner, is_read);
                 *node = self.with_captures(node.clone(), inner);

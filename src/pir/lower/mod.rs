@@ -16,6 +16,7 @@ mod math;
 mod quantisation;
 mod row;
 mod shapes;
+mod trace;
 mod values;
 
 use foldhash::{HashMap, HashSet};
@@ -31,6 +32,7 @@ pub(super) use self::{
     row::{Destination, Row},
     values::stored,
 };
+pub(crate) use self::trace::{Item, traced};
 use super::{
     aliases,
     document::{ABSENT, Block, COMBINE, Document, Id, Op, PARAMETER, PICK, SPLIT, Type, YIELD},
@@ -45,9 +47,14 @@ use crate::{
 
 /// The program is fit to run only when no finding blocks it. It is whole enough to find further obstacles in.
 pub(crate) fn lower(document: &Document) -> (Program, Vec<Finding>) {
+    lower_with(document, false)
+}
+
+fn lower_with(document: &Document, is_traced: bool) -> (Program, Vec<Finding>) {
     let mut graph = Graph::new(document.types.len() * 3 / 2);
     let mut lowering = Lowering {
         document,
+        is_traced,
         ends: Ends::new(&mut graph),
         graph,
         findings: Findings::default(),
@@ -166,6 +173,7 @@ fn overwrites(op: &Op) -> impl Iterator<Item = (usize, usize)> {
 
 struct Lowering<'a> {
     document: &'a Document,
+    is_traced: bool,
     graph: Graph,
     ends: Ends,
     customs: Customs,
@@ -185,6 +193,9 @@ impl Lowering<'_> {
                 return self.operands(op);
             }
             self.op(op);
+            if self.is_traced {
+                self.trace(op);
+            }
         }
         Vec::new()
     }

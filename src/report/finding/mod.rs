@@ -7,6 +7,7 @@ use std::fmt;
 use serde::{Serialize, Serializer};
 
 use crate::{
+    edits::Edits,
     program::Op,
     target::{Producer, Target},
 };
@@ -183,6 +184,9 @@ pub struct Report {
     pub findings: Vec<Finding>,
     /// For a blocked model, the closest Paddle release that would take it.
     pub nearest_target: Option<Target>,
+    /// For a blocked model, edits with which this target would take it: fixed sizes, or a cut before the obstacles.
+    /// Each includes the edits that were given.
+    pub lifted_by: Vec<Edits>,
 }
 
 impl Report {
