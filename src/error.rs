@@ -5,7 +5,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use crate::program::MAX_BYTES;
+use crate::{program::MAX_BYTES, target::Target};
 
 /// A failure to read or write a model. The message leaves out the path of the input, which the caller has.
 #[derive(Debug, thiserror::Error)]
@@ -41,6 +41,9 @@ pub enum Error {
     /// The [`Edits`](crate::Edits) do not fit the model. The text names the input, the tensor or the op.
     #[error("{0}")]
     Edit(String),
+    /// JSON was asked for, and this target reads none.
+    #[error("{0} does not read JSON; aim at 3.0 or later for that")]
+    NoJson(Target),
     /// There is no output to write, because the migration was refused.
     #[error("the model is blocked on its target, so there is nothing to write")]
     Blocked,

@@ -30,6 +30,7 @@ pub struct Options {
     pub(crate) producer: Option<Producer>,
     lacks_onednn: bool,
     pub(crate) edits: Edits,
+    pub(crate) wants_json: bool,
 }
 
 impl Options {
@@ -58,6 +59,14 @@ impl Options {
     #[must_use]
     pub fn edits(mut self, edits: Edits) -> Self {
         self.edits = edits;
+        self
+    }
+
+    /// Has a ProgramDesc written as JSON, which `jit.load` and `load_inference_model` need from Paddle 3. It is an
+    /// error with a target that [reads none](Target::reads_json).
+    #[must_use]
+    pub fn as_json(mut self) -> Self {
+        self.wants_json = true;
         self
     }
 
@@ -114,6 +123,16 @@ pub(crate) fn convert(document: &Document, route: Route, is_fixed: bool) -> (Pro
     (program, findings)
 }
 
+/// Writes a ProgramDesc as JSON. The rules first give it the target's meaning, and those of JSON then take the result.
+pub(crate) fn translate(mut program: Program, route: Route) -> (Option<Vec<u8>>, Vec<Finding>) {
+    let mut findings = rules::apply(&mut program, Route { is_json: true, has_onednn: false, ..route });
+    // These tell of how the ProgramDesc is stored.
+    findings.retain(|finding| finding.severity != Severity::Note);
+    let (text, more) = pir::translate(program, Route { producer: Producer::exactly(route.target.release()), ..route });
+    findings.extend(more);
+    (text, findings)
+}
+
 pub(crate) fn is_repair(finding: &Finding) -> bool {
     matches!(finding.severity, Severity::Repaired | Severity::Note)
 }
@@ -121,7 +140,7 @@ pub(crate) fn is_repair(finding: &Finding) -> bool {
 impl Rule {
     /// Every rule, by id.
     pub fn all() -> impl Iterator<Item = &'static Self> {
-        let mut rules: Vec<_> = rules::all().chain(pir::RULES).chain(rules::files::RULES).chain(edit::RULES).collect();
+        let mut rules: Vec<_> = rules::all().chain(pir::RULES).chain(rules::files::RULES).chain(edit::RULES).chain(pir::TRANSLATION_RULES).collect();
         rules.sort_by_key(|rule| rule.id);
         rules.dedup();
         rules.into_iter()

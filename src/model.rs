@@ -31,6 +31,7 @@ pub struct Model {
     /// What was found around the program, which holds for every target.
     standing_findings: Vec<Finding>,
     int8_weights: Vec<String>,
+    has_file_per_weight: bool,
     /// Whether `bytes` are other than those that were read.
     is_edited: bool,
     /// Whether an edit has fixed the sizes of an input.
@@ -107,8 +108,8 @@ impl Model {
     }
 
     fn new(producer: Producer, bytes: Bytes, body: Body) -> Self {
-        let (standing_findings, int8_weights, is_edited, is_fixed) = Default::default();
-        Self { bytes, body, producer, standing_findings, int8_weights, is_edited, is_fixed }
+        let (standing_findings, int8_weights, has_file_per_weight, is_edited, is_fixed) = Default::default();
+        Self { bytes, body, producer, standing_findings, int8_weights, has_file_per_weight, is_edited, is_fixed }
     }
 
     pub(crate) fn with_findings(mut self, findings: impl IntoIterator<Item = Finding>) -> Self {
@@ -116,9 +117,9 @@ impl Model {
         self
     }
 
-    /// Names the weights that are stored as int8.
-    pub(crate) fn with_int8_weights(self, int8_weights: Vec<String>) -> Self {
-        Self { int8_weights, ..self }
+    /// Names the weights that are stored as int8, and says whether each weight has a file of its own.
+    pub(crate) fn with_storage(self, int8_weights: Vec<String>, has_file_per_weight: bool) -> Self {
+        Self { int8_weights, has_file_per_weight, ..self }
     }
 
     pub(crate) fn is_json(&self) -> bool {
@@ -195,8 +196,9 @@ impl Model {
             return migration.with_advice(|| Ok(self), options);
         }
         // Decoding again costs a refusal some time, and spares every other run a copy of the program.
-        let (bytes, findings, int8) = (self.bytes.clone(), self.standing_findings.clone(), self.int8_weights.clone());
-        let reread = || Ok(Self::decode(bytes)?.with_findings(findings).with_int8_weights(int8));
+        let (bytes, findings) = (self.bytes.clone(), self.standing_findings.clone());
+        let (int8, is_apart) = (self.int8_weights.clone(), self.has_file_per_weight);
+        let reread = || Ok(Self::decode(bytes)?.with_findings(findings).with_storage(int8, is_apart));
         self.attempt(target, options)?.with_advice(reread, options)
     }
 
@@ -224,11 +226,22 @@ impl Model {
     fn attempt(self, target: Target, options: &Options) -> Result<Migration, Error> {
         let producer = self.producer_under(options);
         let route = options.route(producer, target);
-        let is_json = self.is_json() && target.reads_json();
+        let is_json = (self.is_json() || options.wants_json) && target.reads_json();
+        if options.wants_json && !is_json {
+            return Err(Error::NoJson(target));
+        }
         let (mut findings, program, text) = match self.body {
             Body::ProgramDesc(mut program) => {
                 rules::meaning::declare_as_stored(&mut program, &self.int8_weights, target);
-                (migrate::rewrite(&mut program, route), Some(program), None)
+                if is_json {
+                    let (text, mut findings) = migrate::translate(program, route);
+                    findings.extend(self.has_file_per_weight.then(pir::untranslatable));
+                    (findings, None, text)
+                } else {
+                    let mut findings = migrate::rewrite(&mut program, route);
+                    findings.extend(target.reads_json().then(pir::for_old_loaders));
+                    (findings, Some(program), None)
+                }
             }
             Body::Json(document) if target.reads_json() => {
                 let (text, findings) = pir::retarget(&document, &self.bytes, route);

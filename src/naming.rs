@@ -66,6 +66,7 @@ impl Form {
     pub fn fitting_name(self, file: &Path) -> PathBuf {
         match &*file.extension().unwrap_or_default().to_string_lossy().to_ascii_lowercase() {
             "json" | "pdmodel" if self.is_json => file.with_extension("json"),
+            "" if self.is_json && is_folder_program(file) => file.with_file_name("model.json"),
             "json" | "pdmodel" if self.has_file_per_weight => file.with_file_name("__model__"),
             "json" => file.with_extension("pdmodel"),
             _ => file.to_owned(),

@@ -56,7 +56,7 @@ impl<'a> Member<'a> {
         let form = Form { is_json: model.is_json(), has_file_per_weight: weights.has_file_per_weight };
         let name =
             form.misnaming(self.file).map(|fault| Finding::new(&FILE_NAME, Severity::Repaired, fault.into(), None));
-        let model = model.with_int8_weights(weights.int8_weights.clone());
+        let model = model.with_storage(weights.int8_weights.clone(), weights.has_file_per_weight);
         Ok((model.with_findings(weights.findings.iter().cloned().chain(name)), weights))
     }
 

@@ -35,6 +35,11 @@ pub fn read_one(path: &Path) -> Result<(String, Model), Failure> {
     Ok((label, model))
 }
 
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum StoredAs {
+    Json,
+}
+
 #[derive(clap::Args)]
 pub struct Choices {
     /// Accept what this rule blocks, such as `unknown-op` for a custom op. It is still reported
@@ -47,6 +52,10 @@ pub struct Choices {
     #[arg(long)]
     no_onednn: bool,
 
+    /// Write a .pdmodel as JSON, for `jit.load` on Paddle 3. An output named NAME.json says the same
+    #[arg(long = "as", value_enum, value_name = "FORMAT")]
+    stored_as: Option<StoredAs>,
+
     #[command(flatten)]
     pub edits: EditFlags,
 }
@@ -55,15 +64,21 @@ impl Choices {
     pub fn options(&self) -> Options {
         let options = self.allow.iter().fold(Options::default().edits(self.edits.edits()), |it, rule| it.allow(rule));
         let options = if self.no_onednn { options.without_onednn() } else { options };
+        let options = if self.wants_json() { options.as_json() } else { options };
         self.from.into_iter().fold(options, Options::producer)
+    }
+
+    pub fn wants_json(&self) -> bool {
+        self.stored_as.is_some()
     }
 
     /// The same choices as words of a command line.
     pub fn words(&self) -> String {
         let allowed = self.allow.iter().map(|rule| format!(" --allow {}", rule.id()));
         let from = self.from.map(|producer| format!(" --from {producer}"));
-        let no_onednn = self.no_onednn.then(|| " --no-onednn".to_owned());
-        allowed.chain(from).chain(no_onednn).chain([edits::words(&self.edits.edits())]).collect()
+        let switches = [(self.no_onednn, " --no-onednn"), (self.wants_json(), " --as json")];
+        let switches = switches.into_iter().filter(|(is_set, _)| *is_set).map(|(_, words)| words.to_owned());
+        allowed.chain(from).chain(switches).chain([edits::words(&self.edits.edits())]).collect()
     }
 }
 

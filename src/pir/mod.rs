@@ -1,6 +1,7 @@
 //! Paddle 3's JSON programs: reading them, lowering them to a ProgramDesc, and moving them between 3.x releases.
 
 mod aliases;
+mod by_signature;
 mod counterpart;
 mod cursor;
 mod document;
@@ -18,6 +19,7 @@ mod shared_storage;
 mod signature;
 #[cfg(test)]
 mod tests;
+mod translate;
 mod view;
 mod wire;
 mod write;
@@ -33,4 +35,5 @@ pub(crate) use self::{
     origin::producer,
     read::{ReadError, looks_like_json, read},
     retarget::retarget,
+    translate::{TRANSLATION_RULES, for_old_loaders, translate, untranslatable},
 };

@@ -3,21 +3,17 @@
 use foldhash::HashMap;
 
 use super::{
+    by_signature::{Attrs, Raised, Values, by_signature, tensor},
     counterpart::Counterpart,
-    document::{ABSENT, COMBINE, Data, Document, Id, Op, SCOPE, Shaped, Type},
-    lower::Destination,
+    document::{ABSENT, COMBINE, Document, Id, Op, Type},
     signature::Signature,
     view::View,
 };
 use crate::{
-    engine::Detour,
     graph::Declaration,
-    program::{self, DType, Name, Scalar, Value, is_bookkeeping},
+    program::{self, DType, Name},
     target::Release,
 };
-
-/// Attributes that repeat what another attribute or a type says.
-const REDUNDANT: [&[u8]; 3] = [b"in_dtype", b"reduce_all", b"str_value"];
 
 pub(super) struct Raiser<'a> {
     document: &'a Document,
@@ -28,9 +24,6 @@ pub(super) struct Raiser<'a> {
     pub last_id: Id,
     steps: Vec<Op>,
 }
-
-/// The error is the message of a finding.
-type Raised<T> = Result<T, String>;
 
 impl<'a> Raiser<'a> {
     pub fn new(document: &'a Document, view: &'a View<'a>, declarations: &[Declaration], target: Release) -> Self {
@@ -73,7 +66,7 @@ impl<'a> Raiser<'a> {
                 Some(_) => &source.kind,
                 None => counterpart.base,
             };
-            self.op(source, op, counterpart, kind)?;
+            by_signature(&mut StandIn { raiser: self, source }, op, counterpart, kind)?;
         }
         if let Some(list) = parted {
             self.push(source, COMBINE, items, Vec::new(), vec![list]);
@@ -111,54 +104,6 @@ impl<'a> Raiser<'a> {
         form.overwrites().all(|(_, operand)| source.operand(operand) == ABSENT || is_kept(operand))
     }
 
-    fn op(&mut self, source: &Op, op: &program::Op, counterpart: Counterpart, kind: &str) -> Raised<()> {
-        let signature =
-            Signature::of(kind, self.target).ok_or_else(|| format!("Paddle {} lacks `{kind}`", self.target))?;
-        let mut results = Vec::new();
-        for name in signature.results() {
-            results.push(self.list(source, &op.outputs(counterpart.output(name)), &source.results, false)?);
-        }
-        let (mut operands, mut attrs, mut taken) = (Vec::new(), Vec::new(), Vec::new());
-        for (name, is_list) in signature.operand_forms() {
-            operands.push(match counterpart.attr(name) {
-                Some(to) => {
-                    taken.extend([Some(to.name), to.list_slot, to.whole_slot].into_iter().flatten());
-                    self.operand_for(source, op, to)?
-                }
-                None => {
-                    taken.push(counterpart.input(name));
-                    self.operand(source, &op.inputs(counterpart.input(name)), is_list)?
-                }
-            });
-        }
-        for (name, of_type) in signature.attrs().filter(|(_, of_type)| *of_type != "place") {
-            let stored_as = counterpart.attr(name).map_or(name, |to| to.name);
-            taken.push(stored_as);
-            let data = match (of_type, attribute(op, stored_as), self.type_of(results[0])) {
-                ("dtype", Some(Value::Int(number @ 0..)), _) => DType(number).into(),
-                ("dtype", _, Type::Tensor(result)) => result.dtype.into(),
-                (_, value, _) => {
-                    value.and_then(|it| data(it, of_type)).ok_or_else(|| format!("`{kind}` lacks `{name}`"))?
-                }
-            };
-            attrs.push((name, data));
-        }
-        let is_taken = |name: &[u8]| {
-            taken.iter().any(|taken| taken.as_bytes() == name) || REDUNDANT.contains(&name) || is_bookkeeping(name)
-        };
-        let is_default =
-            |attr: &program::Attr| default(op.kind(), &attr.label()).is_some_and(|it| it.means(&attr.value()));
-        let slots = op.input_slots().filter(|slot| !slot.is_empty()).map(|slot| slot.name);
-        if let Some(name) =
-            op.attrs().filter(|attr| !is_default(attr)).map(|attr| attr.name).chain(slots).find(|name| !is_taken(name))
-        {
-            return Err(format!("the `{kind}` of Paddle {} has no `{}`", self.target, String::from_utf8_lossy(name)));
-        }
-        attrs.extend(Detour::of(op).map(|end| (SCOPE, Data::Text(end.text().to_owned()))));
-        self.push(source, kind, operands, attrs, results);
-        Ok(())
-    }
-
     fn id(&self, name: &Name) -> Raised<Id> {
         let id = self.added_ids.get(name).or_else(|| self.view.ids.get(name));
         id.copied().ok_or_else(|| "an item of a list cannot be rebuilt".to_owned())
@@ -184,82 +129,45 @@ impl<'a> Raiser<'a> {
         }
     }
 
-    fn operand(&mut self, source: &Op, names: &[Name], is_list: bool) -> Raised<Id> {
-        self.list(source, names, &source.operands, is_list)
-    }
-
-    /// An operand that is an attribute in a ProgramDesc, or a slot that overrides it.
-    fn operand_for(&mut self, source: &Op, op: &program::Op, to: Destination) -> Raised<Id> {
-        let [items, whole] =
-            [to.list_slot, to.whole_slot].map(|slot| slot.map(|slot| op.inputs(slot)).unwrap_or_default());
-        let numbers = match attribute(op, to.name) {
-            _ if !whole.is_empty() => return self.operand(source, &whole, false),
-            _ if !items.is_empty() => return self.operand(source, &items, true),
-            Some(Value::Var(name)) => return self.operand(source, &[name], false),
-            Some(Value::Vars(names)) => return self.operand(source, &names, true),
-            value => Vec::from_iter(
-                value.and_then(Value::into_numbers).ok_or_else(|| format!("`{}` lacks `{}`", op.kind(), to.name))?,
-            ),
-        };
-        let (kind, dtype, length, mut attrs) = match (to.of_type, &numbers[..]) {
-            ("ints" | "longs", _) => {
-                let values = Data::List(numbers.iter().copied().map(Data::Number).collect());
-                ("full_int_array", DType::INT64, numbers.len() as i64, vec![("value", values)])
-            }
-            (_, [number]) => {
-                let dtype = if let Scalar::Real(_) = number { DType::FLOAT64 } else { DType::INT64 };
-                ("full", dtype, 1, vec![("shape", [1][..].into()), ("value", number.to_f64().into())])
-            }
-            _ => return Err(format!("`{}` of `{}` is not one number", to.name, op.kind())),
-        };
-        attrs.push(("dtype", dtype.into()));
-        let constant = self.value(tensor(dtype, vec![length]));
-        self.push(source, kind, Vec::new(), attrs, vec![constant]);
-        Ok(constant)
-    }
-
     fn value(&mut self, of_type: Type) -> Id {
         self.last_id += 1;
         self.added_types.insert(self.last_id, of_type);
         self.last_id
     }
 
-    fn push(&mut self, source: &Op, kind: &str, operands: Vec<Id>, attrs: Vec<(&'static str, Data)>, results: Vec<Id>) {
-        let attrs = attrs.into_iter().map(|(name, data)| (name.into(), data).into()).collect();
-        let (origin, span) = (source.origin.clone(), source.span.clone());
-        self.steps.push(Op {
-            kind: kind.into(),
-            operands: operands.into(),
-            results: results.into(),
-            attrs,
-            blocks: Vec::new(),
-            is_persistable: false,
-            origin,
-            span,
-        });
+    fn push(&mut self, source: &Op, kind: &str, operands: Vec<Id>, attrs: Attrs, results: Vec<Id>) {
+        self.steps.push(Op::new(kind, &source.origin, operands, results, attrs));
     }
 }
 
-fn tensor(dtype: DType, dims: Vec<i64>) -> Type {
-    Type::Tensor(Shaped { dtype, dims })
+/// The raiser at work on what stands in for one op.
+struct StandIn<'r, 'a> {
+    raiser: &'r mut Raiser<'a>,
+    source: &'r Op,
 }
 
-fn default(kind: &str, attr: &str) -> Option<&'static Value> {
-    Release::NEWEST.table().schema(kind)?.attr(attr)?.default.as_ref()
-}
-
-fn attribute(op: &program::Op, name: &str) -> Option<Value> {
-    let digits = || op.text("str_value").filter(|_| name == "value")?.parse().ok().map(Value::Float64);
-    digits().or_else(|| op.value(name)).or_else(|| default(op.kind(), name).cloned())
-}
-
-/// `of_type` is as in the table of signatures.
-fn data(value: Value, of_type: &str) -> Option<Data> {
-    if let Value::String(text) = &value {
-        return Some(Data::Text(String::from_utf8_lossy(text).into_owned()));
+impl Values for StandIn<'_, '_> {
+    fn release(&self) -> Release {
+        self.raiser.target
     }
-    let as_stored =
-        |number: Scalar| if of_type.starts_with("scalar") { number.to_f64().into() } else { Data::Number(number) };
-    let mut items = value.into_numbers()?.map(as_stored);
-    if of_type.ends_with("[]") || of_type == "intarray" { Some(Data::List(items.collect())) } else { items.next() }
+
+    fn type_of(&self, id: Id) -> &Type {
+        self.raiser.type_of(id)
+    }
+
+    fn value(&mut self, of_type: Type) -> Id {
+        self.raiser.value(of_type)
+    }
+
+    fn operand(&mut self, names: &[Name], is_list: bool) -> Raised<Id> {
+        self.raiser.list(self.source, names, &self.source.operands, is_list)
+    }
+
+    fn result(&mut self, names: &[Name], _: bool) -> Raised<Id> {
+        self.raiser.list(self.source, names, &self.source.results, false)
+    }
+
+    fn push(&mut self, kind: &str, operands: Vec<Id>, attrs: Attrs, results: Vec<Id>) {
+        self.raiser.push(self.source, kind, operands, attrs, results);
+    }
 }

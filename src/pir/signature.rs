@@ -65,6 +65,11 @@ impl Signature {
         self.0.results.iter().map(|(name, _)| *name)
     }
 
+    /// Each result, and whether it is a list.
+    pub fn result_forms(self) -> impl Iterator<Item = (&'static str, bool)> {
+        self.0.results.iter().map(|(name, marks)| (*name, marks.contains('*')))
+    }
+
     /// Each name with its type, such as `i32[]`.
     pub fn attrs(self) -> impl Iterator<Item = (&'static str, &'static str)> {
         self.0.attrs.iter().copied()

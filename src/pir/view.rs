@@ -9,7 +9,7 @@ use super::{
     lower::stored,
     signature::Signature,
 };
-use crate::program::{self, DType, Name, Program, Scalar, Value, Var, VarKind};
+use crate::program::{self, DType, Name, Origin, Program, Scalar, Value, Var, VarKind};
 
 /// The type of an op of which only the operands and results are known, such as a branch or a loop.
 const OPAQUE: &str = "pd_op";
@@ -67,7 +67,7 @@ impl<'a> View<'a> {
     }
 
     fn push(&mut self, mut op: program::Op, source: Option<&'a Op>) {
-        op.origin = source.map(|source| source.origin.clone());
+        op.origin = source.map(|source| Origin { kind: source.kind.clone(), ..source.origin.clone() });
         self.program.blocks[0].ops.push(op);
         self.sources.push(source);
     }

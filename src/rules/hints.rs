@@ -3,7 +3,7 @@
 use crate::program::is_bookkeeping;
 
 /// Whether the attribute only picks a library, tunes it, or matters in training alone.
-pub(super) fn is_hint(kind: &str, attr: &[u8]) -> bool {
+pub(crate) fn is_hint(kind: &str, attr: &[u8]) -> bool {
     let picks_a_library = matches!(
         attr,
         b"use_mkldnn"

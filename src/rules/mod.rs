@@ -14,7 +14,7 @@ mod verify;
 
 use std::sync::LazyLock;
 
-pub(crate) use self::admit::producer::overruled;
+pub(crate) use self::{admit::producer::overruled, hints::is_hint};
 use crate::{
     engine::{Legalizer, Pattern, Phase, Route, Site, UNKNOWN_PRODUCER},
     program::Program,

@@ -35,7 +35,7 @@ impl Model {
     pub fn with_weights(self, bytes: impl Into<Vec<u8>>) -> Result<Self, Error> {
         let files = InMemory::new([("model.pdiparams", bytes)]);
         let found = beside(Path::new("model.pdmodel"), &self, &files)?;
-        Ok(self.with_findings(found.findings).with_int8_weights(found.int8_weights))
+        Ok(self.with_findings(found.findings).with_storage(found.int8_weights, false))
     }
 }
 

@@ -5,7 +5,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use progmig::{Bundle, Guard, Target};
+use progmig::{Bundle, Guard, Options, Target};
 
 use crate::cli::{
     format::Format,
@@ -62,6 +62,12 @@ pub(super) enum Destination<'a> {
 impl Args {
     pub(super) fn target(&self) -> Target {
         self.to.unwrap_or(if self.to_unified { Target::UNIFIED } else { Target::LEGACY })
+    }
+
+    pub(super) fn options(&self) -> Options {
+        let is_json = |output: &Path| output.extension().is_some_and(|it| it.eq_ignore_ascii_case("json"));
+        let names_json = self.output.as_deref().is_some_and(|output| is_json(output) && !names_folder(output));
+        if names_json && self.target().reads_json() { self.choices.options().as_json() } else { self.choices.options() }
     }
 
     pub(super) fn destination<'a>(&'a self, model: &Path) -> Result<Destination<'a>, Failure> {

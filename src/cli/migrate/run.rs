@@ -29,7 +29,7 @@ pub fn run(args: &Args) -> Result<Status, Failure> {
     let target = args.target();
     let run = Run { args, label: input::label(path), destination: args.destination(path)? };
     if is_stream(path) {
-        return match input::read_stream().and_then(|model| model.migrate(target, &args.choices.options())) {
+        return match input::read_stream().and_then(|model| model.migrate(target, &args.options())) {
             Ok(migration) => {
                 run.finish(vec![(run.label.clone(), Ok(migration.report()))], || run.of_stream(&migration))
             }
@@ -53,7 +53,7 @@ pub fn run(args: &Args) -> Result<Status, Failure> {
     }
     // A program is written without its weights, which can still be fetched afterwards.
     let pointer = Rule::named("weights-pointer").filter(|_| !is_whole);
-    let migration = bundle.migrate(target, &pointer.into_iter().fold(args.choices.options(), Options::allow));
+    let migration = bundle.migrate(target, &pointer.into_iter().fold(args.options(), Options::allow));
     let migration = migration.force(args.force);
     let outcomes = migration.programs().map(|(member, result)| {
         (input::label(&member.path()), result.map(Migration::report).map_err(Error::to_string))

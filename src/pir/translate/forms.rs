@@ -1,0 +1,155 @@
+//! Rewrites the ops and options that JSON lacks in those that it has.
+
+use std::sync::LazyLock;
+
+use super::{ops::has_json_form, rules::TRANSLATION};
+use crate::{
+    engine::{
+        Done, Legalizer, On, Pattern, Phase, Route, Site, Term, blocked, data, has_any, input, ints, is_set, list,
+        result,
+    },
+    finding::{Finding, Severity},
+    program::{DType, Op, Program, Scalar},
+    rules::legalize::missing_op::stand_ins,
+};
+
+const fn form(ops: &'static [&'static str], what: &'static str) -> Pattern {
+    Pattern::fault(&TRANSLATION, On::Every, ops, what)
+}
+
+const RETIRED: &str = "is not in JSON";
+const OLD_RESIZES: &[&str] = &["bicubic_interp", "bilinear_interp", "linear_interp", "nearest_interp", "trilinear_interp"];
+const STARTS: [&str; 2] = ["StartsTensor", "StartsTensorList"];
+
+const ROWS: &[Pattern] = &[
+    form(&[], "takes no `axis` in JSON").when(has_broadcast_axis).rewrite(aligned),
+    form(&["strided_slice"], "drops no axis in JSON")
+        .when(|_, op| !list(op, "decrease_axis").is_empty())
+        .formula(sliced_and_squeezed),
+    form(&["pow"], "takes no tensor as its exponent in JSON").when(|_, op| has_any(op, &["FactorTensor"])).formula(
+        |site, op| {
+            let (x, exponent) = (data(op)?, input(op, "FactorTensor")?);
+            let exponent = site.cast(&exponent, site.dtype(&x)?)?;
+            let exponent = site.reshape(&exponent, &[])?;
+            site.binary("elementwise_pow", &x, &exponent)
+        },
+    ),
+    form(&["matmul"], RETIRED).formula(matmul),
+    form(&["reshape", "transpose"], RETIRED).rewrite(|site, op| renamed(site, op, &format!("{}2", op.kind()))),
+    form(&["deformable_conv_v1"], RETIRED).rewrite(|site, op| renamed(site, op, "deformable_conv")),
+    form(&["reverse"], RETIRED).rewrite(|site, op| renamed(site, op, "flip")),
+    form(&["top_k"], RETIRED).rewrite(|site, op| renamed(site, op, "top_k_v2")),
+    form(&["expand"], RETIRED).formula(|site, op| {
+        let tile = Op::new("tile").with_attr("repeat_times", ints(&list(op, "expand_times")));
+        let tile = tile.with_inputs("RepeatTimes", op.inputs("ExpandTimes"));
+        site.derive(tile.with_inputs("repeat_times_tensor", op.inputs("expand_times_tensor")), &data(op)?)
+    }),
+    form(&["flatten2"], RETIRED).formula(|site, op| {
+        let (x, axis) = (data(op)?, usize::try_from(op.int("axis").unwrap_or(1)).map_err(|_| "its axis is negative")?);
+        let (rank, padded) = (site.rank(&x), site.unsqueeze(&x, &[0, site.rank(&x) as i64 + 1])?);
+        let columns = site.flatten(&padded, axis.min(rank) + 1, rank + 1)?;
+        site.flatten(&columns, 0, axis.min(rank))
+    }),
+    form(&["lookup_table"], RETIRED).formula(|site, op| {
+        let ids = input(op, "Ids")?;
+        let ids = site.squeeze(&ids, site.rank(&ids).checked_sub(1).ok_or("its ids have no axis")?)?;
+        let lookup = Op::new("lookup_table_v2").with_input("W", &input(op, "W")?).with_input("Ids", &ids);
+        site.again(lookup.with_attr("padding_idx", op.int("padding_idx").unwrap_or(-1)).with_output("Out", &result(op)?))
+    }),
+    form(OLD_RESIZES, RETIRED).rewrite(resize),
+];
+
+static PATTERNS: LazyLock<Vec<(Phase, Pattern)>> = LazyLock::new(|| {
+    let is_lacking = On::Where(|route, kind| !has_json_form(kind, route.target.release()));
+    let refusal = Pattern::check(&TRANSLATION, is_lacking, &[], |site, op| {
+        blocked(format!("`{}` has no form in the JSON of Paddle {}", op.kind(), site.release()))
+    });
+    let rewrites = ROWS.iter().copied().chain(stand_ins(&TRANSLATION, is_lacking));
+    rewrites.map(|row| (Phase::Legalize, row)).chain([(Phase::Verify, refusal)]).collect()
+});
+
+/// Returns the obstacles.
+pub(super) fn prepare(program: &mut Program, route: Route) -> Vec<Finding> {
+    let mut run = Legalizer::new(Site::new(program, route), &PATTERNS);
+    run.walk();
+    let (patch, mut findings) = run.finish();
+    patch.apply(program);
+    findings.retain(|finding| finding.severity == Severity::Blocking);
+    findings
+}
+
+fn renamed(site: &mut Site, op: &Op, kind: &str) -> Done {
+    site.replace_with(op.clone().with_kind(kind))
+}
+
+fn has_broadcast_axis(_: &Site, op: &Op) -> bool {
+    crate::ops::broadcasts(op.kind()) && op.int("axis").is_some_and(|axis| axis != -1) && has_any(op, &["Y"])
+}
+
+/// A bias gets the rank of the image by a reshape, which is the form that the fusion passes of JSON match.
+fn aligned(site: &mut Site, op: &Op) -> Done {
+    let (x, y) = (input(op, "X")?, input(op, "Y")?);
+    let (slot, large, small) = if site.rank(&x) >= site.rank(&y) { ("Y", x, y) } else { ("X", y, x) };
+    let (axis, sizes) = (usize::try_from(op.int("axis").unwrap_or(-1)).unwrap_or(usize::MAX), site.dims(&small));
+    let trailing = site.rank(&large).saturating_sub(axis.saturating_add(sizes.len()));
+    let lined_up = match trailing {
+        0 => small,
+        _ if site.is_weight(&small) && sizes.iter().all(|size| *size > 0) => {
+            site.reshape(&small, &[vec![1; axis], sizes, vec![1; trailing]].concat())?
+        }
+        _ => site.aligned(op, &large, &small)?,
+    };
+    site.replace_with(op.clone().with_input(slot, &lined_up).with_attr("axis", -1))
+}
+
+fn sliced_and_squeezed(site: &mut Site, op: &Op) -> Term {
+    let (x, out, dropped) = (data(op)?, result(op)?, list(op, "decrease_axis"));
+    let is_last = |start: &Scalar| start.to_i64() == Some(-1);
+    let may_be_last = |name| !site.fact(&name).is_non_negative() && site.constant(&name).is_none_or(|it| it.iter().any(is_last));
+    if STARTS.iter().flat_map(|slot| op.inputs(slot)).any(may_be_last) {
+        return Err("its index is computed, and may be -1".into());
+    }
+    let mut dims = site.dims(&x);
+    dims.iter_mut().for_each(|size| *size = -1);
+    let whole = site.produce(op.clone().with_attr("decrease_axis", Vec::<i32>::new()), site.dtype(&x)?, &dims);
+    // The op keeps one axis.
+    let gone = &dropped[usize::from(dropped.len() == dims.len())..];
+    match gone {
+        [] => Ok(whole),
+        _ => site.shaped(Op::new("squeeze2").with_attr("axes", ints(gone)), &whole, &site.dims(&out)),
+    }
+}
+
+fn matmul(site: &mut Site, op: &Op) -> Term {
+    let mut product = Op::new("matmul_v2").with_output("Out", &result(op)?);
+    for (slot, old, new) in [("X", "transpose_X", "trans_x"), ("Y", "transpose_Y", "trans_y")] {
+        let operand = input(op, slot)?;
+        if is_set(op, old) && site.rank(&operand) == 1 {
+            return Err("it transposes a vector".into());
+        }
+        product = product.with_input(slot, &operand).with_attr(new, is_set(op, old));
+    }
+    let (product, alpha) = (site.again(product)?, site.number(op, "alpha") as f32);
+    if alpha == 1.0 { Ok(product) } else { site.scale(&product, alpha, 0.0) }
+}
+
+/// The old ops sample by the ratio of the sizes, and the new ones by the factor. A whole factor is that ratio.
+fn resize(site: &mut Site, op: &Op) -> Done {
+    let (x, factor) = (data(op)?, site.number(op, "scale") as f32);
+    let spatial = site.rank(&x).checked_sub(2).ok_or("its operand is no image")?;
+    let sized = op.clone().with_kind(&format!("{}_v2", op.kind())).without_input("Scale");
+    let sized = sized.with_attr("scale", Vec::<f32>::new());
+    let factors = match op.input("Scale") {
+        _ if has_any(op, &["SizeTensor", "OutSize"]) => return site.replace_with(sized),
+        Some(tensor) => tensor,
+        None if factor <= 0.0 => return site.replace_with(sized),
+        None if factor.fract() == 0.0 => return site.replace_with(sized.with_attr("scale", vec![factor; spatial])),
+        None => site.full(factor.into(), DType::FLOAT32, &[1]),
+    };
+    let (first, all) = (if op.text("data_layout").is_some_and(|it| it.ends_with('C')) { 1 } else { 2 }, site.shape_of(&x));
+    let before = site.slice(&all, 0, first, first + spatial as i64)?;
+    let before = site.cast(&before, DType::FLOAT32)?;
+    let after = site.binary("elementwise_mul", &before, &factors)?;
+    let after = site.cast(&after, DType::INT32)?;
+    site.replace_with(sized.with_input("OutSize", &after))
+}
