@@ -54,6 +54,7 @@ mod recipes;
 pub mod report;
 mod rules;
 mod sniff;
+mod stored;
 mod summary;
 mod target;
 #[cfg(feature = "verify")]

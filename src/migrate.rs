@@ -99,13 +99,31 @@ impl Options {
 }
 
 /// Rewrites `program` for the target, and returns what was found. With no repair among that, the program is untouched.
-pub(crate) fn rewrite(program: &mut Program, route: Route) -> Vec<Finding> {
+pub(crate) fn rewrite(program: &mut Program, route: Route, is_fixed: bool) -> Vec<Finding> {
     let release = route.target.release();
-    let findings = rules::apply(program, route);
+    let findings = apply_rules(program, route, is_fixed);
     if findings.iter().any(is_repair) {
         program.stamp(release.stamp(), release.op_versions());
     }
     findings
+}
+
+/// A repair reads sizes at run time, since a predictor takes others than the declared ones. Once the user has fixed
+/// them, those reads are folded too, and the constants held against the target in their turn.
+fn apply_rules(program: &mut Program, route: Route, is_fixed: bool) -> Vec<Finding> {
+    let findings = rules::apply(program, route);
+    if is_fixed && !findings.iter().any(is_obstacle) && program.ops().any(|op| op.is_stand_in && op.kind() == "shape") {
+        let (mut folded, producer) = (program.clone(), Producer::exactly(route.target.release()));
+        edit::fold_constants(&mut folded, producer);
+        if !rules::apply(&mut folded, Route { producer, ..route }).iter().any(is_obstacle) {
+            *program = folded;
+        }
+    }
+    findings
+}
+
+fn is_obstacle(finding: &Finding) -> bool {
+    finding.severity == Severity::Blocking
 }
 
 /// Lowers a JSON program, and rewrites the result for the target.
@@ -113,10 +131,10 @@ pub(crate) fn convert(document: &Document, route: Route, is_fixed: bool) -> (Pro
     let release = route.target.release();
     let (mut program, mut findings) = pir::lower(document);
     // Lowering computes some sizes anew, and leaves some constants in tensors.
-    if is_fixed && !findings.iter().any(|finding| finding.severity == Severity::Blocking) {
+    if is_fixed && !findings.iter().any(is_obstacle) {
         edit::fold_constants(&mut program, route.producer);
     }
-    findings.extend(rules::apply(&mut program, route));
+    findings.extend(apply_rules(&mut program, route, is_fixed));
     program.stamp(release.stamp(), release.op_versions());
     // Values have no names in the file that the user has.
     findings.iter_mut().flat_map(|finding| &mut finding.place).for_each(|place| place.writes = None);

@@ -18,6 +18,7 @@ use crate::{
     pir::{self, Document, ReadError},
     program::{Encoding, MAX_BYTES, Program},
     rules, sniff,
+    stored::Stored,
     summary::{Format, Summary},
     target::{Producer, Target},
 };
@@ -30,8 +31,7 @@ pub struct Model {
     producer: Producer,
     /// What was found around the program, which holds for every target.
     standing_findings: Vec<Finding>,
-    int8_weights: Vec<String>,
-    has_file_per_weight: bool,
+    stored: Stored,
     /// Whether `bytes` are other than those that were read.
     is_edited: bool,
     /// Whether an edit has fixed the sizes of an input.
@@ -108,8 +108,8 @@ impl Model {
     }
 
     fn new(producer: Producer, bytes: Bytes, body: Body) -> Self {
-        let (standing_findings, int8_weights, has_file_per_weight, is_edited, is_fixed) = Default::default();
-        Self { bytes, body, producer, standing_findings, int8_weights, has_file_per_weight, is_edited, is_fixed }
+        let (standing_findings, stored, is_edited, is_fixed) = Default::default();
+        Self { bytes, body, producer, standing_findings, stored, is_edited, is_fixed }
     }
 
     pub(crate) fn with_findings(mut self, findings: impl IntoIterator<Item = Finding>) -> Self {
@@ -117,9 +117,8 @@ impl Model {
         self
     }
 
-    /// Names the weights that are stored as int8, and says whether each weight has a file of its own.
-    pub(crate) fn with_storage(self, int8_weights: Vec<String>, has_file_per_weight: bool) -> Self {
-        Self { int8_weights, has_file_per_weight, ..self }
+    pub(crate) fn with_stored(self, stored: Stored) -> Self {
+        Self { stored, ..self }
     }
 
     pub(crate) fn is_json(&self) -> bool {
@@ -169,6 +168,9 @@ impl Model {
         let (bytes, body, findings) = match &self.body {
             Body::ProgramDesc(program) => {
                 let mut program = program.clone();
+                if !edits.shapes.is_empty() {
+                    self.stored.declare_sizes(&mut program);
+                }
                 let findings = edit::edit_desc(&mut program, edits, producer).map_err(Error::Edit)?;
                 (Encoding::of(program.clone()).to_vec(), Body::ProgramDesc(program), findings)
             }
@@ -196,9 +198,8 @@ impl Model {
             return migration.with_advice(|| Ok(self), options);
         }
         // Decoding again costs a refusal some time, and spares every other run a copy of the program.
-        let (bytes, findings) = (self.bytes.clone(), self.standing_findings.clone());
-        let (int8, is_apart) = (self.int8_weights.clone(), self.has_file_per_weight);
-        let reread = || Ok(Self::decode(bytes)?.with_findings(findings).with_storage(int8, is_apart));
+        let (bytes, findings, stored) = (self.bytes.clone(), self.standing_findings.clone(), self.stored.clone());
+        let reread = || Ok(Self::decode(bytes)?.with_findings(findings).with_stored(stored));
         self.attempt(target, options)?.with_advice(reread, options)
     }
 
@@ -232,13 +233,14 @@ impl Model {
         }
         let (mut findings, program, text) = match self.body {
             Body::ProgramDesc(mut program) => {
-                rules::meaning::declare_as_stored(&mut program, &self.int8_weights, target);
+                rules::meaning::declare_as_stored(&mut program, &self.stored.int8_weights, target);
                 if is_json {
+                    self.stored.declare_sizes(&mut program);
                     let (text, mut findings) = migrate::translate(program, route);
-                    findings.extend(self.has_file_per_weight.then(pir::untranslatable));
+                    findings.extend(self.stored.has_file_per_weight.then(pir::untranslatable));
                     (findings, None, text)
                 } else {
-                    let mut findings = migrate::rewrite(&mut program, route);
+                    let mut findings = migrate::rewrite(&mut program, route, self.is_fixed);
                     findings.extend(target.reads_json().then(pir::for_old_loaders));
                     (findings, Some(program), None)
                 }

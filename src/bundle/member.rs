@@ -53,10 +53,10 @@ impl<'a> Member<'a> {
         }
         let model = Model::read(self.file)?;
         let weights = check::beside(self.file, &model, &OnDisk::default())?;
-        let form = Form { is_json: model.is_json(), has_file_per_weight: weights.has_file_per_weight };
+        let form = Form { is_json: model.is_json(), has_file_per_weight: weights.stored.has_file_per_weight };
         let name =
             form.misnaming(self.file).map(|fault| Finding::new(&FILE_NAME, Severity::Repaired, fault.into(), None));
-        let model = model.with_storage(weights.int8_weights.clone(), weights.has_file_per_weight);
+        let model = model.with_stored(weights.stored.clone());
         Ok((model.with_findings(weights.findings.iter().cloned().chain(name)), weights))
     }
 
@@ -81,6 +81,6 @@ pub(super) struct Migrated<'a> {
 
 impl Migrated<'_> {
     pub fn form(&self) -> Form {
-        Form { is_json: self.migration.is_json, has_file_per_weight: self.weights.has_file_per_weight }
+        Form { is_json: self.migration.is_json, has_file_per_weight: self.weights.stored.has_file_per_weight }
     }
 }

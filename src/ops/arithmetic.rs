@@ -104,13 +104,13 @@ const REMAINDER: Operation = Operation {
     neutral: None,
     magnitude: |_, y| y.magnitude,
 };
-const MAXIMUM: Operation = Operation {
+pub(super) const MAXIMUM: Operation = Operation {
     ints: |a, b| Some(a.max(b)),
     reals: |a, b| a.partial_cmp(&b).filter(|order| order.is_ne()).map(|_| a.max(b)),
     neutral: None,
     magnitude: |x, y| Some(x.magnitude?.max(y.magnitude?)),
 };
-const MINIMUM: Operation = Operation {
+pub(super) const MINIMUM: Operation = Operation {
     ints: |a, b| Some(a.min(b)),
     reals: |a, b| a.partial_cmp(&b).filter(|order| order.is_ne()).map(|_| a.min(b)),
     ..MAXIMUM
@@ -201,10 +201,12 @@ fn test(call: &mut Call, holds: impl Fn(Element, Element) -> Option<bool>) -> Op
     Some(paired(&x, &y, result.of_dtype(Some(DType::BOOL)), |a, b| holds(a, b).map(Scalar::Bool).into()))
 }
 
-/// Reals are left out, since releases differ in how near is equal.
+/// Releases differ in how near two reals must be to count as equal, so those that are merely near are left out.
 fn compare(call: &mut Call, holds: fn(Ordering) -> bool) -> Option<Fact> {
     test(call, |a, b| match (a.number()?, b.number()?) {
         (Scalar::Int(a), Scalar::Int(b)) => Some(holds(a.cmp(&b))),
+        (Scalar::Bool(a), Scalar::Bool(b)) => Some(holds(a.cmp(&b))),
+        (Scalar::Real(a), Scalar::Real(b)) if a - b == 0.0 || (a - b).abs() > 1e-6 => a.partial_cmp(&b).map(holds),
         _ => None,
     })
 }

@@ -33,6 +33,11 @@ pub(super) const OPS: &[Entry] = &[
     op("linspace logspace", |call| Some(Fact::new(call.dtype("dtype"), [first_of(&call.input("Num")?).dim()])))
         .numbers(&["Start", "Stop", "Num", "Base"]),
     op("eye", eye),
+    op("histogram", |call| Some(Fact::new(None, [call.element("bins", 100).dim()]))),
+    op("multinomial", |call| {
+        let x = call.x()?;
+        Some(Fact::new(Some(DType::INT64), x.resized(x.axis(-1)?, call.element("num_samples", 1).dim())?).counting())
+    }),
     op("randperm", |call| Some(Fact::new(call.dtype("dtype").or(Some(DType::INT64)), [call.size("n")]).counting())),
     op("one_hot_v2", |call| one_hot(call, 0)).numbers(&["depth_tensor"]),
     op("one_hot", |call| one_hot(call, 1)).numbers(&["depth_tensor"]),
@@ -117,9 +122,18 @@ fn range(call: &mut Call) -> Option<Fact> {
                 let count = (end - start).unsigned_abs().div_ceil(step.unsigned_abs()) as i64;
                 result(count.into()).holding((0..count).map(|index| (start + index * step).into()))
             }
-            _ => result(Dim::Unknown),
+            _ => result(fractional_count(bounds).map_or(Dim::Unknown, Dim::from)),
         },
     })
+}
+
+/// The length of a range of floats, where it is the same whether a release divides in float32 or in float64.
+fn fractional_count(bounds: [Element; 3]) -> Option<i64> {
+    let [Some(Scalar::Real(start)), Some(Scalar::Real(end)), Some(Scalar::Real(step))] = bounds.map(Element::number) else {
+        return None;
+    };
+    let (wide, narrow) = (((end - start) / step).ceil(), ((end as f32 - start as f32) / step as f32).ceil());
+    (wide == f64::from(narrow) && (1.0..1e7).contains(&wide)).then_some(wide as i64)
 }
 
 /// An integer that every dtype of a range computes with exactly.

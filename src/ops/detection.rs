@@ -8,6 +8,8 @@ pub(super) const OPS: &[Entry] = &[
     op("nms", |_| Some(Fact::of(DType::INT64, &[-1]).counting())).slots("Boxes", "KeepBoxesIdxs"),
     op("bipartite_match", match_boxes).slots("DistMat", "ColToRowMatchDist"),
     op("roi_align roi_pool", pool_regions),
+    op("psroi_pool", |call| Some(call.x()?.sized(pool_regions(call)?.resized(1, call.size("output_channels"))?))),
+    op("anchor_generator", generate_anchors).slots("Input", "Anchors"),
     op("yolo_box", yolo_box).slots("X", "Boxes"),
     op("prior_box", prior_box).slots("Input", "Boxes"),
     op("box_coder", code_boxes).slots("TargetBox", "OutputBox"),
@@ -65,6 +67,13 @@ fn prior_box(call: &mut Call) -> Option<Fact> {
     let boxes = x.sized([x.dim(2), x.dim(3), Dim::Fixed(count as i64), FOUR]);
     call.also("Variances", boxes.clone());
     Some(boxes)
+}
+
+fn generate_anchors(call: &mut Call) -> Option<Fact> {
+    let (x, count) = (call.x()?, call.list("anchor_sizes")?.len() * call.list("aspect_ratios")?.len());
+    let anchors = x.sized([x.dim(2), x.dim(3), Dim::Fixed(count as i64), FOUR]);
+    call.also("Variances", anchors.clone());
+    Some(anchors)
 }
 
 fn code_boxes(call: &mut Call) -> Option<Fact> {

@@ -27,6 +27,13 @@ pub(super) const OPS: &[Entry] = &[
     op("grid_sampler", grid_sample).slots("X", "Output"),
     op("affine_grid", affine_grid).slots("Theta", "Output"),
     op("unfold", unfold).slots("X", "Y"),
+    op("fold", fold).slots("X", "Y"),
+    op("maxout", |call| {
+        let (x, axis) = (call.x()?, call.x()?.axis(call.int("axis", 1)?)?);
+        Some(x.drawn(x.resized(axis, x.dim(axis).over(call.int("groups", 1)?))?))
+    }),
+    op("unpool", |call| unpool(call, 2)),
+    op("unpool3d", |call| unpool(call, 3)),
 ];
 
 struct Image {
@@ -120,7 +127,15 @@ fn deconvolve(call: &mut Call, spatial: usize) -> Option<Fact> {
     let (wanted, extra) = (call.list("output_size"), call.ints("output_padding")?);
     let grown = |axis: usize, size: i64| {
         let Window { span, stride, padding } = windows[axis]?;
-        (size - 1).checked_mul(stride)?.checked_add(span - padding?)?.checked_add(*extra.get(axis).unwrap_or(&0))
+        // `SAME` pads as a convolution of this input would, and has no dilation.
+        let (span, padding) = match padding {
+            Some(padding) => (span, padding),
+            None => {
+                let width = filter.dim(2 + axis).fixed()?;
+                (width, ((size - 1).div_euclid(stride) * stride - size + width).max(0))
+            }
+        };
+        (size - 1).checked_mul(stride)?.checked_add(span - padding)?.checked_add(*extra.get(axis).unwrap_or(&0))
     };
     Some(image.with(filter.dim(1).times(call.element("groups", 1).dim()), |axis, size| match wanted.as_deref() {
         Some([]) => size.map(|size| grown(axis, size)),
@@ -223,6 +238,17 @@ fn affine_grid(call: &mut Call) -> Option<Fact> {
     };
     let space = sizes.get(2..)?.iter().map(|size| size.dim());
     Some(theta.sized(iter::once(theta.dim(0)).chain(space).chain([Dim::Fixed(sizes.len() as i64 - 2)])))
+}
+
+fn unpool(call: &mut Call, spatial: usize) -> Option<Fact> {
+    let (image, sizes) = (Image::of(call, spatial, "data_format")?, call.list("output_size")?);
+    (sizes.len() == spatial).then(|| image.with(image.channels, |axis, _| sizes[axis].dim()))
+}
+
+fn fold(call: &mut Call) -> Option<Fact> {
+    let (x, kernel, sizes) = (call.x()?, call.ints("kernel_sizes")?, call.ints("output_sizes")?);
+    let channels = kernel.iter().fold(x.dim(1), |rows, size| rows.over(*size));
+    Some(x.sized([x.dim(0), channels].into_iter().chain(sizes.into_iter().map(Dim::from))))
 }
 
 fn unfold(call: &mut Call) -> Option<Fact> {

@@ -14,10 +14,34 @@ pub(super) const OPS: &[Entry] = &[
     op("ctc_align", align).slots("Input", "Output"),
     op("edit_distance", edit_distance).slots("Hyps", "Out"),
     op("quantize_linear dequantize_linear", quantize).slots("X", "Y"),
+    op(SIMULATED_QUANTISERS, simulate_quantisation),
+    op("softmax_with_cross_entropy", cross_entropy).slots("Logits", "Loss"),
+    op("log_loss", like_operand).slots("Predicted", "Loss"),
     op("bce_loss sigmoid_cross_entropy_with_logits huber_loss", like_operand),
     op("accuracy auc identity_loss kldiv_loss nll_loss", as_declared).class(Class::Pads),
     op("fused_dropout_add", as_declared).numbers(&["PTensor", "seed_tensor"]),
 ];
+
+const SIMULATED_QUANTISERS: &str = "fake_channel_wise_dequantize_max_abs fake_channel_wise_quantize_abs_max \
+    fake_channel_wise_quantize_dequantize_abs_max fake_dequantize_max_abs fake_quantize_abs_max \
+    fake_quantize_dequantize_abs_max fake_quantize_dequantize_moving_average_abs_max \
+    fake_quantize_moving_average_abs_max fake_quantize_range_abs_max moving_average_abs_max_scale";
+
+fn simulate_quantisation(call: &mut Call) -> Option<Fact> {
+    let x = call.x()?;
+    if call.kind().starts_with("fake_channel_wise_quantize") {
+        call.also("OutScale", x.sized([x.dim(x.axis(call.int("quant_axis", 0)?)?)]));
+    } else if matches!(call.kind(), "fake_quantize_abs_max" | "fake_quantize_dequantize_abs_max") {
+        call.also("OutScale", x.sized([Dim::ONE]));
+    }
+    Some(x.like())
+}
+
+fn cross_entropy(call: &mut Call) -> Option<Fact> {
+    let x = call.x()?;
+    call.also("Softmax", x.like());
+    Some(x.sized(x.resized(x.axis(call.int("axis", -1)?)?, Dim::ONE)?))
+}
 
 /// The running statistics are written back as they are, but for their values.
 fn batch_norm(call: &mut Call) -> Option<Fact> {

@@ -25,7 +25,7 @@ pub(super) const OPS: &[Entry] = &[
     op("expand", |call| tile(call, "ExpandTimes", "expand_times_tensor", "expand_times"))
         .numbers(&["expand_times_tensor"]),
     op("repeat_interleave", repeat_interleave).numbers(&["RepeatsTensor"]),
-    op("flip reverse", shuffled),
+    op("flip reverse", flip),
     op("roll", shuffled).numbers(&["ShiftsTensor"]),
     op("tril_triu", shuffled),
     op("fill_diagonal fill_diagonal_tensor", like_operand),
@@ -36,6 +36,15 @@ pub(super) const OPS: &[Entry] = &[
 fn shuffled(call: &mut Call) -> Option<Fact> {
     let x = call.x()?;
     Some(x.like().bounded(x.magnitude))
+}
+
+fn flip(call: &mut Call) -> Option<Fact> {
+    let (x, result) = (call.x()?, shuffled(call)?);
+    let is_reversed = x.rank() == Some(1) && call.ints("axis").is_some_and(|axes| axes.len() == 1);
+    Some(match x.elements().filter(|_| is_reversed) {
+        Some(elements) => result.holding(elements.iter().rev().copied()),
+        None => result,
+    })
 }
 
 fn reshape(call: &mut Call) -> Option<Fact> {

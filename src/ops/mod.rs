@@ -7,6 +7,7 @@ mod arithmetic;
 mod call;
 mod control;
 mod creation;
+mod decompositions;
 mod detection;
 mod element;
 mod fact;
@@ -18,6 +19,7 @@ mod layout;
 mod linalg;
 mod misfit;
 mod reductions;
+mod signals;
 mod slicing;
 mod unary;
 
@@ -36,10 +38,11 @@ use crate::{
     target::{Producer, Release},
 };
 
-const FAMILIES: [&[Entry]; 13] = [
+const FAMILIES: [&[Entry]; 15] = [
     arithmetic::OPS,
     control::OPS,
     creation::OPS,
+    decompositions::OPS,
     detection::OPS,
     images::OPS,
     indexing::OPS,
@@ -48,6 +51,7 @@ const FAMILIES: [&[Entry]; 13] = [
     layout::OPS,
     linalg::OPS,
     reductions::OPS,
+    signals::OPS,
     slicing::OPS,
     unary::OPS,
 ];

@@ -4,13 +4,13 @@ use std::iter;
 
 use super::{
     Call, Class, Dim, Entry, Fact, Infer, Shape,
-    arithmetic::{ADD, MULTIPLY, Operation},
+    arithmetic::{ADD, MAXIMUM, MINIMUM, MULTIPLY, Operation},
     as_declared,
     call::Ints,
     indexing::{indices, with_indices},
     like_operand, op,
 };
-use crate::{program::DType, target::Release};
+use crate::{program::{DType, Scalar}, target::Release};
 
 const AXES: &[&str] = &["AxisTensor", "AxisTensorList"];
 
@@ -22,9 +22,10 @@ pub(super) const OPS: &[Entry] = &[
     reduces("reduce_sum", sum),
     reduces("reduce_prod", |call| Some(folded(&call.x()?, reduce(call)?, MULTIPLY))),
     reduces("reduce_mean frobenius_norm", |call| reduce(call)),
-    reduces("reduce_max reduce_min", extreme),
+    reduces("reduce_max", |call| Some(folded(&call.x()?, extreme(call)?, MAXIMUM))),
+    reduces("reduce_min", |call| Some(folded(&call.x()?, extreme(call)?, MINIMUM))),
     reduces("reduce_amax reduce_amin", extreme).numbers(AXES),
-    reduces("reduce_all reduce_any", |call| Some(reduce(call)?.of_dtype(Some(DType::BOOL)))).numbers(AXES),
+    reduces("reduce_all reduce_any", connect).numbers(AXES),
     op("logsumexp", |call| reduce(call)).class(Class::Reduces("keepdim", "axis")),
     op("mean", |call| Some(call.padded(call.x()?.sized([])))).class(Class::FlattensAndPads),
     op("is_empty", verdict).class(Class::FlattensAndPads),
@@ -85,6 +86,16 @@ fn extreme(call: &mut Call) -> Option<Fact> {
     // The maximum of no elements is the lowest number.
     let x = call.x()?;
     Some(reduce(call)?.bounded(x.magnitude.filter(|_| x.count().fixed() > Some(0))))
+}
+
+fn connect(call: &mut Call) -> Option<Fact> {
+    let result = reduce(call)?.of_dtype(Some(DType::BOOL));
+    let Some(flags) = call.x()?.constant().filter(|flags| !flags.is_empty() && result.count() == Dim::ONE) else {
+        return Some(result);
+    };
+    let mut flags = flags.into_iter().map(Scalar::to_bool);
+    let verdict = if call.kind() == "reduce_all" { flags.all(|flag| flag) } else { flags.any(|flag| flag) };
+    Some(result.holding([Some(Scalar::Bool(verdict)).into()]))
 }
 
 /// Works out the one element of a full reduction of integers.

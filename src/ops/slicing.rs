@@ -1,24 +1,27 @@
 //! Ops that read or write a range of each axis.
 
 use super::{
-    Call, Class, Dim, Element, Entry, Fact, Shape, as_declared,
-    call::{Elements, Source},
+    Call, Class, Dim, Element, Entry, Fact, Shape,
+    call::{Elements, Source, elements_of, first_of},
     like_operand, op,
 };
-use crate::target::Release;
+use crate::{
+    program::{DType, constant::Constant},
+    target::Release,
+};
 
 const BOUNDS: [&str; 6] =
     ["StartsTensor", "StartsTensorList", "EndsTensor", "EndsTensorList", "StridesTensor", "StridesTensorList"];
 
 pub(super) const OPS: &[Entry] = &[
     op("slice strided_slice", slice).class(Class::Pads).slots("Input", "Out").numbers(&BOUNDS),
-    op("set_value", like_operand).slots("Input", "Out").numbers(&[
+    op("set_value", |call| with_element_set(call).or_else(|| like_operand(call))).slots("Input", "Out").numbers(&[
         "ValueTensor",
         "StartsTensorList",
         "EndsTensorList",
         "StepsTensorList",
     ]),
-    op("crop_tensor", as_declared).numbers(&["OffsetsTensor", "ShapeTensor"]),
+    op("crop_tensor", crop).numbers(&["OffsetsTensor", "ShapeTensor"]),
 ];
 
 /// No axis is this long, and exporters write an open end as a number at least as large.
@@ -60,6 +63,34 @@ fn slice(call: &mut Call) -> Option<Fact> {
         (true, false) => call.scalar_since(Release::V2_6, &result),
         (true, true) => result.reshaped([Dim::ONE]),
     })
+}
+
+/// `sizes[1] = size`, which is how a shape is changed.
+fn with_element_set(call: &Call) -> Option<Fact> {
+    let x = call.x().filter(|x| x.rank() == Some(1) && x.dtype.is_some_and(DType::is_integer))?;
+    let bound = |slot, attr| match call.list_from(&[Source::Each(slot)], attr)?[..] {
+        [only] => Some(only),
+        _ => None,
+    };
+    let (start, end, step) = (bound(BOUNDS[1], "starts")?, bound(BOUNDS[3], "ends")?, bound("StepsTensorList", "steps")?);
+    let (first, _, 1) = range(x.dim(0), start, end, step.int())? else { return None };
+    let value = match call.input("ValueTensor") {
+        Some(tensor) => first_of(&tensor),
+        None => Element::Number(Constant::of(call.op)?.values().next()?),
+    };
+    let mut elements = elements_of(&x)?;
+    *elements.get_mut(first as usize)? = value;
+    Some(x.like().holding(elements))
+}
+
+fn crop(call: &mut Call) -> Option<Fact> {
+    let (x, sizes) = (call.x()?, call.list_from(&[Source::Each("ShapeTensor"), Source::Whole("Shape")], "shape")?);
+    let offsets = call.list_from(&[Source::Whole("Offsets"), Source::Each("OffsetsTensor")], "offsets");
+    let size = |(axis, size): (usize, &Element)| match size.int() {
+        Some(-1) => x.dim(axis).map(|whole| whole.checked_sub(offsets.as_ref()?.get(axis)?.int()?)),
+        _ => size.dim(),
+    };
+    (x.rank() == Some(sizes.len())).then(|| x.drawn(sizes.iter().enumerate().map(size)))
 }
 
 /// The first index, the step and the count, where all releases agree on them.

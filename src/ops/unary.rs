@@ -17,7 +17,10 @@ pub(super) const OPS: &[Entry] = &[
     each("brelu celu elu gelu hard_shrink hard_sigmoid hard_swish leaky_relu logsigmoid mish relu relu6", of_floats),
     each("selu sigmoid silu softplus softshrink softsign swish thresholded_relu", of_floats),
     each("exp expm1 log log10 log1p log2", exponential),
-    each("bitwise_not conj fill_any round sign square trunc", like_operand),
+    each("bitwise_not conj fill_any sign square", like_operand),
+    each("trunc", |call| rounded(call, f64::trunc)),
+    each("round", round),
+    op("polygamma", like_operand).slots("x", "out"),
     each("rint", like_operand).slots("x", "out"),
     each("floor", |call| rounded(call, f64::floor)),
     each("ceil", |call| rounded(call, f64::ceil)),
@@ -26,7 +29,7 @@ pub(super) const OPS: &[Entry] = &[
     each("dropout", like_operand),
     each("assign memcpy share_data", |call| call.x()),
     each("print", |call| call.x()).slots("In", "Out"),
-    each("abs", |call| Some(real_part(call)?.bounded(call.x()?.magnitude.or(Some(f32::INFINITY))))),
+    each("abs", absolute),
     each("real imag", real_part),
     each("angle", |call| real_part(call).filter(|it| it.dtype.is_some_and(DType::is_float))),
     each("isfinite_v2 isinf_v2 isnan_v2", |call| Some(call.x()?.of_dtype(Some(DType::BOOL)))),
@@ -53,7 +56,7 @@ fn exponential(call: &mut Call) -> Option<Fact> {
     }))
 }
 
-fn real_part(call: &mut Call) -> Option<Fact> {
+pub(super) fn real_part(call: &mut Call) -> Option<Fact> {
     let x = call.x()?;
     Some(x.of_dtype(x.dtype.map(|dtype| match dtype {
         DType::COMPLEX64 => DType::FLOAT32,
@@ -77,15 +80,44 @@ fn rounded(call: &mut Call, round: fn(f64) -> f64) -> Option<Fact> {
     }))
 }
 
+/// Releases differ on the ties.
+fn round(call: &mut Call) -> Option<Fact> {
+    let (x, is_whole) = (call.x()?, call.int("decimals", 0)? == 0);
+    Some(mapped(&x, x.like(), |element| match element {
+        Element::Number(Scalar::Real(real)) if is_whole && real.round() == real.round_ties_even() => {
+            Element::Number(Scalar::Real(real.round()))
+        }
+        _ => Element::Unknown,
+    }))
+}
+
+fn absolute(call: &mut Call) -> Option<Fact> {
+    let x = call.x()?;
+    Some(mapped(&x, real_part(call)?.bounded(x.magnitude.or(Some(f32::INFINITY))), |element| match element {
+        Element::Number(Scalar::Int(int)) => int.checked_abs().map(Scalar::Int).into(),
+        Element::Number(Scalar::Real(real)) => Element::Number(Scalar::Real(real.abs())),
+        _ => Element::Unknown,
+    }))
+}
+
 fn logical_not(call: &mut Call) -> Option<Fact> {
     let x = call.x()?;
     Some(mapped(&x, x.of_dtype(Some(DType::BOOL)), |it| it.number().map(|it| Scalar::Bool(!it.to_bool())).into()))
 }
 
 fn clip(call: &mut Call) -> Option<Fact> {
-    let [low, high] =
-        [("Min", "min"), ("Max", "max")].map(|(slot, attr)| call.element_from(slot, attr, -1).magnitude());
-    Some(call.x()?.like().bounded(low.zip(high).map(|(low, high)| low.max(high))))
+    let (x, [low, high]) = (call.x()?, [("Min", "min"), ("Max", "max")].map(|(slot, attr)| call.element_from(slot, attr, -1)));
+    let result = x.like().bounded(low.magnitude().zip(high.magnitude()).map(|(low, high)| low.max(high)));
+    // A bound is cast to the dtype, which not every float survives.
+    let whole = |bound: Element| Element::Number(Scalar::Real(bound.number()?.to_f64())).cast(x.dtype?).int();
+    let is_told = ["min", "max"].iter().all(|attr| call.op.attr(attr).is_some());
+    let Some((low, high)) = whole(low).zip(whole(high)).filter(|(low, high)| is_told && low <= high) else {
+        return Some(result);
+    };
+    Some(mapped(&x, result, |element| match element {
+        Element::Number(Scalar::Int(int)) => int.clamp(low, high).into(),
+        _ => Element::Unknown,
+    }))
 }
 
 pub(super) fn cast(x: &Fact, to: DType) -> Fact {
@@ -100,6 +132,16 @@ fn scale(call: &mut Call) -> Option<Fact> {
     Some(affine(&call.x()?, factor, bias, call.flag_or("bias_after_scale", true)))
 }
 
+/// Whether no element of `x` is rounded when it is multiplied by `factor`, as with a size and a half.
+fn is_exact_product(x: &Fact, factor: Element) -> bool {
+    let is_short = |real: f64| f64::from(real as f32) == real;
+    let is_exact = |element: &Element| {
+        let (own, factor) = (element.number()?.to_f64(), factor.number()?.to_f64());
+        Some(is_short(own) && is_short(factor) && is_short(own * factor))
+    };
+    x.elements().is_some_and(|elements| elements.iter().all(|element| is_exact(element) == Some(true)))
+}
+
 /// The kernel casts `factor` and `bias` to the dtype of `x` first.
 fn affine(x: &Fact, factor: Element, bias: Element, is_bias_last: bool) -> Fact {
     use super::arithmetic::{ADD, MULTIPLY};
@@ -107,6 +149,6 @@ fn affine(x: &Fact, factor: Element, bias: Element, is_bias_last: bool) -> Fact 
     let steps = if is_bias_last { [(MULTIPLY, factor), (ADD, bias)] } else { [(ADD, bias), (MULTIPLY, factor)] };
     // A compiler may fuse the two steps of a float, and so round once.
     let rounds_twice = dtype.is_float() && factor.number() != Some(Scalar::Real(1.0)) && bias.magnitude() != Some(0.0);
-    let start = if rounds_twice { x.like().bounded(x.magnitude) } else { x.clone() };
+    let start = if rounds_twice && !is_exact_product(x, factor) { x.like().bounded(x.magnitude) } else { x.clone() };
     steps.into_iter().fold(start, |x, (step, number)| step.apply(&x, &Fact::of(dtype, &[]).holding([number]), x.like()))
 }

@@ -100,7 +100,11 @@ pub(super) fn operand_for(values: &mut impl Values, op: &program::Op, to: Destin
             ("full_int_array", DType::INT64, numbers.len() as i64, vec![("value", values)])
         }
         (_, [number]) => {
-            let dtype = if let Scalar::Real(_) = number { DType::FLOAT64 } else { DType::INT64 };
+            let dtype = match number {
+                Scalar::Real(_) if op.kind() == "scale" && number.survives_float32(DType::FLOAT64) => DType::FLOAT32,
+                Scalar::Real(_) => DType::FLOAT64,
+                _ => DType::INT64,
+            };
             ("full", dtype, 1, vec![("shape", [1][..].into()), ("value", scalar(*number))])
         }
         _ => return Err(format!("`{}` of `{}` is not one number", to.name, op.kind())),

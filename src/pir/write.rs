@@ -56,6 +56,10 @@ fn attribute(data: &Data, of_type: &str) -> Option<Value> {
     }
 }
 
+fn is_float32(number: Scalar) -> bool {
+    !matches!(number, Scalar::Complex(_)) && number.survives_float32(DType::FLOAT64)
+}
+
 fn unfit(op: &Op, name: &str, of_type: &str) -> String {
     format!("`{name}` of `{}` does not fit the {of_type} that the target reads", op.kind)
 }
@@ -125,6 +129,10 @@ impl<'a, 't> Writer<'a, 't> {
             let value = match of_type {
                 // An undefined place leaves the choice to the executor. Integer lists are always on the CPU.
                 "place" => Some(json!({ "#": "1.a_place", "D": [u8::from(&*op.kind == "full_int_array"), 0, ""] })),
+                // Paddle's passes read these as the float32 that it writes, and crash on any other kind.
+                "scalar" if matches!(op.base(), "scale" | "pow") && op.number(name).is_ok_and(is_float32) => {
+                    op.attr(name).and_then(|data| attribute(data, "f32"))
+                }
                 _ => op.attr(name).and_then(|data| attribute(data, of_type)),
             };
             Ok(json!({ "N": name, "AT": value.ok_or_else(|| unfit(op, name, of_type))? }))

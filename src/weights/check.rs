@@ -1,6 +1,7 @@
 //! Holds the weights beside a program against it, reading headers only.
 
 use std::{
+    collections::HashSet,
     fmt::Display,
     path::{Path, PathBuf},
 };
@@ -16,6 +17,7 @@ use crate::{
     model::Model,
     naming,
     rules::files::{MISMATCH, MISSING, POINTER},
+    stored::Stored,
 };
 
 /// One cause, such as a wrong file, puts most tensors at fault.
@@ -35,7 +37,7 @@ impl Model {
     pub fn with_weights(self, bytes: impl Into<Vec<u8>>) -> Result<Self, Error> {
         let files = InMemory::new([("model.pdiparams", bytes)]);
         let found = beside(Path::new("model.pdmodel"), &self, &files)?;
-        Ok(self.with_findings(found.findings).with_storage(found.int8_weights, false))
+        Ok(self.with_findings(found.findings).with_stored(found.stored))
     }
 }
 
@@ -43,10 +45,8 @@ impl Model {
 #[derive(Debug, Default)]
 pub(crate) struct Found {
     pub files: Vec<PathBuf>,
-    pub has_file_per_weight: bool,
     pub findings: Vec<Finding>,
-    /// Those that are stored as int8, whatever the program declares.
-    pub int8_weights: Vec<String>,
+    pub stored: Stored,
 }
 
 /// A file that cannot be opened says nothing about the model, so that is an error and no finding.
@@ -64,23 +64,28 @@ pub(crate) fn beside(program: &Path, model: &Model, files: &dyn Files) -> Result
         }
     }
     let blocking = |rule, message| Finding::new(rule, Severity::Blocking, message, None);
-    let mut int8_weights = Vec::new();
+    let mut stored = Stored { has_file_per_weight: matches!(storage, Storage::Separate(_)), ..Stored::default() };
     let findings = match pointer {
         Some(file) => vec![blocking(&POINTER, format!("{} is a Git LFS pointer, not the weights", name(file)))],
-        None => faults(&storage, &declared, files, &mut int8_weights)
+        None => faults(&storage, &declared, files, &mut stored)
             .into_iter()
             .map(|fault| blocking(&MISMATCH, fault))
             .collect(),
     };
-    Ok(Found { files: paths, has_file_per_weight: matches!(storage, Storage::Separate(_)), findings, int8_weights })
+    Ok(Found { files: paths, findings, stored })
 }
 
-fn faults(storage: &Storage, declared: &[Declared], files: &dyn Files, int8_weights: &mut Vec<String>) -> Vec<String> {
+fn faults(storage: &Storage, declared: &[Declared], files: &dyn Files, stored: &mut Stored) -> Vec<String> {
     let mut faults: Vec<_> = match storage.scan(declared, files) {
         Ok(catalog) => {
             let int8 =
                 catalog.arrays.iter().filter(|(_, array)| array.as_ref().is_ok_and(|it| it.dtype == DType::Int8));
-            int8_weights.extend(int8.map(|(name, _)| name.clone()));
+            stored.int8_weights.extend(int8.map(|(name, _)| name.clone()));
+            let open = HashSet::<_>::from_iter(declared.iter().filter(|it| it.dims.iter().any(|size| *size < 0)).map(|it| &it.name));
+            let sized = catalog.arrays.iter().filter(|(name, _)| open.contains(name)).filter_map(|(name, array)| {
+                Some((name.clone(), array.as_ref().ok()?.shape.iter().map(|size| *size as i64).collect()))
+            });
+            stored.open_weights.extend(sized);
             let fault = |(tensor, array): (String, Result<_, _>)| Some(format!("weight `{tensor}`: {}", array.err()?));
             catalog.arrays.into_iter().filter_map(fault).collect()
         }

@@ -60,7 +60,7 @@ fn literal(name: &Name, fact: &Fact, source: &Op, producer: Producer) -> Option<
         _ => return None,
     };
     let mut op = op.with_attr("dtype", dtype).with_output("Out", name);
-    op.origin = source.origin.clone();
+    (op.origin, op.is_stand_in) = (source.origin.clone(), source.is_stand_in);
     Some(op)
 }
 

@@ -91,6 +91,9 @@ impl<'a> Translator<'a> {
     fn weight(&mut self, var: &Var) -> Raised<()> {
         let dtype = var.dtype().filter(|_| var.kind() == VarKind::TENSOR);
         let dtype = dtype.ok_or_else(|| format!("the weight `{}` is not a dense tensor", var.name()))?;
+        if var.sizes().any(|size| size < 0) {
+            return Err(format!("`jit.load` needs the sizes of the weight `{}`, which only its weights file tells", var.name()));
+        }
         let id = self.value(tensor(dtype, var.dims()));
         let op = Op::new(PARAMETER, &self.origin(), [], [id], [("name", text(var.name())?.into())]);
         self.written.push(Op { is_persistable: true, ..op });
@@ -277,8 +280,12 @@ impl Values for Translator<'_> {
         }
     }
 
-    /// A kernel writes all its results, also those that the ProgramDesc has no variable for.
+    /// A kernel writes all its results, also those that the ProgramDesc has no variable for. Only a quantiser takes
+    /// such a result as a request, for a state that it has not been given.
     fn result(&mut self, names: &[Name], is_list: bool) -> Raised<Id> {
+        if names.is_empty() && self.source.is_some_and(|op| op.kind().contains("quantize") || op.kind().starts_with("moving_")) {
+            return Ok(ABSENT);
+        }
         let mut items = Vec::from_iter(names.iter().map(|name| self.written_value(name)));
         if items.is_empty() {
             let count = if is_list { self.source.map_or(1, |op| op.reads().count()) } else { 1 };

@@ -9,9 +9,10 @@ mod indexing;
 pub mod names;
 mod operands;
 mod structure;
+mod suppression;
 
 pub(super) use self::dtypes::gives_float64;
 use crate::engine::Pattern;
 
 pub const ROWS: &[&[Pattern]] =
-    &[operands::ROWS, assignment::ROWS, images::ROWS, arithmetic::ROWS, indexing::ROWS, structure::ROWS, dtypes::ROWS];
+    &[operands::ROWS, assignment::ROWS, images::ROWS, arithmetic::ROWS, indexing::ROWS, structure::ROWS, suppression::ROWS, dtypes::ROWS];

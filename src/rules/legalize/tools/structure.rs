@@ -61,8 +61,6 @@ pub(super) const ROWS: &[Pattern] = &[
         dims(site, op, "X").first() != Some(&1) || op.int("sampling_ratio").is_none_or(|ratio| ratio < 0)
     })
         .proof("patterns/roi_align_242"),
-    fault(ONNX, &["multiclass_nms3"], "gives the boxes in another order, and takes only one image")
-        .proof("sweep/retired_multiclass_nms2_242"),
     fault(ONNX, &["deformable_conv"], "needs opset 19, which it cannot write")
         .proof("patterns/deform_conv_masked_242"),
     fault(LITE, &["deformable_conv"], "takes no groups")

@@ -1,0 +1,90 @@
+"""What fixed shapes decide: arithmetic on sizes, branches on them, and the NMS that ONNX gets for one image."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import paddle
+import paddle.nn.functional as F
+
+from harness.models import Forward, Tensor, among, model, real, traced, unit, weight
+
+
+def suppression(**changes: Any) -> Forward:
+    options = {
+        "score_threshold": 0.3,
+        "nms_top_k": 6,
+        "keep_top_k": 5,
+        "nms_threshold": 0.4,
+        "normalized": False,
+        "nms_eta": 1.0,
+        "background_label": -1,
+        **changes,
+    }
+
+    def forward(corners: Tensor, logits: Tensor) -> Any:
+        origin, extent = paddle.split(corners * 8, 2, axis=-1)
+        boxes, scores = paddle.concat([origin, origin + extent + 1], axis=-1), logits * 1.0
+        if type(scores).__name__ == "Value":
+            return paddle._C_ops.multiclass_nms3(boxes, scores, None, *options.values())
+        kinds = {"Out": "float32", "Index": "int32", "NmsRoisNum": "int32"}
+        outputs = {slot: scores.block.create_var(dtype=dtype) for slot, dtype in kinds.items()}
+        inputs = {"BBoxes": boxes, "Scores": scores}
+        scores.block.append_op(type="multiclass_nms3", inputs=inputs, outputs=outputs, attrs=options)
+        return list(outputs.values())
+
+    return forward
+
+
+ONE_IMAGE = (unit(1, 12, 4), unit(1, 3, 12))
+model("nms_one_image", suppression(), *ONE_IMAGE)
+model("nms_batch", suppression(), unit(-1, 12, 4), unit(-1, 3, 12))
+model("nms_adaptive", suppression(nms_eta=0.5, nms_threshold=0.7), *ONE_IMAGE)
+model("nms_background", suppression(background_label=1, normalized=True), *ONE_IMAGE)
+model("nms_few_candidates", suppression(nms_top_k=3, keep_top_k=8, nms_threshold=0.1), *ONE_IMAGE)
+model("nms_no_limits", suppression(nms_top_k=-1, keep_top_k=-1), *ONE_IMAGE)
+model("nms_no_box", suppression(score_threshold=0.99, background_label=0), *ONE_IMAGE)
+model("nms_one_box", suppression(nms_top_k=1), unit(1, 12, 4), unit(1, 1, 12))
+model("nms_tied_scores", suppression(), unit(1, 12, 4), among((0.2, 0.5, 0.75), 1, 3, 12))
+
+
+def sized_branch(x: Tensor) -> Any:
+    if paddle.shape(x)[0] > 2:
+        y = x.sum(0, keepdim=True)
+    else:
+        y = x.reshape([paddle.shape(x)[0] * 2, -1])
+    return F.softmax(y * 2)
+
+
+def sized_branch_in_a_loop(x: Tensor) -> Any:
+    while x.abs().sum() < 100:
+        if paddle.shape(x)[0] > 2:
+            x = x * 3
+        elif x.sum() > 0:
+            x = x * 2 + 1
+        else:
+            x = x * 2 - 1
+    return x
+
+
+traced("sized_branch", lambda: sized_branch, real(-2, 4))
+traced("sized_branch_in_a_loop", lambda: sized_branch_in_a_loop, real(-2, 4))
+
+
+def sized_arithmetic(x: Tensor) -> Any:
+    sizes = paddle.shape(x)
+    half = (sizes[2:].astype("float32") * 0.5 + 0.5).floor().astype("int32")
+    small = F.interpolate(x, size=half, mode="bilinear")
+    sizes[1] = 1
+    rows = paddle.arange(sizes[2]).astype("float32").reshape([-1, 1])
+    return small.flatten(2)[:, :, : half[0] - 1], paddle.ones(sizes) * rows, x[:, :, half[0] - 4]
+
+
+def sized_layers(x: Tensor, bias: Tensor) -> Any:
+    hidden = F.relu(F.conv2d(x, weight(4, 2, 3, 3), weight(4)))
+    left, right = paddle.split(hidden, 2, axis=1)
+    return F.softmax(paddle.matmul((left * right).flatten(1), weight(8, 3)) + bias)
+
+
+model("sized_arithmetic", sized_arithmetic, real(-1, 2, -5, -6))
+model("sized_layers", sized_layers, real(-1, 2, 4, 4), real(3))
