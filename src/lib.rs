@@ -54,7 +54,6 @@ mod recipes;
 pub mod report;
 mod rules;
 mod sniff;
-mod stored;
 mod summary;
 mod target;
 #[cfg(feature = "verify")]

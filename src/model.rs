@@ -8,7 +8,7 @@ use std::{
 use bytes::Bytes;
 
 use crate::{
-    edit,
+    edit::{self, Stored},
     edits::Edits,
     error::Error,
     finding::{Finding, Report, Verdict},
@@ -18,7 +18,6 @@ use crate::{
     pir::{self, Document, ReadError},
     program::{Encoding, MAX_BYTES, Program},
     rules, sniff,
-    stored::Stored,
     summary::{Format, Summary},
     target::{Producer, Target},
 };

@@ -2,6 +2,7 @@
 
 mod alone;
 mod configuration;
+mod dictionary;
 mod encoding;
 mod folder;
 mod in_place;

@@ -8,7 +8,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use super::{configuration::Renames, input::Bundle, member::Migrated};
+use super::{configuration::Renames, dictionary, input::Bundle, member::Migrated};
 use crate::{
     disk::{Access, layout},
     error::Error,
@@ -134,12 +134,41 @@ impl<'a> Plan<'a> {
             self.add(in_output(&name), Planned { from, access, contents })?;
         }
 
+        for program in programs.iter().filter(|it| !it.migration.report().target.reads_json()) {
+            for file in layout::companions(program.member.file) {
+                self.add_dictionary(bundle, &file, in_output(&file.with_file_name(dictionary::FILE_NAME)))?;
+            }
+        }
         let aliases = bundle.tree.iter().flat_map(|tree| &tree.aliases);
         self.links.extend(aliases.map(|(link, target)| (in_output(link), in_output(target))));
         for (archive, inner) in bundle.inner() {
             let (name, shown) = (in_output(&naming::unpacked_name(archive)), source.shown(archive));
             self.notes.push(format!("{} becomes the folder {}", shown.display(), name.display()));
             self.add_bundle(inner.as_ref().map_err(|_| Error::Blocked)?, &name, outputs)?;
+        }
+        Ok(())
+    }
+
+    /// Writes out the character list that `configuration` may hold.
+    fn add_dictionary(&mut self, bundle: &Bundle, configuration: &Path, name: PathBuf) -> Result<(), Error> {
+        let from = bundle.source.shown(configuration);
+        let unreadable = |cause| Error::Layout(format!("cannot read the characters in {}: {cause}", from.display()));
+        let Some(list) = dictionary::of(configuration).map_err(unreadable)? else { return Ok(()) };
+        let (access, shown) = (bundle.source.access(configuration).map_err(unreadable)?, name.display());
+        let count = list.iter().filter(|byte| **byte == b'\n').count();
+        let characters = format!("the {count} characters of {}", from.display());
+        let Some(own) = self.files.get(&name) else {
+            self.notes.push(format!(
+                "{shown} lists {characters}; pass it to PaddleOCR 2 as `rec_char_dict_path`, and to Lite's demos or \
+                 FastDeploy as the label file"
+            ));
+            self.files.insert(name, Planned { from, access, contents: Contents::Edited(list) });
+            return Ok(());
+        };
+        let mut text = Vec::new();
+        own.open().and_then(|(_, mut file)| file.read_to_end(&mut text)).map_err(unreadable)?;
+        if !dictionary::are_same(&text, &list) {
+            self.notes.push(format!("{shown} stays as it is, and does not list {characters}"));
         }
         Ok(())
     }

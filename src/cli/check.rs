@@ -79,8 +79,11 @@ pub fn run(mut args: Args) -> Result<Status, Failure> {
         match (&mut document, reports) {
             (Some(document), _) => return terminal::print(&document.add(&label, reports)),
             (None, Ok(reports)) => {
-                let command = |it: &Report| suggestion::command(it, &args.choices.words(), origin.as_ref(), is_json);
-                terminal::print(&text::check(&label, reports, detail, command))?;
+                let (words, origin) = (args.choices.words(), origin.as_ref());
+                let is_json = is_json || args.choices.wants_json();
+                let commands =
+                    |it: &Report| (suggestion::command(it, &words, origin, is_json), suggestion::for_json(it, &words, origin));
+                terminal::print(&text::check(&label, reports, detail, commands))?;
             }
             (None, Err(cause)) => terminal::say(&text::failure(&format!("{label}: {cause}"))),
         }

@@ -5,7 +5,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use progmig::{Report, report::printable};
+use progmig::{Report, Verdict, report::printable};
 
 /// Where a model was found.
 pub struct Origin {
@@ -16,6 +16,17 @@ pub struct Origin {
 
 /// `choices` are the flags that the migration needs as well. Without an `origin`, it reads standard input.
 pub fn command(report: &Report, choices: &str, origin: Option<&Origin>, is_json: bool) -> String {
+    command_with_suffix(report, choices, origin, is_json, "")
+}
+
+/// The command that gives JSON, for a report on a `.pdmodel` that stays one although its target has loaders of JSON.
+pub fn for_json(report: &Report, choices: &str, origin: Option<&Origin>) -> Option<String> {
+    let is_left = report.findings.iter().any(|finding| finding.rule.id() == "pdmodel-loaders");
+    (is_left && report.verdict() != Verdict::Blocked)
+        .then(|| command_with_suffix(report, &format!("{choices} --as json"), origin, true, "-json"))
+}
+
+fn command_with_suffix(report: &Report, choices: &str, origin: Option<&Origin>, is_json: bool, suffix: &str) -> String {
     let target = report.target;
     let Some(Origin { program, whole }) = origin else {
         return format!("progmig --to {target}{choices} - > OUT");
@@ -27,7 +38,7 @@ pub fn command(report: &Report, choices: &str, origin: Option<&Origin>, is_json:
         false => "/",
     };
     let mut output = name_of(program);
-    output.push(format!("-{target}{ending}"));
+    output.push(format!("-{target}{suffix}{ending}"));
     format!("progmig --to {target}{choices} {} -o {}", word(whole.as_os_str()), word(&output))
 }
 

@@ -153,19 +153,28 @@ pub fn migration(label: &str, report: &Report, detail: Detail, written: Written)
     findings(label, report, detail, written != Written::Nowhere && !is_blocked) + &ending
 }
 
-/// `command` gives the one that would migrate the model.
-pub fn check(label: &str, reports: &[Report], detail: Detail, command: impl Fn(&Report) -> String) -> String {
+pub fn json_help(command: Option<String>) -> String {
+    command.map(|command| help(&format!("for JSON, run `{command}`"))).unwrap_or_default()
+}
+
+/// `commands` gives the one that would migrate the model, and the one that would write it as JSON.
+pub fn check(
+    label: &str,
+    reports: &[Report],
+    detail: Detail,
+    commands: impl Fn(&Report) -> (String, Option<String>),
+) -> String {
     let one = |report: &Report| {
         let (name, target, verdict) = (printable(label), report.target, report.verdict());
+        let (command, for_json) = commands(report);
         let ending = match verdict {
             Verdict::Compatible => format!("{name} on {target}: {GREEN}{verdict}{GREEN:#}\n"),
             Verdict::Blocked => blocked(label, report, ""),
             Verdict::NeedsMigration => {
-                let command = command(report);
                 format!("{name} on {target}: {YELLOW}{verdict}{YELLOW:#}\n{}", help(&format!("run `{command}`")))
             }
         };
-        findings(label, report, detail, false) + &ending
+        findings(label, report, detail, false) + &ending + &json_help(for_json)
     };
     reports.iter().map(one).collect::<Vec<_>>().join("\n")
 }

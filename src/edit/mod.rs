@@ -7,10 +7,12 @@ mod desc;
 mod json;
 mod rules;
 mod steps;
+mod stored;
 
 pub(crate) use self::{
     desc::fold_constants,
     json::facts_of_values,
     rules::RULES,
     steps::{edit_desc, edit_json},
+    stored::Stored,
 };

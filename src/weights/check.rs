@@ -12,12 +12,12 @@ use super::{
     paddle::{declared::Declared, storage::Storage},
 };
 use crate::{
+    edit::Stored,
     error::Error,
     finding::{Finding, Severity},
     model::Model,
     naming,
     rules::files::{MISMATCH, MISSING, POINTER},
-    stored::Stored,
 };
 
 /// One cause, such as a wrong file, puts most tensors at fault.

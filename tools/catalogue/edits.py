@@ -86,5 +86,5 @@ def sized_layers(x: Tensor, bias: Tensor) -> Any:
     return F.softmax(paddle.matmul((left * right).flatten(1), weight(8, 3)) + bias)
 
 
-model("sized_arithmetic", sized_arithmetic, real(-1, 2, -5, -6))
+traced("sized_arithmetic", lambda: sized_arithmetic, real(-1, 2, -5, -6))
 model("sized_layers", sized_layers, real(-1, 2, 4, 4), real(3))

@@ -17,6 +17,7 @@ use crate::cli::{
     input::{self, is_stream},
     signals,
     status::{Failure, Status},
+    suggestion::{self, Origin},
     terminal,
     text::{self, Detail, Written},
 };
@@ -168,7 +169,11 @@ impl Run<'_> {
                 heading + &text::migration(label, report, detail, written)
             }
         };
-        outcomes.iter().map(of_model).collect()
+        let mut reports = outcomes.iter().filter_map(|(_, report)| report.as_ref().ok()).filter(|_| status == Status::Done);
+        let model = self.args.model.clone().filter(|model| !is_stream(model));
+        let origin = model.map(|model| Origin { program: model.clone(), whole: model });
+        let for_json = reports.find_map(|it| suggestion::for_json(it, &self.args.choices.words(), origin.as_ref()));
+        outcomes.iter().map(of_model).chain([text::json_help(for_json)]).collect()
     }
 }
 

@@ -4,7 +4,7 @@ mod branches;
 mod dead;
 mod ends;
 mod fold;
-mod names;
+pub(super) mod names;
 mod operands;
 mod sizes;
 

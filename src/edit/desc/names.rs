@@ -26,7 +26,7 @@ pub(super) fn is_old_shape(program: &Program, name: &str) -> bool {
 }
 
 /// Gives out names that the program does not have.
-pub(super) struct FreeNames {
+pub(in crate::edit) struct FreeNames {
     taken: HashSet<Name>,
     count: usize,
 }
@@ -52,7 +52,7 @@ impl FreeNames {
 }
 
 /// Renames variables of the block `home`, in it and in the blocks that it runs.
-pub(super) fn rename(program: &mut Program, home: usize, new_names: &HashMap<Name, Name>) {
+pub(in crate::edit) fn rename(program: &mut Program, home: usize, new_names: &HashMap<Name, Name>) {
     let mut pending = Vec::from_iter((!new_names.is_empty()).then_some(home));
     while let Some(block) = pending.pop() {
         let ops = std::mem::take(&mut program.blocks[block].ops);

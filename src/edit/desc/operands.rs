@@ -42,7 +42,7 @@ const CREATORS: &[&str] = &["empty", "fill_constant", "gaussian_random", "randin
 const SLICES: &[&str] = &["set_value", "slice", "strided_slice"];
 
 pub(super) fn as_attributes<'a>(mut op: Op, known: &Known<'a>) -> Op {
-    let was_computed = has_any(&op, BOUNDS);
+    let was_computed = has_any(&op, BOUNDS) || list(&op, "infer_flags").contains(&-1);
     for (kinds, attr, slots) in OVERRULED {
         if kinds.contains(&op.kind())
             && let Some(value) = overruling(&op, attr, slots, known)

@@ -91,14 +91,14 @@ impl<'a> Translator<'a> {
     fn weight(&mut self, var: &Var) -> Raised<()> {
         let dtype = var.dtype().filter(|_| var.kind() == VarKind::TENSOR);
         let dtype = dtype.ok_or_else(|| format!("the weight `{}` is not a dense tensor", var.name()))?;
-        if var.sizes().any(|size| size < 0) {
-            return Err(format!("`jit.load` needs the sizes of the weight `{}`, which only its weights file tells", var.name()));
-        }
         let id = self.value(tensor(dtype, var.dims()));
         let op = Op::new(PARAMETER, &self.origin(), [], [id], [("name", text(var.name())?.into())]);
         self.written.push(Op { is_persistable: true, ..op });
         self.current.insert((0, var.name().clone()), id);
-        Ok(())
+        match var.sizes().any(|size| size < 0) {
+            true => Err(format!("the weight `{}` has no fixed sizes, which `jit.load` needs", var.name())),
+            false => Ok(()),
+        }
     }
 
     /// Translates the ops of the current block.
@@ -284,7 +284,7 @@ impl Values for Translator<'_> {
     /// such a result as a request, for a state that it has not been given.
     fn result(&mut self, names: &[Name], is_list: bool) -> Raised<Id> {
         if names.is_empty() && self.source.is_some_and(|op| op.kind().contains("quantize") || op.kind().starts_with("moving_")) {
-            return Ok(ABSENT);
+            return Ok(self.value(Type::Absent));
         }
         let mut items = Vec::from_iter(names.iter().map(|name| self.written_value(name)));
         if items.is_empty() {
