@@ -3,6 +3,7 @@
 use std::iter;
 
 use super::{Call, Dim, Element, Entry, Fact, Shape, call::Source, like_operand, op};
+use crate::target::Release;
 
 pub(super) const OPS: &[Entry] = &[
     op("conv2d depthwise_conv2d deformable_conv deformable_conv_v1", |call| convolve(call, 2)).slots("Input", "Output"),
@@ -188,9 +189,9 @@ fn resize(call: &mut Call) -> Option<Fact> {
         match factors.get(axis).or(factors.first()).map(|factor| factor.number().map(|it| it.to_f64())) {
             Some(None) => Dim::Unknown,
             Some(Some(factor)) if factor > 0.0 => size.map(|size| {
-                // Releases multiply in float32 or in float64.
-                let scaled = (size as f64 * factor) as i64;
-                (scaled == (size as f32 * factor as f32) as i64).then_some(scaled)
+                // Paddle 2 multiplies in float32, and later releases in that or in float64.
+                let (wide, narrow) = ((size as f64 * factor) as i64, (size as f32 * factor as f32) as i64);
+                (wide == narrow || call.is_since(Release::V3_0) == Some(false)).then_some(narrow)
             }),
             _ => call.size(["out_d", "out_h", "out_w"][3 - spatial + axis]),
         }

@@ -168,12 +168,14 @@ fn expand(call: &mut Call) -> Option<Fact> {
     Some(expanded(&call.x()?, wanted.as_deref()))
 }
 
-/// Releases differ in whether `Y` or the attribute counts, so only what they agree on is taken.
+/// Releases differ in whether `Y` or the attribute counts, so only what they agree on is taken. One that goes by the
+/// attribute fails on a -1 in it.
 fn expand_as(call: &mut Call) -> Option<Fact> {
     let (x, listed) = (call.x()?, call.ints("target_shape")?);
     let mut model = Fact::new(None, listed.iter().map(|size| Dim::from(*size)));
     if let Some(y) = call.input("Y") {
-        model = if listed.is_empty() { y } else { y.join(&model) };
+        let filled = listed.iter().enumerate().map(|(axis, size)| if *size < 0 { y.dim(axis) } else { Dim::from(*size) });
+        model = if listed.is_empty() { y } else { y.join(&Fact::new(None, filled)) };
     }
     let wanted: Option<Vec<_>> = model.axes().map(|dims| dims.iter().map(|dim| Element::from(*dim)).collect());
     Some(expanded(&x, wanted.as_deref()))

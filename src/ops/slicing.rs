@@ -48,7 +48,7 @@ fn slice(call: &mut Call) -> Option<Fact> {
         if dropped.contains(&axis) && (start, end) == ((-1).into(), 0.into()) {
             end = FAR.into();
         }
-        result = match range(size, start, end, step) {
+        result = match range(size, start, end, step).or_else(|| backward_range(call, size, start, end, step)) {
             Some((first, step, count)) => {
                 let indices = (0..count).map(|index| first + index * step);
                 result.picked(axis, indices, result.resized(axis, count.into())?)
@@ -99,6 +99,23 @@ fn range(size: Dim, start: Element, end: Element, step: Option<i64>) -> Option<(
     let place = |index: i64| if index < 0 { (index + size).max(0) } else { index.min(size) };
     let length = u64::try_from(place(end) - place(start)).unwrap_or(0);
     Some((place(start), step, length.div_ceil(step as u64) as i64))
+}
+
+/// `range` for a negative step, where the releases that the producer may be agree on it and it is not empty.
+fn backward_range(call: &Call, size: Dim, start: Element, end: Element, step: Option<i64>) -> Option<(i64, i64, i64)> {
+    let (size, start, end, step) = (size.fixed()?, start.int()?, end.int()?, step.filter(|step| *step < 0)?);
+    let first = if start < 0 { start + size } else { start.min(size - 1) };
+    let stop = match end {
+        0.. => end,
+        -1 if !call.is_since(Release::V3_0)? => -1,
+        _ if end + size >= 0 => end + size,
+        _ if call.is_since(Release::V3_0)? => -1,
+        _ if call.is_since(Release::V2_3)? => 0,
+        _ => return None,
+    };
+    // Before 3.0, a start past the end is not clamped before the steps are counted.
+    let is_agreed = start < size || step == -1 || call.is_since(Release::V3_0)?;
+    (first > stop && first >= 0 && is_agreed).then(|| (first, step, (first - stop).unsigned_abs().div_ceil(step.unsigned_abs()) as i64))
 }
 
 /// The length of a range whose bounds or axis are not all fixed.

@@ -86,5 +86,13 @@ def sized_layers(x: Tensor, bias: Tensor) -> Any:
     return F.softmax(paddle.matmul((left * right).flatten(1), weight(8, 3)) + bias)
 
 
+def square_attention(packed: Tensor) -> Any:
+    """As many heads as positions."""
+    parts = packed.transpose([2, 0, 3, 1, 4])
+    weights = F.softmax(paddle.matmul(parts[0], parts[1], transpose_y=True) * 0.25)
+    return paddle.matmul(weights, parts[2]).transpose([0, 2, 1, 3]).reshape([1, 4, 20])
+
+
 traced("sized_arithmetic", lambda: sized_arithmetic, real(-1, 2, -5, -6))
+model("square_attention", square_attention, real(1, 4, 3, 4, 5))
 model("sized_layers", sized_layers, real(-1, 2, 4, 4), real(3))

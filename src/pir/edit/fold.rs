@@ -16,10 +16,13 @@ type Known = HashMap<Item, Fact>;
 
 impl Editor<'_> {
     pub fn fold(&mut self, facts: &Known) {
+        // Where the exporting release overwrites what a branch has passed on, the branch stays for that to be reported.
+        let may_inline = !self.has_spoilt_values();
         let mut main = Block { arguments: Vec::new(), ops: std::mem::take(&mut self.document.main.ops) };
-        self.fold_block(&mut main, facts);
+        self.fold_block(&mut main, facts, may_inline);
         self.document.main = main;
         self.remove_dead();
+        self.keep_apart(may_inline && self.has_spoilt_values());
     }
 
     pub(super) fn declare_truly(&mut self, id: Id, facts: &Known) {
@@ -36,13 +39,13 @@ impl Editor<'_> {
         self.retype(id, of_type);
     }
 
-    fn fold_block(&mut self, block: &mut Block, facts: &Known) {
+    fn fold_block(&mut self, block: &mut Block, facts: &Known, may_inline: bool) {
         for mut op in std::mem::take(&mut block.ops) {
             if !op.is_persistable && &*op.kind != PARAMETER {
                 op.results.iter().for_each(|id| self.declare_truly(*id, facts));
             }
-            if let Some(mut taken) = self.taken_branch(&mut op, facts) {
-                self.fold_block(&mut taken, facts);
+            if let Some(mut taken) = may_inline.then(|| self.taken_branch(&mut op, facts)).flatten() {
+                self.fold_block(&mut taken, facts, may_inline);
                 let yielded = taken.ops.pop_if(|last| &*last.kind == YIELD).map(|it| it.operands).unwrap_or_default();
                 let copy = |(from, to): (Id, &Id)| Op::new("assign", &op.origin, [from], [*to], []);
                 block.ops.extend(taken.ops.into_iter().chain(yielded.into_iter().zip(&op.results).map(copy)));
@@ -50,7 +53,7 @@ impl Editor<'_> {
                 block.ops.extend(literals);
             } else {
                 self.follow_types(&mut op);
-                op.blocks.iter_mut().for_each(|inner| self.fold_block(inner, facts));
+                op.blocks.iter_mut().for_each(|inner| self.fold_block(inner, facts, may_inline));
                 block.ops.push(op);
             }
         }

@@ -3,6 +3,7 @@
 mod dead;
 mod ends;
 mod fold;
+mod sharing;
 mod text;
 
 use std::sync::Arc;

@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use super::Editor;
 use crate::pir::{
-    document::{Document, Id, Op, Type},
+    document::{Document, Id, Op, Type, YIELD},
     write::{self, Writer},
 };
 
@@ -23,7 +23,7 @@ impl Editor<'_> {
 
     /// The text of an op that was read, with its results as they are now.
     fn old_text(&self, op: &Op) -> Option<String> {
-        let text = self.text.get(op.span.clone()).filter(|text| !text.is_empty() && op.blocks.is_empty())?;
+        let text = self.text.get(op.span.clone()).filter(|text| !text.is_empty() && !is_control(op))?;
         let is_same = |id: &Id| self.original.types.get(id) == self.document.types.get(id);
         if op.results.iter().all(is_same) {
             return str::from_utf8(text).ok().map(str::to_owned);
@@ -35,6 +35,11 @@ impl Editor<'_> {
         }
         Some(written.to_string())
     }
+}
+
+/// These may have got other operands or blocks, and have nothing in their text that is not written anew.
+fn is_control(op: &Op) -> bool {
+    !op.blocks.is_empty() || &*op.kind == YIELD
 }
 
 fn resize(written: &mut Value, of_type: &Type) {

@@ -34,6 +34,7 @@ const ROWS: &[Pattern] = &[
             site.binary("elementwise_pow", &x, &exponent)
         },
     ),
+    form(&["scale"], "takes no tensor as its bias in JSON").when(|_, op| has_any(op, &["BiasTensor"])).formula(biased),
     form(&["matmul"], RETIRED).formula(matmul),
     form(&["reshape", "transpose"], RETIRED).rewrite(|site, op| renamed(site, op, &format!("{}2", op.kind()))),
     form(&["deformable_conv_v1"], RETIRED).rewrite(|site, op| renamed(site, op, "deformable_conv")),
@@ -118,6 +119,18 @@ fn sliced_and_squeezed(site: &mut Site, op: &Op) -> Term {
         [] => Ok(whole),
         _ => site.shaped(Op::new("squeeze2").with_attr("axes", ints(gone)), &whole, &site.dims(&out)),
     }
+}
+
+fn biased(site: &mut Site, op: &Op) -> Term {
+    let (x, unbiased) = (data(op)?, op.clone().without_input("BiasTensor").with_attr("bias", 0f32));
+    let bias = site.cast(&input(op, "BiasTensor")?, site.dtype(&x)?)?;
+    let bias = site.reshape(&bias, &[])?;
+    if op.flag("bias_after_scale") == Some(false) {
+        let sum = site.binary("elementwise_add", &x, &bias)?;
+        return site.again(unbiased.with_input("X", &sum));
+    }
+    let scaled = site.again(unbiased)?;
+    site.binary("elementwise_add", &scaled, &bias)
 }
 
 fn matmul(site: &mut Site, op: &Op) -> Term {

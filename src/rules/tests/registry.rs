@@ -9,8 +9,9 @@ use crate::{
     target::Release,
 };
 
-/// Rules of these families need a JSON file, a folder or a device tool. The tests of those hold them to the same terms.
-const TESTED_ELSEWHERE: [&str; 4] = ["json-", "weights-", "file-", "device-"];
+/// Rules of these families need a JSON file, a folder, a device tool or an option. Their own tests hold them to the
+/// same terms.
+const TESTED_ELSEWHERE: [&str; 6] = ["json-", "weights-", "file-", "device-", "edit-", "pdmodel-"];
 
 struct Example {
     rule: &'static str,

@@ -2,6 +2,7 @@
 
 mod arithmetic;
 mod assignment;
+mod attention;
 pub(super) mod dtypes;
 mod fault;
 mod images;
@@ -15,4 +16,4 @@ pub(super) use self::dtypes::gives_float64;
 use crate::engine::Pattern;
 
 pub const ROWS: &[&[Pattern]] =
-    &[operands::ROWS, assignment::ROWS, images::ROWS, arithmetic::ROWS, indexing::ROWS, structure::ROWS, suppression::ROWS, dtypes::ROWS];
+    &[operands::ROWS, assignment::ROWS, images::ROWS, arithmetic::ROWS, indexing::ROWS, structure::ROWS, suppression::ROWS, attention::ROWS, dtypes::ROWS];
