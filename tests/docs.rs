@@ -114,7 +114,7 @@ fn copy_tree(from: &Path, scratch: &Scratch) {
 /// Runs each `$` line of each `console` block, and holds what it prints against the lines that follow.
 #[test]
 fn the_examples_print_what_the_pages_show() {
-    for page in ["README.md", "docs/cli.md"] {
+    for page in ["README.md", "docs/cli.md", "docs/edits.md"] {
         let scratch = Scratch::new();
         copy_tree(Path::new("examples"), &scratch);
         let text = fs::read_to_string(page).unwrap();

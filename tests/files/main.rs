@@ -4,6 +4,7 @@
 mod common;
 
 mod archives;
+mod dictionary;
 mod layouts;
 mod limits;
 #[cfg(unix)]

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from typing import Any
 
+import numpy as np
 import paddle
 import paddle.nn.functional as F
 
-from harness.models import Forward, Tensor, among, model, real, traced, unit, weight
+from harness.models import Forward, Tensor, among, given, model, real, traced, unit, weight
 
 
 def suppression(**changes: Any) -> Forward:
@@ -93,6 +94,26 @@ def square_attention(packed: Tensor) -> Any:
     return paddle.matmul(weights, parts[2]).transpose([0, 2, 1, 3]).reshape([1, 4, 20])
 
 
+def sized_join(x: Tensor) -> Any:
+    """Takes only even sides, and only 16 pixels."""
+    blurred = F.interpolate(F.avg_pool2d(x, 2), scale_factor=2)
+    return paddle.matmul(paddle.concat([x, blurred], 1).flatten(1), weight(64, 3))
+
+
+class Buffered(paddle.nn.Layer):  # type: ignore[misc]
+    """Keeps a tensor of dynamic size in an attribute, which Paddle 2 saves as a weight."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.register_buffer("kept", paddle.ones([2, 4]))
+
+    def forward(self, x: Tensor) -> Any:
+        self.kept = x * 2
+        return self.kept.sum(0)
+
+
+model("sized_join", sized_join, given(np.ones((1, 2, 4, 4)), np.ones((2, 2, 2, 8)), "float32"))
+traced("sized_buffer", Buffered, real(-2, 4))
 traced("sized_arithmetic", lambda: sized_arithmetic, real(-1, 2, -5, -6))
 model("square_attention", square_attention, real(1, 4, 3, 4, 5))
 model("sized_layers", sized_layers, real(-1, 2, 4, 4), real(3))
