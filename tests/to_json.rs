@@ -23,7 +23,9 @@ fn translated(case: &str, to: &str) -> Migration {
 
 fn holding(case: &str) -> Scratch {
     let scratch = Scratch::new();
-    ["pdmodel", "pdiparams"].map(|suffix| scratch.write(&format!("in/model.{suffix}"), file(case, suffix)));
+    for suffix in ["pdmodel", "pdiparams"] {
+        scratch.write(&format!("in/model.{suffix}"), file(case, suffix));
+    }
     scratch
 }
 

@@ -46,6 +46,7 @@ pub(super) trait Editable {
 }
 
 pub(crate) fn edit_desc(program: &mut Program, edits: &Edits, producer: Producer) -> Edited<Vec<Finding>> {
+    program.require_blocks_run_once()?;
     edit(&mut Desc { program, producer }, edits)
 }
 

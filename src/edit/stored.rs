@@ -23,7 +23,7 @@ impl Stored {
     /// A layer's buffer that each run overwrites before it reads it, as `self.features = x` makes one, is no state.
     /// Its ops get an ordinary variable, and the weight stays only for the weights file.
     pub fn declare_sizes(&self, program: &mut Program) {
-        if self.open_weights.is_empty() {
+        if self.open_weights.is_empty() || program.require_blocks_run_once().is_err() {
             return;
         }
         let (buffers, mut free) = (overwritten_first(program), FreeNames::of(program));

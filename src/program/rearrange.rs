@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use foldhash::HashSet;
 use prost::Message;
 
 use super::{
@@ -40,6 +41,15 @@ impl Program {
     /// The block that an op of `block` runs, if that lies directly in `block`, as every exporter has it.
     pub fn block_run_by(&self, block: usize, op: &Op) -> Option<usize> {
         op.sub_block().filter(|inner| self.blocks.get(*inner).is_some_and(|inner| inner.parent == Some(block)))
+    }
+
+    /// Fails where two ops run one block. No exporter writes that, and such a block cannot be changed for one of them.
+    pub fn require_blocks_run_once(&self) -> Result<(), String> {
+        let mut seen = HashSet::default();
+        match self.ops().filter_map(Op::sub_block).find(|block| !seen.insert(*block)) {
+            Some(block) => Err(format!("several ops run block {block}, which no exporter writes")),
+            None => Ok(()),
+        }
     }
 
     pub fn set_parent(&mut self, block: usize, parent: usize) {

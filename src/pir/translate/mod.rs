@@ -25,6 +25,10 @@ use crate::{
 
 /// `program` has the meaning of the target. There is no text when a finding blocks it.
 pub(crate) fn translate(mut program: Program, route: Route) -> (Option<Vec<u8>>, Vec<Finding>) {
+    let refusal = |message| (None, vec![Finding::new(&TRANSLATION, Severity::Blocking, message, None)]);
+    if let Err(message) = program.require_blocks_run_once() {
+        return refusal(message);
+    }
     let mut findings = forms::prepare(&mut program, route);
     if !findings.is_empty() {
         return (None, findings);
@@ -38,7 +42,7 @@ pub(crate) fn translate(mut program: Program, route: Route) -> (Option<Vec<u8>>,
     let text = Writer::new(&|id| translator.type_of_value(id), route.target.release()).program(&main);
     let (document, text) = match text.and_then(|text| Ok((write::read_back(text.as_bytes(), &main)?, text))) {
         Ok((document, text)) => (document, text.into_bytes()),
-        Err(message) => return (None, vec![Finding::new(&TRANSLATION, Severity::Blocking, message, None)]),
+        Err(message) => return refusal(message),
     };
     let (repaired, mut findings) = retarget(&document, &text, route);
     let places = program.ops().filter_map(Place::of).map(|place| ((place.block, place.op_index), place));
