@@ -40,7 +40,15 @@ fn with_fixed_sizes(given: &Edits, inputs: &[Port]) -> Vec<Edits> {
     let attempt = |size: i64| {
         let mut edits = given.clone();
         for Port { name, shape, .. } in inputs {
-            let fixed = |(axis, own): (usize, &i64)| if *own >= 0 { *own } else if axis == 0 { 1 } else { size };
+            let fixed = |(axis, own): (usize, &i64)| {
+                if *own >= 0 {
+                    *own
+                } else if axis == 0 {
+                    1
+                } else {
+                    size
+                }
+            };
             let sizes = Vec::from_iter(shape.iter().enumerate().map(fixed));
             if sizes != *shape {
                 let is_alias = |other: &String| given.renames.contains(&(name.clone(), other.clone()));

@@ -158,7 +158,12 @@ pub(crate) fn is_repair(finding: &Finding) -> bool {
 impl Rule {
     /// Every rule, by id.
     pub fn all() -> impl Iterator<Item = &'static Self> {
-        let mut rules: Vec<_> = rules::all().chain(pir::RULES).chain(rules::files::RULES).chain(edit::RULES).chain(pir::TRANSLATION_RULES).collect();
+        let mut rules: Vec<_> = rules::all()
+            .chain(pir::RULES)
+            .chain(rules::files::RULES)
+            .chain(edit::RULES)
+            .chain(pir::TRANSLATION_RULES)
+            .collect();
         rules.sort_by_key(|rule| rule.id);
         rules.dedup();
         rules.into_iter()

@@ -175,7 +175,9 @@ impl Model {
             }
             Body::Json(document) => {
                 let edited = edit::edit_json(document, &self.bytes, edits, producer);
-                edited.map(|(text, document, findings)| (text, Body::Json(document.into()), findings)).map_err(Error::Edit)?
+                edited
+                    .map(|(text, document, findings)| (text, Body::Json(document.into()), findings))
+                    .map_err(Error::Edit)?
             }
         };
         let model = Self { is_fixed: self.is_fixed || !edits.shapes.is_empty(), ..self.clone() };
@@ -260,9 +262,7 @@ impl Model {
         let report = options.report(findings, producer, target);
         let output = match (report.verdict(), program, text) {
             (Verdict::Blocked, ..) => None,
-            (_, Some(program), _) if is_repaired => {
-                Some(Output::Program(Encoding::of(program), OnceLock::new()))
-            }
+            (_, Some(program), _) if is_repaired => Some(Output::Program(Encoding::of(program), OnceLock::new())),
             (.., Some(text)) => Some(Output::Changed(text.into())),
             _ if self.is_edited => Some(Output::Changed(self.bytes)),
             _ => Some(Output::Input(self.bytes)),

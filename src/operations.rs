@@ -46,7 +46,8 @@ impl Operation {
 pub(crate) fn of_desc(program: &Program, producer: Producer) -> Vec<Operation> {
     let (facts, read) = (Facts::of(program, producer), HashSet::from_iter(program.ops().flat_map(Op::operand_names)));
     let port = |block: usize, name: Name| {
-        let var = program.var(block, &name).filter(|var| var.dtype().is_some() || var.kind() == VarKind::TENSOR_ARRAY)?;
+        let var =
+            program.var(block, &name).filter(|var| var.dtype().is_some() || var.kind() == VarKind::TENSOR_ARRAY)?;
         let fact = facts.get(block, name.as_bytes())?;
         let dtype = fact.dtype.or(var.dtype()).filter(|_| var.kind() == VarKind::TENSOR).map(|it| it.to_string());
         let shape = fact.dims().unwrap_or_else(|| vec![-1; var.rank()]);

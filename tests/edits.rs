@@ -109,7 +109,8 @@ fn a_size_that_is_left_free_stays_free() {
 fn the_sizes_that_a_repair_reads_are_folded_too() {
     let (model, to) = (read("sweep/gather_nd_negative_300"), Target::UNIFIED);
     let inputs = model.summary().inputs.into_iter();
-    let edits = inputs.fold(Edits::default(), |edits, it| edits.shape(it.name, Vec::from_iter(it.shape.iter().map(|it| it.abs()))));
+    let edits = inputs
+        .fold(Edits::default(), |edits, it| edits.shape(it.name, Vec::from_iter(it.shape.iter().map(|it| it.abs()))));
     let reads_sizes = |options: Options| {
         let migration = model.clone().migrate(to, &options).unwrap();
         kinds(&Model::from_bytes(migration.output().unwrap()).unwrap()).contains(&"shape".to_owned())
@@ -120,9 +121,14 @@ fn the_sizes_that_a_repair_reads_are_folded_too() {
 #[test]
 fn a_shape_that_does_not_fit_names_the_input_or_the_op() {
     for format in FORMATS {
-        let said = |case: &str, name: &str, sizes: &[i64]| fault(&format!("edits/{case}_{format}"), Edits::default().shape(name, sizes));
+        let said = |case: &str, name: &str, sizes: &[i64]| {
+            fault(&format!("edits/{case}_{format}"), Edits::default().shape(name, sizes))
+        };
         assert_eq!(said("sized_layers", "x", &[1]), "`x` is no input; the inputs are `x0`, `x1`");
-        assert!(said("sized_layers", "x0", &[1, 2, 4]).contains("`x0` is [-1, 2, 4, 4] and cannot be [1, 2, 4]: the number"));
+        assert!(
+            said("sized_layers", "x0", &[1, 2, 4])
+                .contains("`x0` is [-1, 2, 4, 4] and cannot be [1, 2, 4]: the number")
+        );
         assert!(said("sized_layers", "x0", &[1, 2, 8, 8]).contains("export the model again"));
         assert!(said("sized_layers", "x0", &[0, 2, 4, 4]).contains("a size is from 1"));
         let twice = Edits::default().shape("x0", [1, 4]).shape("x0", [2, 4]);
@@ -134,23 +140,29 @@ fn a_shape_that_does_not_fit_names_the_input_or_the_op() {
     assert!(said.contains("(concat)") && said.ends_with("it cannot join [1, 2, 5, 5] and [1, 2, 4, 4]"), "{said}");
     let said = fault("edits/sized_join_331_json", Edits::default().shape("x0", [1, 2, 6, 6]));
     assert!(said.contains("(matmul)") && said.ends_with("it cannot multiply [1, 144] by [64, 3]"), "{said}");
-    assert_eq!(edited("edits/sized_join_331_json", Edits::default().shape("x0", [1, 2, 4, 4])).summary().outputs[0].shape, [1, 3]);
+    assert_eq!(
+        edited("edits/sized_join_331_json", Edits::default().shape("x0", [1, 2, 4, 4])).summary().outputs[0].shape,
+        [1, 3]
+    );
 }
 
 #[test]
 fn a_cut_keeps_what_its_outputs_need_and_every_weight() {
     for format in FORMATS {
         let case = format!("edits/sized_layers_{format}");
-        let (relu, weights) = (result_of(&read(&case), "relu"), fs::read(program(&case).with_extension("pdiparams")).unwrap());
+        let (relu, weights) =
+            (result_of(&read(&case), "relu"), fs::read(program(&case).with_extension("pdiparams")).unwrap());
         let head = edited(&case, Edits::default().stop_at(&relu).stop_at("x0").rename(&relu, "hidden"));
         assert_eq!(ends(&head.summary().inputs), [("x0", &[-1, 2, 4, 4][..])]);
         assert_eq!(ends(&head.summary().outputs), [("hidden", &[-1, 4, 2, 2][..]), ("x0", &[-1, 2, 4, 4])]);
-        let tail = edited(&case, Edits::default().start_at(&relu).shape("hidden", [5, 4, 2, 2]).rename(&relu, "hidden"));
+        let tail =
+            edited(&case, Edits::default().start_at(&relu).shape("hidden", [5, 4, 2, 2]).rename(&relu, "hidden"));
         assert_eq!(ends(&tail.summary().inputs), [("hidden", &[5, 4, 2, 2][..]), ("x1", &[3])]);
         assert_eq!(tail.summary().outputs[0].shape, [5, 3]);
         assert!(!kinds(&head).contains(&"softmax".to_owned()) && !kinds(&tail).contains(&"conv2d".to_owned()));
         for model in [head, tail] {
-            let report = model.with_weights(weights.clone()).unwrap().check(target("3.3"), &Options::default()).unwrap();
+            let report =
+                model.with_weights(weights.clone()).unwrap().check(target("3.3"), &Options::default()).unwrap();
             assert_ne!(report.verdict(), Verdict::Blocked, "{report:?}");
         }
     }
@@ -245,7 +257,8 @@ fn a_refusal_gives_the_edits_that_lift_it_and_they_do() {
 #[test]
 fn findings_point_into_the_file_that_was_read() {
     let place = |edits: Edits| {
-        let report = read("edits/nms_batch_331_json").check(target("paddle2onnx-1.3"), &Options::default().edits(edits));
+        let report =
+            read("edits/nms_batch_331_json").check(target("paddle2onnx-1.3"), &Options::default().edits(edits));
         report.unwrap().findings.remove(0).place.unwrap()
     };
     let boxes = result_of(&read("edits/nms_batch_331_json"), "concat");
@@ -256,7 +269,8 @@ fn findings_point_into_the_file_that_was_read() {
 fn the_command_makes_the_edits_and_copies_the_weights() {
     let scratch = holding("edits/sized_layers_262");
     let flags = "--shape images=1x2x4x4 --stop-at tmp_1 --rename x0=images --rename tmp_1=logits";
-    let (check, migration) = (scratch.run(&format!("check in -t 2.6 {flags}")), scratch.run(&format!("--to 2.6 in -o out {flags}")));
+    let (check, migration) =
+        (scratch.run(&format!("check in -t 2.6 {flags}")), scratch.run(&format!("--to 2.6 in -o out {flags}")));
     assert_eq!((check.code, migration.code), (1, 0));
     snapshot("edits_text", &[check.stdout, migration.stderr, scratch.run("inspect --ops out").stdout].join("\n"));
     assert_eq!(scratch.tree("out")["model.pdiparams"], scratch.tree("in")["model.pdiparams"]);

@@ -45,7 +45,10 @@ fn what_each_case_becomes() {
             table += &format!("{:02x}{:02x} ", Sha256::digest(&output)[0], Sha256::digest(&output)[1]);
             let model = Model::from_bytes(output).unwrap();
             let names = |ports: &[progmig::Port]| Vec::from_iter(ports.iter().map(|port| port.name.clone()));
-            assert_eq!((model.summary().inputs, names(&model.summary().outputs)), (before.inputs.clone(), names(&before.outputs)));
+            assert_eq!(
+                (model.summary().inputs, names(&model.summary().outputs)),
+                (before.inputs.clone(), names(&before.outputs))
+            );
             let report = model.check(target(to), &Options::default()).unwrap();
             assert_eq!(report.verdict(), Verdict::Compatible, "{case}: {report:#?}");
         }

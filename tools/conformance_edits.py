@@ -80,7 +80,9 @@ def middle_tensors(binary: Path, case: Case) -> list[tuple[str, int]]:
     written = [port["name"] for op in ops for port in op["outputs"]]
     in_place = [op for op in ops if op["op_type"].endswith("_") and op["op_type"] != "batch_norm_"]
     overwritten = {port["name"] for op in in_place for port in op["inputs"]}
-    fed, needed, found = set(), set(), []
+    fed: set[str] = set()
+    needed: set[str] = set()
+    found = []
     for op in reversed(ops):
         if op["op_type"] == "fetch" or op["depth"] or any(port["name"] in needed for port in op["outputs"]):
             needed.update(port["name"] for port in op["inputs"])

@@ -81,8 +81,9 @@ pub fn run(mut args: Args) -> Result<Status, Failure> {
             (None, Ok(reports)) => {
                 let (words, origin) = (args.choices.words(), origin.as_ref());
                 let is_json = is_json || args.choices.wants_json();
-                let commands =
-                    |it: &Report| (suggestion::command(it, &words, origin, is_json), suggestion::for_json(it, &words, origin));
+                let commands = |it: &Report| {
+                    (suggestion::command(it, &words, origin, is_json), suggestion::for_json(it, &words, origin))
+                };
                 terminal::print(&text::check(&label, reports, detail, commands))?;
             }
             (None, Err(cause)) => terminal::say(&text::failure(&format!("{label}: {cause}"))),

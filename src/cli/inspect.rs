@@ -37,8 +37,7 @@ pub fn run(args: &Args) -> Result<Status, Failure> {
     }
     let options = args.choices.options().edits(Edits::default());
     let targets = Target::all().filter(|target| target.reads_json() || !args.choices.wants_json());
-    let reports: Vec<_> =
-        targets.map(|it| model.check(it, &options)).collect::<Result<_, _>>().map_err(failure)?;
+    let reports: Vec<_> = targets.map(|it| model.check(it, &options)).collect::<Result<_, _>>().map_err(failure)?;
     let mut summary = model.summary();
     summary.producer = reports.first().map_or(summary.producer, |report| report.producer);
     terminal::print(&match args.format {

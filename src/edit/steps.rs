@@ -27,7 +27,9 @@ pub(super) enum Named {
     NoTensor,
     /// A tensor of a branch or a loop.
     Inner,
-    Tensor { is_overwritten: bool },
+    Tensor {
+        is_overwritten: bool,
+    },
 }
 
 /// The steps that each format takes in its own way. Their arguments have been checked.
@@ -65,7 +67,8 @@ pub(crate) fn edit_json(
 /// Sizes go in after the tail is cut off, which need not take them, and before the head is, which carries them on.
 fn edit(program: &mut impl Editable, edits: &Edits) -> Edited<Vec<Finding>> {
     let (inputs, mut findings) = (names(&program.inputs()), Vec::new());
-    let mut report = |rule: &'static Rule, message| findings.push(Finding::new(rule, Severity::Repaired, message, None));
+    let mut report =
+        |rule: &'static Rule, message| findings.push(Finding::new(rule, Severity::Repaired, message, None));
     require_cuttable(program, &edits.stop_at, false)?;
     require_cuttable(program, &edits.start_at, true)?;
     let starts = Vec::from_iter(edits.start_at.iter().filter(|name| !inputs.contains(name)).cloned());

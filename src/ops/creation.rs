@@ -129,7 +129,8 @@ fn range(call: &mut Call) -> Option<Fact> {
 
 /// The length of a range of floats, where it is the same whether a release divides in float32 or in float64.
 fn fractional_count(bounds: [Element; 3]) -> Option<i64> {
-    let [Some(Scalar::Real(start)), Some(Scalar::Real(end)), Some(Scalar::Real(step))] = bounds.map(Element::number) else {
+    let [Some(Scalar::Real(start)), Some(Scalar::Real(end)), Some(Scalar::Real(step))] = bounds.map(Element::number)
+    else {
         return None;
     };
     let (wide, narrow) = (((end - start) / step).ceil(), ((end as f32 - start as f32) / step as f32).ceil());

@@ -81,8 +81,10 @@ fn lu(call: &mut Call) -> Option<Fact> {
 fn kron(call: &mut Call) -> Option<Fact> {
     let (x, y) = (call.x()?, call.input("Y")?);
     let rank = x.rank()?.max(y.rank()?);
-    let size = |of: &Fact, axis: usize| (axis + of.rank().unwrap_or(0)).checked_sub(rank).map_or(Dim::ONE, |it| of.dim(it));
-    let product = Fact::new(x.dtype.filter(|_| x.dtype == y.dtype), (0..rank).map(|axis| size(&x, axis).times(size(&y, axis))));
+    let size =
+        |of: &Fact, axis: usize| (axis + of.rank().unwrap_or(0)).checked_sub(rank).map_or(Dim::ONE, |it| of.dim(it));
+    let product =
+        Fact::new(x.dtype.filter(|_| x.dtype == y.dtype), (0..rank).map(|axis| size(&x, axis).times(size(&y, axis))));
     (rank > 0).then_some(product)
 }
 

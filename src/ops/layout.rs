@@ -174,7 +174,8 @@ fn expand_as(call: &mut Call) -> Option<Fact> {
     let (x, listed) = (call.x()?, call.ints("target_shape")?);
     let mut model = Fact::new(None, listed.iter().map(|size| Dim::from(*size)));
     if let Some(y) = call.input("Y") {
-        let filled = listed.iter().enumerate().map(|(axis, size)| if *size < 0 { y.dim(axis) } else { Dim::from(*size) });
+        let filled =
+            listed.iter().enumerate().map(|(axis, size)| if *size < 0 { y.dim(axis) } else { Dim::from(*size) });
         model = if listed.is_empty() { y } else { y.join(&Fact::new(None, filled)) };
     }
     let wanted: Option<Vec<_>> = model.axes().map(|dims| dims.iter().map(|dim| Element::from(*dim)).collect());

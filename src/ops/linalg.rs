@@ -58,11 +58,11 @@ fn dot(call: &mut Call) -> Option<Fact> {
 /// Equations without an arrow are left to their declarations.
 fn einsum(call: &mut Call) -> Option<Fact> {
     const LONGEST: usize = 256;
-    let equation =
-        str::from_utf8(call.text("equation")).ok().filter(|it| it.len() < LONGEST)?.replace(' ', "");
+    let equation = str::from_utf8(call.text("equation")).ok().filter(|it| it.len() < LONGEST)?.replace(' ', "");
     let (terms, result) = equation.split_once("->")?;
     // Each axis under an ellipsis gets a label that no equation has, counted from the last.
-    let spelt = |term: &str, count: usize| term.replace("...", &String::from_iter((0..count as u8).rev().map(char::from)));
+    let spelt =
+        |term: &str, count: usize| term.replace("...", &String::from_iter((0..count as u8).rev().map(char::from)));
     let (mut operands, mut most) = (Vec::new(), 0);
     for (term, x) in terms.split(',').zip(call.inputs("Operands")) {
         let hidden = if term.contains("...") { (x.rank()? + 3).checked_sub(term.len())? } else { 0 };

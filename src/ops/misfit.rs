@@ -4,7 +4,10 @@ use super::{
     Call, Dim, Element, Entry, Fact, broadcasts,
     call::{Source, first_of},
 };
-use crate::{program::{DType, Op}, target::Producer};
+use crate::{
+    program::{DType, Op},
+    target::Producer,
+};
 
 /// Why the op fails on these operands, in words that follow its place. `None` when it may not.
 pub(crate) fn misfit(op: &Op, producer: Producer, operand: &dyn Fn(&[u8]) -> Fact) -> Option<String> {
@@ -23,7 +26,8 @@ pub(crate) fn misfit(op: &Op, producer: Producer, operand: &dyn Fn(&[u8]) -> Fac
         "linear_v2" => {
             let (x, weight) = (call.x()?, call.input("weight").filter(|it| it.rank() == Some(2))?);
             let wanted = weight.dim(call.flag("transpose_weight").into());
-            differ(x.dim(x.axis(-1)?), wanted).then(|| format!("it cannot multiply {} by {}", shown(&x), shown(&weight)))
+            differ(x.dim(x.axis(-1)?), wanted)
+                .then(|| format!("it cannot multiply {} by {}", shown(&x), shown(&weight)))
         }
         "batch_norm" => of_other_channels(call, "data_layout", call.input("Mean")?.dim(0)),
         "conv2d_transpose" | "conv3d_transpose" => of_other_channels(call, "data_format", call.input("Filter")?.dim(0)),
@@ -96,9 +100,11 @@ fn unreshapable(call: &Call) -> Option<String> {
 }
 
 fn unexpandable(call: &Call) -> Option<String> {
-    let (x, wanted) = (call.x()?, call.list_from(&[Source::Whole("Shape"), Source::Each("expand_shapes_tensor")], "shape")?);
+    let (x, wanted) =
+        (call.x()?, call.list_from(&[Source::Whole("Shape"), Source::Each("expand_shapes_tensor")], "shape")?);
     let mut sizes = x.axes()?.iter().rev().zip(wanted.iter().rev());
-    let fails = sizes.any(|(own, wanted)| own.fixed() > Some(1) && wanted.int() > Some(0) && differ(*own, wanted.dim()));
+    let fails =
+        sizes.any(|(own, wanted)| own.fixed() > Some(1) && wanted.int() > Some(0) && differ(*own, wanted.dim()));
     fails.then(|| format!("it cannot expand {} to {}", shown(&x), shown(&x.sized(wanted.iter().map(|it| it.dim())))))
 }
 

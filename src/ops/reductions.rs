@@ -10,7 +10,10 @@ use super::{
     indexing::{indices, with_indices},
     like_operand, op,
 };
-use crate::{program::{DType, Scalar}, target::Release};
+use crate::{
+    program::{DType, Scalar},
+    target::Release,
+};
 
 const AXES: &[&str] = &["AxisTensor", "AxisTensorList"];
 

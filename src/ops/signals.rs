@@ -36,7 +36,9 @@ fn from_spectrum(call: &mut Call) -> Option<Fact> {
 
 fn frame(call: &mut Call) -> Option<Fact> {
     let (x, length, hop) = (call.x()?, call.int("frame_length", 0)?, call.int("hop_length", 0)?);
-    let count = |size: Dim| size.map(|size| size.checked_sub(length).filter(|room| *room >= 0)?.checked_div(hop)?.checked_add(1));
+    let count = |size: Dim| {
+        size.map(|size| size.checked_sub(length).filter(|room| *room >= 0)?.checked_div(hop)?.checked_add(1))
+    };
     Some(match (call.int("axis", -1)?, x.axes()?) {
         (0, [size, rest @ ..]) => x.drawn([count(*size), length.into()].iter().chain(rest).copied()),
         (_, [rest @ .., size]) => x.drawn(rest.iter().copied().chain([length.into(), count(*size)])),

@@ -72,7 +72,8 @@ fn with_element_set(call: &Call) -> Option<Fact> {
         [only] => Some(only),
         _ => None,
     };
-    let (start, end, step) = (bound(BOUNDS[1], "starts")?, bound(BOUNDS[3], "ends")?, bound("StepsTensorList", "steps")?);
+    let (start, end, step) =
+        (bound(BOUNDS[1], "starts")?, bound(BOUNDS[3], "ends")?, bound("StepsTensorList", "steps")?);
     let (first, _, 1) = range(x.dim(0), start, end, step.int())? else { return None };
     let value = match call.input("ValueTensor") {
         Some(tensor) => first_of(&tensor),
@@ -115,7 +116,8 @@ fn backward_range(call: &Call, size: Dim, start: Element, end: Element, step: Op
     };
     // Before 3.0, a start past the end is not clamped before the steps are counted.
     let is_agreed = start < size || step == -1 || call.is_since(Release::V3_0)?;
-    (first > stop && first >= 0 && is_agreed).then(|| (first, step, (first - stop).unsigned_abs().div_ceil(step.unsigned_abs()) as i64))
+    (first > stop && first >= 0 && is_agreed)
+        .then(|| (first, step, (first - stop).unsigned_abs().div_ceil(step.unsigned_abs()) as i64))
 }
 
 /// The length of a range whose bounds or axis are not all fixed.

@@ -106,7 +106,8 @@ fn logical_not(call: &mut Call) -> Option<Fact> {
 }
 
 fn clip(call: &mut Call) -> Option<Fact> {
-    let (x, [low, high]) = (call.x()?, [("Min", "min"), ("Max", "max")].map(|(slot, attr)| call.element_from(slot, attr, -1)));
+    let (x, [low, high]) =
+        (call.x()?, [("Min", "min"), ("Max", "max")].map(|(slot, attr)| call.element_from(slot, attr, -1)));
     let result = x.like().bounded(low.magnitude().zip(high.magnitude()).map(|(low, high)| low.max(high)));
     // A bound is cast to the dtype, which not every float survives.
     let whole = |bound: Element| Element::Number(Scalar::Real(bound.number()?.to_f64())).cast(x.dtype?).int();

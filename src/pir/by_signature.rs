@@ -36,7 +36,12 @@ pub(super) trait Values {
 }
 
 /// `kind` is that of the counterpart, or of its form in place.
-pub(super) fn by_signature(values: &mut impl Values, op: &program::Op, counterpart: Counterpart, kind: &str) -> Raised<()> {
+pub(super) fn by_signature(
+    values: &mut impl Values,
+    op: &program::Op,
+    counterpart: Counterpart,
+    kind: &str,
+) -> Raised<()> {
     let release = values.release();
     let signature = Signature::of(kind, release).ok_or_else(|| format!("Paddle {release} lacks `{kind}`"))?;
     let mut results = Vec::new();
@@ -62,7 +67,9 @@ pub(super) fn by_signature(values: &mut impl Values, op: &program::Op, counterpa
         let data = match (of_type, attribute(op, stored_as), results.first().map(|id| values.type_of(*id))) {
             ("dtype", Some(Value::Int(number @ 0..)), _) => DType(number).into(),
             ("dtype", _, Some(Type::Tensor(result))) => result.dtype.into(),
-            (_, value, _) => value.and_then(|it| data(it, of_type)).ok_or_else(|| format!("`{kind}` lacks `{name}`"))?,
+            (_, value, _) => {
+                value.and_then(|it| data(it, of_type)).ok_or_else(|| format!("`{kind}` lacks `{name}`"))?
+            }
         };
         attrs.push((name, data));
     }
@@ -70,7 +77,8 @@ pub(super) fn by_signature(values: &mut impl Values, op: &program::Op, counterpa
         taken.iter().any(|taken| taken.as_bytes() == name) || REDUNDANT.contains(&name) || is_bookkeeping(name)
     };
     let is_idle = |attr: &Attr| {
-        values.ignores(op.kind(), attr.name) || default(op.kind(), &attr.label()).is_some_and(|it| it.means(&attr.value()))
+        values.ignores(op.kind(), attr.name)
+            || default(op.kind(), &attr.label()).is_some_and(|it| it.means(&attr.value()))
     };
     let slots = op.input_slots().filter(|slot| !slot.is_empty()).map(|slot| slot.name).filter(|name| !is_taken(name));
     let lost = op.attrs().filter(|attr| !is_taken(attr.name) && !is_idle(attr)).map(|attr| attr.name);
@@ -90,7 +98,9 @@ pub(super) fn operand_for(values: &mut impl Values, op: &program::Op, to: Destin
         _ if !items.is_empty() => return values.operand(&items, true),
         Some(Value::Var(name)) => return values.operand(&[name], false),
         Some(Value::Vars(names)) => return values.operand(&names, true),
-        Some(Value::String(digits)) => str::from_utf8(&digits).ok().and_then(|it| Some(vec![Scalar::Real(it.parse().ok()?)])),
+        Some(Value::String(digits)) => {
+            str::from_utf8(&digits).ok().and_then(|it| Some(vec![Scalar::Real(it.parse().ok()?)]))
+        }
         value => value.and_then(Value::into_numbers).map(Vec::from_iter),
     };
     let numbers = numbers.ok_or_else(|| format!("`{}` lacks `{}`", op.kind(), to.name))?;

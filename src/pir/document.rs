@@ -173,7 +173,13 @@ impl Op {
     }
 
     pub(super) fn input(name: &str, Shaped { dtype, dims }: &Shaped, origin: &Origin, id: Id) -> Self {
-        Self::new("data", origin, [], [id], [("name", name.into()), ("shape", dims[..].into()), ("dtype", (*dtype).into())])
+        Self::new(
+            "data",
+            origin,
+            [],
+            [id],
+            [("name", name.into()), ("shape", dims[..].into()), ("dtype", (*dtype).into())],
+        )
     }
 
     /// The op no longer has a text.

@@ -98,7 +98,8 @@ impl<'a, 't> Writer<'a, 't> {
     /// A whole file.
     pub fn program(&mut self, main: &Block) -> Result<String, String> {
         let version = RELEASES.iter().position(|release| *release == self.release).unwrap_or(0) + 1;
-        let (header, region) = (json!({ "magic": "pir", "trainable": true, "version": version }), self.region(0, main)?);
+        let (header, region) =
+            (json!({ "magic": "pir", "trainable": true, "version": version }), self.region(0, main)?);
         Ok(format!(r#"{{"base_code":{header},"program":{{"regions":[{region}]}}}}"#))
     }
 
@@ -147,7 +148,8 @@ impl<'a, 't> Writer<'a, 't> {
         let kind = match op.kind.split_once('.') {
             _ if &*op.kind == PARAMETER => {
                 let (name, result) = (op.text("name")?, results.first());
-                let weight = json!({ "#": "p", "A": [0, 1, 1, name], "DA": [], "O": result, "OA": [1, 1, 0], "QA": [] });
+                let weight =
+                    json!({ "#": "p", "A": [0, 1, 1, name], "DA": [], "O": result, "OA": [1, 1, 0], "QA": [] });
                 return Ok(weight.to_string());
             }
             Some(("builtin", name)) => format!("0.{name}"),

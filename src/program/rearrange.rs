@@ -68,9 +68,9 @@ impl Program {
         if !is_kept.contains(&false) {
             return;
         }
-        let new_indices = Vec::from_iter(is_kept.iter().scan(0, |count, is_kept| {
-            Some(std::mem::replace(count, *count + usize::from(*is_kept)))
-        }));
+        let new_indices = Vec::from_iter(
+            is_kept.iter().scan(0, |count, is_kept| Some(std::mem::replace(count, *count + usize::from(*is_kept)))),
+        );
         for (index, mut block) in std::mem::take(&mut self.blocks).into_iter().enumerate() {
             if !is_kept[index] {
                 for weight in block.vars().iter().filter(|var| var.is_persistable()) {

@@ -81,7 +81,9 @@ fn faults(storage: &Storage, declared: &[Declared], files: &dyn Files, stored: &
             let int8 =
                 catalog.arrays.iter().filter(|(_, array)| array.as_ref().is_ok_and(|it| it.dtype == DType::Int8));
             stored.int8_weights.extend(int8.map(|(name, _)| name.clone()));
-            let open = HashSet::<_>::from_iter(declared.iter().filter(|it| it.dims.iter().any(|size| *size < 0)).map(|it| &it.name));
+            let open = HashSet::<_>::from_iter(
+                declared.iter().filter(|it| it.dims.iter().any(|size| *size < 0)).map(|it| &it.name),
+            );
             let sized = catalog.arrays.iter().filter(|(name, _)| open.contains(name)).filter_map(|(name, array)| {
                 Some((name.clone(), array.as_ref().ok()?.shape.iter().map(|size| *size as i64).collect()))
             });

@@ -50,7 +50,7 @@ model("nms_tied_scores", suppression(), unit(1, 12, 4), among((0.2, 0.5, 0.75), 
 
 
 def sized_branch(x: Tensor) -> Any:
-    if paddle.shape(x)[0] > 2:
+    if paddle.shape(x)[0] > 2:  # noqa: SIM108 (a statement, as models have it)
         y = x.sum(0, keepdim=True)
     else:
         y = x.reshape([paddle.shape(x)[0] * 2, -1])
@@ -100,6 +100,14 @@ def sized_join(x: Tensor) -> Any:
     return paddle.matmul(paddle.concat([x, blurred], 1).flatten(1), weight(64, 3))
 
 
+def sized_loop_over_batch(x: Tensor) -> Any:
+    """As detectors treat each image."""
+    rows = [x[:1].reshape([2, 2])]
+    for image in range(paddle.shape(x)[0]):
+        rows.append(x[image : image + 1].reshape([2, 2]) * 2)
+    return paddle.concat(rows)
+
+
 class Buffered(paddle.nn.Layer):  # type: ignore[misc]
     """Keeps a tensor of dynamic size in an attribute, which Paddle 2 saves as a weight."""
 
@@ -113,6 +121,7 @@ class Buffered(paddle.nn.Layer):  # type: ignore[misc]
 
 
 model("sized_join", sized_join, given(np.ones((1, 2, 4, 4)), np.ones((2, 2, 2, 8)), "float32"))
+traced("sized_loop_over_batch", lambda: sized_loop_over_batch, real(-1, 4))
 traced("sized_buffer", Buffered, real(-2, 4))
 traced("sized_arithmetic", lambda: sized_arithmetic, real(-1, 2, -5, -6))
 model("square_attention", square_attention, real(1, 4, 3, 4, 5))

@@ -169,7 +169,8 @@ impl Run<'_> {
                 heading + &text::migration(label, report, detail, written)
             }
         };
-        let mut reports = outcomes.iter().filter_map(|(_, report)| report.as_ref().ok()).filter(|_| status == Status::Done);
+        let mut reports =
+            outcomes.iter().filter_map(|(_, report)| report.as_ref().ok()).filter(|_| status == Status::Done);
         let model = self.args.model.clone().filter(|model| !is_stream(model));
         let origin = model.map(|model| Origin { program: model.clone(), whole: model });
         let for_json = reports.find_map(|it| suggestion::for_json(it, &self.args.choices.words(), origin.as_ref()));

@@ -14,7 +14,7 @@ pub(super) fn settle(program: &mut Program, facts: &Facts) -> bool {
     if program.blocks.len() == 1 || program.ops().any(|op| op.kind() == "conditional_block_grad") {
         return false;
     }
-    let mut settler = Settler { free: FreeNames::of(program), has_changed: false, decisions: HashMap::default() };
+    let (mut decisions, mut has_changed) = (HashMap::default(), false);
     for (block, ops) in program.blocks.iter_mut().map(|block| &mut block.ops).enumerate() {
         let number = |op: &Op, slot| match facts.get(block, op.input(slot)?.as_bytes())?.constant()?[..] {
             [only] => Some(only),
@@ -22,12 +22,18 @@ pub(super) fn settle(program: &mut Program, facts: &Facts) -> bool {
         };
         for op in ops {
             if let Some(copy) = number(op, "Mask").and_then(Scalar::to_i64).and_then(|mask| as_copy(op, mask)) {
-                (*op, settler.has_changed) = (copy, true);
+                (*op, has_changed) = (copy, true);
             } else if op.kind().starts_with("conditional_block") && op.flag("is_scalar_condition") == Some(true) {
-                settler.decisions.extend(op.sub_block().zip(number(op, "Cond").map(Scalar::to_bool)));
+                decisions.extend(op.sub_block().zip(number(op, "Cond").map(Scalar::to_bool)));
             }
         }
     }
+    follow(program, decisions) || has_changed
+}
+
+/// Puts each block that is known to run in the place of its op, and drops each that is known not to.
+pub(super) fn follow(program: &mut Program, decisions: HashMap<usize, bool>) -> bool {
+    let mut settler = Settler { free: FreeNames::of(program), has_changed: false, decisions };
     settler.block(program, 0);
     program.drop_idle_blocks();
     settler.has_changed

@@ -36,7 +36,8 @@ pub(super) fn remove(program: &mut Program) {
 /// At inference, a norm or a quantiser names its statistics as results and leaves them as they are.
 fn changes(op: &Op) -> impl Iterator<Item = &[u8]> {
     let is_frozen = op.flag("is_test") == Some(true);
-    let is_statistic = move |slot: &[u8]| is_frozen && matches!(slot, b"MeanOut" | b"VarianceOut" | b"OutState" | b"OutAccum");
+    let is_statistic =
+        move |slot: &[u8]| is_frozen && matches!(slot, b"MeanOut" | b"VarianceOut" | b"OutState" | b"OutAccum");
     op.output_slots().filter(move |slot| !is_statistic(slot.name)).flat_map(|slot| slot.arguments())
 }
 
@@ -115,7 +116,8 @@ impl<'a> Sweep<'a> {
     /// The op lists what its block reads and writes, which may have become less.
     fn with_swept_block(&mut self, op: &Op, block: usize, at: Position) -> Op {
         let is_loop = op.kind() == "while";
-        let touched = self.block(Position { block, around_loop: if is_loop { Some(at.block) } else { at.around_loop } });
+        let touched =
+            self.block(Position { block, around_loop: if is_loop { Some(at.block) } else { at.around_loop } });
         let (slot, left) = (if is_loop { "X" } else { "Input" }, |it: &Name| touched.contains(it));
         // Without a scalar condition, the inputs decide whether the block runs.
         let is_condition = !is_loop && op.flag("is_scalar_condition") != Some(true);
@@ -123,6 +125,8 @@ impl<'a> Sweep<'a> {
         if is_condition || reads.iter().chain(&writes).all(left) {
             return op.clone();
         }
-        op.clone().with_inputs(slot, reads.into_iter().filter(left)).with_outputs("Out", writes.into_iter().filter(left))
+        op.clone()
+            .with_inputs(slot, reads.into_iter().filter(left))
+            .with_outputs("Out", writes.into_iter().filter(left))
     }
 }

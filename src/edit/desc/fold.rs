@@ -21,8 +21,9 @@ pub(super) fn constants(program: &mut Program, facts: &Facts, producer: Producer
         let is_tensor = |name: &Name| program.var(block, name).is_some_and(|var| var.kind() == VarKind::TENSOR);
         let fact = |name: &Name| facts.get(block, name.as_bytes()).filter(|_| is_tensor(name));
         // A variable that a loop overwrites keeps its own ops, which the loop may need to see.
-        let is_settled =
-            |name: &Name| writes.get(name) == Some(&1) && program.var(block, name).is_some_and(|it| !it.is_persistable());
+        let is_settled = |name: &Name| {
+            writes.get(name) == Some(&1) && program.var(block, name).is_some_and(|it| !it.is_persistable())
+        };
         let literals = |op: &Op| -> Option<Vec<Op>> {
             let results = op.writes().filter(|name| read.contains(*name)).map(Name::from);
             let literals = results.map(|name| literal(&name, fact(&name).filter(|_| is_settled(&name))?, op, producer));

@@ -1,13 +1,17 @@
 //! The edits on a ProgramDesc.
 
+mod arrays;
 mod branches;
 mod dead;
 mod ends;
 mod fold;
+mod known;
+mod loops;
 pub(super) mod names;
 mod operands;
 mod sizes;
 
+use self::sizes::Misfit;
 pub(super) use self::sizes::carry_sizes;
 use super::steps::{Editable, Edited, Named, Shapes};
 use crate::{
@@ -22,9 +26,22 @@ pub(super) struct Desc<'a> {
 
 /// Folds what the declared sizes of the inputs make constant, in a program that is known to take them.
 pub(crate) fn fold_constants(program: &mut Program, producer: Producer) {
-    if let Ok(facts) = carry_sizes(program, &[], producer) {
-        fold::constants(program, &facts, producer);
+    // An op that fails on these sizes fails with or without the folding.
+    let _ = fix(program, &[], producer);
+}
+
+fn fix(program: &mut Program, shapes: &Shapes, producer: Producer) -> Result<(), Misfit> {
+    /// Each round reaches the loops one level further in, and those that only the last made known.
+    const MAX_ROUNDS: usize = 8;
+    let mut facts = carry_sizes(program, shapes, producer)?;
+    for _ in 0..MAX_ROUNDS {
+        if !loops::settle(program, &facts, producer) {
+            break;
+        }
+        facts = carry_sizes(program, &[], producer)?;
     }
+    fold::constants(program, &facts, producer);
+    Ok(())
 }
 
 impl Editable for Desc<'_> {
@@ -44,7 +61,8 @@ impl Editable for Desc<'_> {
     fn named(&self, names: &[String]) -> Vec<Named> {
         let writes = names::write_counts(self.program);
         let named = |name: &String| {
-            let mut declared = (0..self.program.blocks.len()).filter_map(|at| self.program.resolve(at, name.as_bytes()));
+            let mut declared =
+                (0..self.program.blocks.len()).filter_map(|at| self.program.resolve(at, name.as_bytes()));
             match (declared.next(), writes.get(name.as_bytes())) {
                 (Some((_, var)), _) if var.is_persistable() && var.dtype().is_some() => Named::Weight,
                 (None, _) | (_, None) => Named::Nothing,
@@ -71,12 +89,13 @@ impl Editable for Desc<'_> {
     }
 
     fn fix(&mut self, shapes: &Shapes) -> Edited {
-        let facts = carry_sizes(self.program, shapes, self.producer).map_err(|misfit| misfit.to_string())?;
-        fold::constants(self.program, &facts, self.producer);
-        Ok(())
+        fix(self.program, shapes, self.producer).map_err(|misfit| misfit.to_string())
     }
 
     fn rename(&mut self, renames: &[(String, String)]) {
-        ends::rename(self.program, renames.iter().map(|(old, new)| (old.as_str().into(), new.as_str().into())).collect());
+        ends::rename(
+            self.program,
+            renames.iter().map(|(old, new)| (old.as_str().into(), new.as_str().into())).collect(),
+        );
     }
 }

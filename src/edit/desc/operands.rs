@@ -93,7 +93,8 @@ fn stored<'a>(op: &Op, attr: &str, mut numbers: Vec<Scalar>, known: &Known<'a>) 
     let of_type = own.or_else(usual)?;
     if matches!(attr, "starts" | "ends") && of_type == AttrType::INTS {
         let far = i64::from(i32::MAX);
-        numbers = numbers.into_iter().map(|it| Some(Scalar::Int(it.to_i64()?.clamp(-far, far)))).collect::<Option<_>>()?;
+        numbers =
+            numbers.into_iter().map(|it| Some(Scalar::Int(it.to_i64()?.clamp(-far, far)))).collect::<Option<_>>()?;
     }
     // A kernel on integers or float64 takes all the digits of a tensor, and those of a float32 from an attribute.
     if of_type == AttrType::FLOAT && known(&op.input("X")?)?.dtype != Some(DType::FLOAT32) {

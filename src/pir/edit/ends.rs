@@ -52,7 +52,9 @@ impl Editor<'_> {
             for op in std::mem::take(&mut self.document.main.ops).into_iter().filter(|op| &*op.kind != "fetch") {
                 let (origin, results) = (op.origin.clone(), op.results.clone());
                 ops.push(op);
-                for (mut id, &column) in results.iter().flat_map(|id| positions.get(id).into_iter().flatten().map(|at| (*id, at))) {
+                for (mut id, &column) in
+                    results.iter().flat_map(|id| positions.get(id).into_iter().flatten().map(|at| (*id, at)))
+                {
                     // An output is its storage at the end. Any other name means the value before an op overwrites it.
                     if storage.is_overwritten(id) && !outputs.contains(&*tensors[column]) {
                         let copy = self.value_like(id);

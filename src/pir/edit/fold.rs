@@ -104,13 +104,15 @@ impl Editor<'_> {
             let fact = facts.get(&Item(*id, 0)).filter(|fact| fact.dtype == Some(shaped.dtype))?;
             literal(*id, shaped, &fact.constant()?, &op.origin)
         };
-        let literals: Option<Vec<_>> = op.results.iter().filter(|id| self.document.used.contains(id)).map(literal).collect();
+        let literals: Option<Vec<_>> =
+            op.results.iter().filter(|id| self.document.used.contains(id)).map(literal).collect();
         literals.filter(|literals| !literals.is_empty() && &*op.kind != "array_pop")
     }
 }
 
 fn covers(general: &[i64], special: &[i64]) -> bool {
-    general.len() == special.len() && general.iter().zip(special).all(|(general, special)| *general < 0 || general == special)
+    general.len() == special.len()
+        && general.iter().zip(special).all(|(general, special)| *general < 0 || general == special)
 }
 
 /// JSON holds each element as a float64.

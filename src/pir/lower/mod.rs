@@ -22,6 +22,7 @@ mod values;
 use foldhash::{HashMap, HashSet};
 use smallvec::smallvec;
 
+pub(crate) use self::trace::{Item, traced};
 use self::{
     custom::Customs,
     detours::Detours,
@@ -32,7 +33,6 @@ pub(super) use self::{
     row::{Destination, Row},
     values::stored,
 };
-pub(crate) use self::trace::{Item, traced};
 use super::{
     aliases,
     document::{ABSENT, Block, COMBINE, Document, Id, Op, PARAMETER, PICK, SPLIT, Type, YIELD},

@@ -46,7 +46,8 @@ impl<'a> Translator<'a> {
             if let Some(inner) = self.program.block_run_by(block, op).filter(|it| !usage.blocks.contains(it)) {
                 self.scan(inner, usage, settled);
             }
-            let writes = op.writes().filter(|_| !runs_a_block(op.kind())).map(|name| self.variable(block, &name.into()));
+            let writes =
+                op.writes().filter(|_| !runs_a_block(op.kind())).map(|name| self.variable(block, &name.into()));
             for variable in writes {
                 // An item is written into the array where it lies.
                 if op.kind() == "write_to_array" {
@@ -108,7 +109,14 @@ impl<'a> Translator<'a> {
         variables.iter().map(|variable| self.current.get(variable).copied()).collect()
     }
 
-    fn conclude(&mut self, kind: &str, operands: Vec<Id>, blocks: Vec<Block>, variables: Vec<Variable>, types: Vec<Type>) {
+    fn conclude(
+        &mut self,
+        kind: &str,
+        operands: Vec<Id>,
+        blocks: Vec<Block>,
+        variables: Vec<Variable>,
+        types: Vec<Type>,
+    ) {
         let results = Vec::from_iter(types.into_iter().map(|of_type| self.value(of_type)));
         self.current.extend(variables.into_iter().zip(results.iter().copied()));
         self.written.push(Op { blocks, ..Op::new(kind, &self.origin(), operands, results, []) });
@@ -139,11 +147,13 @@ impl<'a> Translator<'a> {
 
     pub fn select_input(&mut self, op: &program::Op) -> Raised<()> {
         let ((_, mask), choices) = (self.condition(op, "Mask")?, op.inputs("X"));
-        let (Some(out), [if_false, if_true], Type::Tensor(shaped)) = (op.output("Out"), &choices[..], self.type_of(mask))
+        let (Some(out), [if_false, if_true], Type::Tensor(shaped)) =
+            (op.output("Out"), &choices[..], self.type_of(mask))
         else {
             return Err("it does not choose one of two tensors".to_owned());
         };
-        let (condition, types) = (self.value(tensor(DType::BOOL, shaped.dims.clone())), vec![self.type_of_variable(&out)]);
+        let (condition, types) =
+            (self.value(tensor(DType::BOOL, shaped.dims.clone())), vec![self.type_of_variable(&out)]);
         self.push("cast", vec![mask], vec![("dtype", DType::BOOL.into())], vec![condition]);
         let known = [if_true, if_false].map(|name| self.read(name).ok());
         let blocks = known.map(|known| self.region(Vec::new(), |this| this.values_of(vec![known], &types)));

@@ -9,7 +9,7 @@ use crate::{
         result,
     },
     finding::{Finding, Severity},
-    program::{DType, Op, Program, Scalar},
+    program::{Op, Program, Scalar},
     rules::legalize::missing_op::stand_ins,
 };
 
@@ -18,7 +18,6 @@ const fn form(ops: &'static [&'static str], what: &'static str) -> Pattern {
 }
 
 const RETIRED: &str = "is not in JSON";
-const OLD_RESIZES: &[&str] = &["bicubic_interp", "bilinear_interp", "linear_interp", "nearest_interp", "trilinear_interp"];
 const STARTS: [&str; 2] = ["StartsTensor", "StartsTensorList"];
 
 const ROWS: &[Pattern] = &[
@@ -39,25 +38,14 @@ const ROWS: &[Pattern] = &[
     form(&["reshape", "transpose"], RETIRED).rewrite(|site, op| renamed(site, op, &format!("{}2", op.kind()))),
     form(&["deformable_conv_v1"], RETIRED).rewrite(|site, op| renamed(site, op, "deformable_conv")),
     form(&["reverse"], RETIRED).rewrite(|site, op| renamed(site, op, "flip")),
-    form(&["top_k"], RETIRED).rewrite(|site, op| renamed(site, op, "top_k_v2")),
-    form(&["expand"], RETIRED).formula(|site, op| {
-        let tile = Op::new("tile").with_attr("repeat_times", ints(&list(op, "expand_times")));
-        let tile = tile.with_inputs("RepeatTimes", op.inputs("ExpandTimes"));
-        site.derive(tile.with_inputs("repeat_times_tensor", op.inputs("expand_times_tensor")), &data(op)?)
-    }),
-    form(&["flatten2"], RETIRED).formula(|site, op| {
-        let (x, axis) = (data(op)?, usize::try_from(op.int("axis").unwrap_or(1)).map_err(|_| "its axis is negative")?);
-        let (rank, padded) = (site.rank(&x), site.unsqueeze(&x, &[0, site.rank(&x) as i64 + 1])?);
-        let columns = site.flatten(&padded, axis.min(rank) + 1, rank + 1)?;
-        site.flatten(&columns, 0, axis.min(rank))
-    }),
     form(&["lookup_table"], RETIRED).formula(|site, op| {
         let ids = input(op, "Ids")?;
         let ids = site.squeeze(&ids, site.rank(&ids).checked_sub(1).ok_or("its ids have no axis")?)?;
         let lookup = Op::new("lookup_table_v2").with_input("W", &input(op, "W")?).with_input("Ids", &ids);
-        site.again(lookup.with_attr("padding_idx", op.int("padding_idx").unwrap_or(-1)).with_output("Out", &result(op)?))
+        site.again(
+            lookup.with_attr("padding_idx", op.int("padding_idx").unwrap_or(-1)).with_output("Out", &result(op)?),
+        )
     }),
-    form(OLD_RESIZES, RETIRED).rewrite(resize),
 ];
 
 static PATTERNS: LazyLock<Vec<(Phase, Pattern)>> = LazyLock::new(|| {
@@ -106,7 +94,8 @@ fn aligned(site: &mut Site, op: &Op) -> Done {
 fn sliced_and_squeezed(site: &mut Site, op: &Op) -> Term {
     let (x, out, dropped) = (data(op)?, result(op)?, list(op, "decrease_axis"));
     let is_last = |start: &Scalar| start.to_i64() == Some(-1);
-    let may_be_last = |name| !site.fact(&name).is_non_negative() && site.constant(&name).is_none_or(|it| it.iter().any(is_last));
+    let may_be_last =
+        |name| !site.fact(&name).is_non_negative() && site.constant(&name).is_none_or(|it| it.iter().any(is_last));
     if STARTS.iter().flat_map(|slot| op.inputs(slot)).any(may_be_last) {
         return Err("its index is computed, and may be -1".into());
     }
@@ -144,25 +133,4 @@ fn matmul(site: &mut Site, op: &Op) -> Term {
     }
     let (product, alpha) = (site.again(product)?, site.number(op, "alpha") as f32);
     if alpha == 1.0 { Ok(product) } else { site.scale(&product, alpha, 0.0) }
-}
-
-/// The old ops sample by the ratio of the sizes, and the new ones by the factor. A whole factor is that ratio.
-fn resize(site: &mut Site, op: &Op) -> Done {
-    let (x, factor) = (data(op)?, site.number(op, "scale") as f32);
-    let spatial = site.rank(&x).checked_sub(2).ok_or("its operand is no image")?;
-    let sized = op.clone().with_kind(&format!("{}_v2", op.kind())).without_input("Scale");
-    let sized = sized.with_attr("scale", Vec::<f32>::new());
-    let factors = match op.input("Scale") {
-        _ if has_any(op, &["SizeTensor", "OutSize"]) => return site.replace_with(sized),
-        Some(tensor) => tensor,
-        None if factor <= 0.0 => return site.replace_with(sized),
-        None if factor.fract() == 0.0 => return site.replace_with(sized.with_attr("scale", vec![factor; spatial])),
-        None => site.full(factor.into(), DType::FLOAT32, &[1]),
-    };
-    let (first, all) = (if op.text("data_layout").is_some_and(|it| it.ends_with('C')) { 1 } else { 2 }, site.shape_of(&x));
-    let before = site.slice(&all, 0, first, first + spatial as i64)?;
-    let before = site.cast(&before, DType::FLOAT32)?;
-    let after = site.binary("elementwise_mul", &before, &factors)?;
-    let after = site.cast(&after, DType::INT32)?;
-    site.replace_with(sized.with_input("OutSize", &after))
 }

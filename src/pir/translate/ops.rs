@@ -70,15 +70,24 @@ impl<'a> Translator<'a> {
             "read_from_array" => self.on_array(op, "array_read", &["X", "I"], Vec::new()),
             "lod_array_length" => self.on_array(op, "array_length", &["X"], Vec::new()),
             "tensor_array_to_tensor" => {
-                let (array, attrs) = (self.read(&one(op, "X")?)?, [op.int("axis").unwrap_or(0).into(), is_set(op, "use_stack").into()]);
-                let results = vec![self.result(&op.outputs("Out"), false)?, self.result(&op.outputs("OutIndex"), false)?];
-                self.push("array_to_tensor", vec![array], ["axis", "use_stack"].into_iter().zip(attrs).collect(), results);
+                let (array, attrs) =
+                    (self.read(&one(op, "X")?)?, [op.int("axis").unwrap_or(0).into(), is_set(op, "use_stack").into()]);
+                let results =
+                    vec![self.result(&op.outputs("Out"), false)?, self.result(&op.outputs("OutIndex"), false)?];
+                self.push(
+                    "array_to_tensor",
+                    vec![array],
+                    ["axis", "use_stack"].into_iter().zip(attrs).collect(),
+                    results,
+                );
                 Ok(())
             }
             "slice" if self.is_array(&one(op, "Input")?) => {
                 let words = ["starts:ints|StartsTensorList*|StartsTensor", "ends:ints|EndsTensorList*|EndsTensor"];
-                let (kind, count) = if self.is_array(&one(op, "Out")?) { ("slice_array", 2) } else { ("slice_array_dense", 1) };
-                let bounds = words.into_iter().take(count).filter_map(Destination::parse).map(|to| operand_for(self, op, to));
+                let (kind, count) =
+                    if self.is_array(&one(op, "Out")?) { ("slice_array", 2) } else { ("slice_array_dense", 1) };
+                let bounds =
+                    words.into_iter().take(count).filter_map(Destination::parse).map(|to| operand_for(self, op, to));
                 let bounds = bounds.collect::<Raised<_>>()?;
                 self.on_array(op, kind, &["Input"], bounds)
             }
@@ -116,7 +125,9 @@ impl<'a> Translator<'a> {
         let op = ["data_format", "data_layout"].into_iter().filter(|attr| says(source, attr, "AnyLayout"));
         let op = op.fold(source.clone(), |op, attr| op.with_attr(attr, "NCHW"));
         let (base, op) = match source.kind() {
-            "split" if list(&op, "sections").is_empty() && !has_any(&op, &["SectionsTensorList"]) => ("split_with_num", op),
+            "split" if list(&op, "sections").is_empty() && !has_any(&op, &["SectionsTensorList"]) => {
+                ("split_with_num", op)
+            }
             "split" => ("split", op.without_attrs(&["num"])),
             "tril_triu" => (if is_set(&op, "lower") { "tril" } else { "triu" }, op.without_attrs(&["lower"])),
             "set_value" if has_any(&op, &["ValueTensor"]) => {
@@ -136,7 +147,9 @@ impl<'a> Translator<'a> {
                 ("", op.with_attr("seed", seed).with_attr("fix_seed", is_fixed))
             }
             "rnn" => ("", op.with_input("dropout_state_in", &self.dropout_state())),
-            kind if kind.starts_with("reduce_") && is_set(&op, "reduce_all") => ("", op.with_attr("dim", Vec::<i32>::new())),
+            kind if kind.starts_with("reduce_") && is_set(&op, "reduce_all") => {
+                ("", op.with_attr("dim", Vec::<i32>::new()))
+            }
             _ => ("", op),
         };
         let counterpart = Counterpart::behind(op.kind(), base).ok_or_else(|| format!("JSON has no `{}`", op.kind()))?;

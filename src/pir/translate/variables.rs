@@ -60,7 +60,8 @@ impl<'a> Translator<'a> {
             results,
             lists,
         };
-        for (block, op) in program.blocks.iter().enumerate().flat_map(|(at, it)| it.ops.iter().map(move |op| (at, op))) {
+        for (block, op) in program.blocks.iter().enumerate().flat_map(|(at, it)| it.ops.iter().map(move |op| (at, op)))
+        {
             for variable in Vec::from_iter(translator.read_by(block, op)) {
                 *translator.reads.entry(variable).or_default() += 1;
             }
@@ -123,7 +124,8 @@ impl<'a> Translator<'a> {
     }
 
     fn report(&mut self, outcome: Raised<()>) {
-        let obstacle = |message| Finding::new(&TRANSLATION, Severity::Blocking, message, self.source.and_then(Place::of));
+        let obstacle =
+            |message| Finding::new(&TRANSLATION, Severity::Blocking, message, self.source.and_then(Place::of));
         self.findings.extend(outcome.err().map(obstacle));
     }
 
@@ -138,8 +140,11 @@ impl<'a> Translator<'a> {
                 continue;
             }
             // A norm or a quantiser names its statistics as results, and leaves them alone at inference.
-            let is_statistic = op.output(result_slot(op)).as_ref() != Some(&name) && op.reads().any(|it| it == name.as_bytes());
-            if let Some(&weight) = self.current.get(&variable).filter(|_| !is_statistic && self.reads.contains_key(&variable)) {
+            let is_statistic =
+                op.output(result_slot(op)).as_ref() != Some(&name) && op.reads().any(|it| it == name.as_bytes());
+            if let Some(&weight) =
+                self.current.get(&variable).filter(|_| !is_statistic && self.reads.contains_key(&variable))
+            {
                 let result = self.value(self.type_of(weight).clone());
                 self.push("assign_out_", vec![id, weight], Vec::new(), vec![result]);
             }
@@ -194,11 +199,16 @@ impl<'a> Translator<'a> {
 
     /// A new value that the variable has once the current op is done.
     pub fn written_value(&mut self, name: &Name) -> Id {
-        let operand = |name: &[u8]| match self.current.get(&self.variable(self.block, &name.into())).map(|id| self.type_of(*id)) {
+        let operand = |name: &[u8]| match self
+            .current
+            .get(&self.variable(self.block, &name.into()))
+            .map(|id| self.type_of(*id))
+        {
             Some(Type::Tensor(shaped)) => Fact::of(shaped.dtype, &shaped.dims),
             _ => Fact::default(),
         };
-        let is_vague = self.facts.get(self.block, name.as_bytes()).is_none_or(|it| it.dtype.is_none() || it.rank().is_none());
+        let is_vague =
+            self.facts.get(self.block, name.as_bytes()).is_none_or(|it| it.dtype.is_none() || it.rank().is_none());
         let inferred = self.source.filter(|_| is_vague).map(|op| ops::infer(op, self.release, &operand));
         let own = inferred.into_iter().flatten().find(|(of, _)| of == name).map(|(_, fact)| fact);
         let id = self.value(self.type_by(name, &own.unwrap_or_default()));
@@ -283,7 +293,9 @@ impl Values for Translator<'_> {
     /// A kernel writes all its results, also those that the ProgramDesc has no variable for. Only a quantiser takes
     /// such a result as a request, for a state that it has not been given.
     fn result(&mut self, names: &[Name], is_list: bool) -> Raised<Id> {
-        if names.is_empty() && self.source.is_some_and(|op| op.kind().contains("quantize") || op.kind().starts_with("moving_")) {
+        if names.is_empty()
+            && self.source.is_some_and(|op| op.kind().contains("quantize") || op.kind().starts_with("moving_"))
+        {
             return Ok(self.value(Type::Absent));
         }
         let mut items = Vec::from_iter(names.iter().map(|name| self.written_value(name)));

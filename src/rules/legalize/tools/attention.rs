@@ -6,14 +6,11 @@ use crate::{
     program::{DType, Op, Scalar},
 };
 
-pub(super) const ROWS: &[Pattern] = &[fault(
-    OPENVINO,
-    &["transpose2"],
-    "is fused wrongly into an attention that has as many heads as positions",
-)
-.when(|site, op| swapped_size(site, op).is_some())
-.rewrite(swap_by_gather)
-.proof("edits/square_attention_262")];
+pub(super) const ROWS: &[Pattern] =
+    &[fault(OPENVINO, &["transpose2"], "is fused wrongly into an attention that has as many heads as positions")
+        .when(|site, op| swapped_size(site, op).is_some())
+        .rewrite(swap_by_gather)
+        .proof("edits/square_attention_262")];
 
 /// The size of the two middle axes, if the op swaps them and so leaves a static shape as it is.
 fn swapped_size(site: &Site, op: &Op) -> Option<i64> {

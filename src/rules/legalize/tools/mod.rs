@@ -15,5 +15,14 @@ mod suppression;
 pub(super) use self::dtypes::gives_float64;
 use crate::engine::Pattern;
 
-pub const ROWS: &[&[Pattern]] =
-    &[operands::ROWS, assignment::ROWS, images::ROWS, arithmetic::ROWS, indexing::ROWS, structure::ROWS, suppression::ROWS, attention::ROWS, dtypes::ROWS];
+pub const ROWS: &[&[Pattern]] = &[
+    operands::ROWS,
+    assignment::ROWS,
+    images::ROWS,
+    arithmetic::ROWS,
+    indexing::ROWS,
+    structure::ROWS,
+    suppression::ROWS,
+    attention::ROWS,
+    dtypes::ROWS,
+];

@@ -19,7 +19,8 @@ pub(super) const ROWS: &[Pattern] = &[
         .proof("edits/nms_adaptive_262"),
     fault(ONNX, NMS, "gives the boxes in another order, and looks at more of them")
         .when(|site, op| {
-            sizes(site, op).is_some_and(|(_, boxes)| op.int("keep_top_k") > Some(-1) || op.int("nms_top_k") < Some(boxes))
+            sizes(site, op)
+                .is_some_and(|(_, boxes)| op.int("keep_top_k") > Some(-1) || op.int("nms_top_k") < Some(boxes))
         })
         .rewrite(in_paddle_order)
         .proof("edits/nms_one_image_262"),
@@ -28,7 +29,9 @@ pub(super) const ROWS: &[Pattern] = &[
 /// How many classes and boxes the one image has.
 fn sizes(site: &Site, op: &Op) -> Option<(i64, i64)> {
     match (&dims(site, op, "Scores")[..], &dims(site, op, "BBoxes")[..]) {
-        (&[1, classes @ 1..=i64::MAX, boxes @ 1..MOST_BOXES], [1, 1..MOST_BOXES, 4]) if !has_any(op, &["RoisNum"]) => Some((classes, boxes)),
+        (&[1, classes @ 1..=i64::MAX, boxes @ 1..MOST_BOXES], [1, 1..MOST_BOXES, 4]) if !has_any(op, &["RoisNum"]) => {
+            Some((classes, boxes))
+        }
         _ => None,
     }
 }
@@ -51,7 +54,9 @@ fn in_paddle_order(site: &mut Site, op: &Op) -> Done {
     site.emit(unlimited.with_output("Out", &rows).with_output("Index", &indices).with_output("NmsRoisNum", &found));
 
     let (limit, kept) = (site.full(most as f64, DType::INT32, &[1]), best_rows(site, &rows, most, &found)?);
-    site.emit(Op::new("gather").with_input("X", &rows).with_input("Index", &kept).with_output("Out", &output(op, "Out")?));
+    site.emit(
+        Op::new("gather").with_input("X", &rows).with_input("Index", &kept).with_output("Out", &output(op, "Out")?),
+    );
     if let Some(out) = op.output("Index").filter(|_| site.is_used(op, "Index")) {
         site.emit(Op::new("gather").with_input("X", &indices).with_input("Index", &kept).with_output("Out", &out));
     }
@@ -82,7 +87,8 @@ fn best_of_each_class(site: &mut Site, scores: &Name, count: i64, threshold: f64
     let [start, end, step] = [0, boxes, 1].map(|number| site.full(number as f64, DType::FLOAT32, &[1]));
     let range = Op::new("range").with_input("Start", &start).with_input("End", &end).with_input("Step", &step);
     let numbers = site.produce(range, DType::FLOAT32, &[boxes]);
-    let (is_better, is_as_good) = (site.binary("greater_than", scores, &least)?, site.binary("greater_equal", scores, &least)?);
+    let (is_better, is_as_good) =
+        (site.binary("greater_than", scores, &least)?, site.binary("greater_equal", scores, &least)?);
     let is_early = site.binary("greater_equal", &last, &numbers)?;
     let wins_the_tie = site.binary("logical_and", &is_as_good, &is_early)?;
     let is_kept = site.binary("logical_or", &is_better, &wins_the_tie)?;
@@ -95,12 +101,17 @@ fn best_rows(site: &mut Site, rows: &Name, most: i64, found: &Name) -> Term {
     let scores = site.slice(rows, 1, 1, 2)?;
     let (scores, dtype) = (site.reshape(&scores, &[-1])?, site.dtype(rows)?);
     let filler = site.full(f32::MIN.into(), dtype, &[most]);
-    let padded = site.produce(Op::new("concat").with_inputs("X", [&scores, &filler]).with_attr("axis", 0), dtype, &[-1]);
+    let padded =
+        site.produce(Op::new("concat").with_inputs("X", [&scores, &filler]).with_attr("axis", 0), dtype, &[-1]);
     let [_, best] = top(site, &padded, most, true)?;
     let best = site.cast(&best, DType::FLOAT32)?;
     let [ascending, _] = top(site, &best, most, false)?;
     let ascending = site.cast(&ascending, DType::INT64)?;
     let real = Op::new("slice").with_input("Input", &ascending).with_input("EndsTensor", found);
     let real = real.with_attr("axes", vec![0]).with_attr("starts", vec![0]).with_attr("ends", vec![-1]);
-    Ok(site.produce(real.with_attr("infer_flags", vec![-1]).with_attr("decrease_axis", Vec::<i32>::new()), DType::INT64, &[-1]))
+    Ok(site.produce(
+        real.with_attr("infer_flags", vec![-1]).with_attr("decrease_axis", Vec::<i32>::new()),
+        DType::INT64,
+        &[-1],
+    ))
 }
