@@ -83,6 +83,19 @@ fn a_branch_on_the_data_stays_inside_one_that_is_decided() {
 }
 
 #[test]
+fn a_loop_over_a_batch_of_one_goes_with_its_array() {
+    let migrated = |batch| {
+        let options = Options::default().edits(Edits::default().shape("x0", [batch, 4]));
+        let migration = read("edits/sized_loop_over_batch_331_json").migrate(Target::UNIFIED, &options).unwrap();
+        Model::from_bytes(migration.output().unwrap()).unwrap()
+    };
+    let (one, two) = (migrated(1), migrated(2));
+    assert_eq!((one.summary().blocks, &one.summary().outputs[0].shape[..]), (1, &[2, 2][..]));
+    assert!(!kinds(&one).iter().any(|kind| kind.contains("array")), "{:?}", kinds(&one));
+    assert!(kinds(&two).contains(&"while".to_owned()));
+}
+
+#[test]
 fn arithmetic_on_sizes_folds_and_every_shape_is_static() {
     for (format, to) in FORMATS.into_iter().flat_map(|format| ["2.4", "2.6", "3.3"].map(|to| (format, to))) {
         let options = Options::default().edits(Edits::default().shape("x0", [1, 2, 5, 6]));

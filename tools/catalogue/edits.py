@@ -102,7 +102,7 @@ def sized_join(x: Tensor) -> Any:
 
 def sized_loop_over_batch(x: Tensor) -> Any:
     """As detectors treat each image."""
-    rows = [x[:1].reshape([2, 2])]
+    rows = []
     for image in range(paddle.shape(x)[0]):
         rows.append(x[image : image + 1].reshape([2, 2]) * 2)
     return paddle.concat(rows)
