@@ -208,7 +208,7 @@ fn json_reports_keep_their_keys() {
         "message": "Paddle 2.4 has no op `i0`, which came in 2.5",
         "place": {"block": 0, "op_index": 1, "op_type": "i0", "writes": "i0_0.tmp_0"},
     });
-    let report = json!({"target": "2.4", "producer": "2.6", "verdict": "blocked", "nearest_target": "2.5", "findings": [finding]});
+    let report = json!({"target": "2.4", "producer": "2.6", "verdict": "blocked", "nearest_target": "2.5", "lifted_by": [], "findings": [finding]});
     assert_eq!(by_path("model.pdmodel")["targets"], json!([report]));
 }
 

@@ -175,7 +175,7 @@ fn a_cut_keeps_what_its_outputs_need_and_every_weight() {
         assert!(!kinds(&head).contains(&"softmax".to_owned()) && !kinds(&tail).contains(&"conv2d".to_owned()));
         for model in [head, tail] {
             let report =
-                model.with_weights(weights.clone()).unwrap().check(target("3.3"), &Options::default()).unwrap();
+                model.with_weights(weights.clone()).unwrap().check(Target::UNIFIED, &Options::default()).unwrap();
             assert_ne!(report.verdict(), Verdict::Blocked, "{report:?}");
         }
     }

@@ -14,6 +14,7 @@ use foldhash::HashMap;
 pub(crate) use self::rules::{TRANSLATION_RULES, for_old_loaders, untranslatable};
 use self::{rules::TRANSLATION, variables::Translator};
 use super::{
+    read::read,
     retarget,
     write::{self, Writer},
 };
@@ -52,5 +53,17 @@ pub(crate) fn translate(mut program: Program, route: Route) -> (Option<Vec<u8>>,
     }
     let message = "the program is a ProgramDesc, and JSON is asked for".to_owned();
     findings.push(Finding::new(&TRANSLATION, Severity::Repaired, message, None));
-    (repaired.or(Some(text)), findings)
+    (Some(repaired.map_or(text, |text| settled(text, route))), findings)
+}
+
+/// What a repair emits can put a later op at risk, as the slices that stand in for a `split` may be empty.
+fn settled(mut text: Vec<u8>, route: Route) -> Vec<u8> {
+    const MAX_ROUNDS: usize = 4;
+    for _ in 0..MAX_ROUNDS {
+        match read(&text).map(|document| retarget(&document, &text, route)) {
+            Ok((Some(next), findings)) if findings.iter().all(|it| it.severity != Severity::Blocking) => text = next,
+            _ => break,
+        }
+    }
+    text
 }

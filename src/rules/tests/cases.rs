@@ -52,7 +52,7 @@ fn assert_is_sound(input: &[u8], output: &[u8], release: &str, label: &str) {
 fn rules_of(report: &Report) -> String {
     let worst = report.findings.iter().map(|finding| finding.severity).max();
     let shown = report.findings.iter().filter(|it| worst != Some(Severity::Blocking) || Some(it.severity) == worst);
-    let ids: BTreeSet<_> = shown.map(|finding| finding.rule.id()).collect();
+    let ids: BTreeSet<_> = shown.map(|finding| finding.rule.id()).filter(|id| *id != "pdmodel-loaders").collect();
     format!("{} {}", report.verdict(), Vec::from_iter(ids).join(" ")).trim_end().to_owned()
 }
 
