@@ -85,7 +85,8 @@ impl Empty {
 }
 
 fn is_source(site: &Site, op: &Op) -> bool {
-    FILTERS.contains(&op.kind()) || may_slice_nothing(site, op)
+    let is_empty_constant = site.is_json && op.kind() == "fill_constant" && list(op, "shape").contains(&0);
+    FILTERS.contains(&op.kind()) || is_empty_constant || may_slice_nothing(site, op)
 }
 
 /// Whether constant bounds leave nothing of an axis that is not empty itself.

@@ -31,7 +31,9 @@ pub(super) const ROWS: &[Pattern] = &[
         })
         .proof("predictors/two_activations_331_json"),
     onednn(&["dropout", "scale"], "is lost after a linear layer under oneDNN")
-        .rewrite(|site, op| apart(site, op, |site, x| is_factor(op) && !is_copy(op) && loses_a_factor(site, op, x)))
+        .rewrite(|site, op| {
+            apart(site, op, |site, x| is_factor(op) && (site.is_json || !is_copy(op)) && loses_a_factor(site, op, x))
+        })
         .proof("predictors/scaled_linear_262"),
     onednn(ACTIVATIONS, "is moved into the convolutions before a `concat` under oneDNN")
         .rewrite(|site, op| apart(site, op, joins_convolutions))
@@ -61,7 +63,7 @@ pub(super) const ROWS: &[Pattern] = &[
         .rewrite(|site, op| apart(site, op, |site, x| source_among(site, x, &["transpose2"]).is_some()))
         .proof("predictors/gram_262"),
     onednn_json(&[], "is fused under oneDNN with a division, which then swaps its operands")
-        .when(|_, op| ACTIVATIONS.contains(&op.kind()) || op.kind() == "scale" && is_factor(op) && !is_copy(op))
+        .when(|_, op| ACTIVATIONS.contains(&op.kind()) || op.kind() == "scale" && is_factor(op))
         .rewrite(|site, op| {
             let division = fusable(site, &data(op)?, &["elementwise_div"]).cloned();
             let is_swapped = division.is_some_and(|it| has_smaller_dividend(site, &it));
@@ -171,9 +173,13 @@ fn has_no_fused_kernel(site: &Site, op: &Op, x: &Name) -> bool {
 fn loses_a_factor(site: &Site, op: &Op, x: &Name) -> bool {
     let is_removed = op.text("dropout_implementation").is_some_and(|it| it == "upscale_in_train");
     let is_after_relu = || fusable(site, x, &["relu"]).is_some_and(|relu| follows_a_linear_layer(site, relu));
+    let is_in_a_layer = |first: &Op| {
+        let activation = first.input("X").and_then(|it| fusable(site, &it, ACTIVATIONS));
+        follows_a_linear_layer(site, activation.unwrap_or(first))
+    };
     match site.is_json {
         _ if is_removed => false,
-        true => fusable(site, x, &["scale"]).is_some_and(|it| is_factor(it) && follows_a_linear_layer(site, it)),
+        true => fusable(site, x, &["scale"]).is_some_and(|it| is_factor(it) && is_in_a_layer(it)),
         false => {
             let is_plain = site.rank(x) >= 4 || site.tensor_dtype(x.as_bytes()) != Some(DType::FLOAT32);
             is_plain && (is_linear_layer(site, x) || is_after_relu())
