@@ -144,7 +144,7 @@ fn a_buffer_of_open_size_gets_the_sizes_of_the_weights_file() {
 fn the_copy_that_ends_an_output_is_kept_from_onednn() {
     for case in ["consumers/relu6_262", "predictors/smaller_dividend_262", "sweep/full_empty_262"] {
         let migration = translated(case, "3.3");
-        let faults = migration.report().findings.iter().filter(|finding| finding.rule.id == "onednn-fault");
+        let faults = migration.report().findings.iter().filter(|finding| finding.rule.id() == "onednn-fault");
         let kinds = Vec::from_iter(faults.filter_map(|finding| Some(finding.place.as_ref()?.op_type.as_str())));
         assert_eq!(kinds, ["scale"], "{case}");
     }
