@@ -5,6 +5,8 @@
 use std::cmp::Reverse;
 
 use crate::{
+    edit,
+    edits::Edits,
     engine::Route,
     finding::{Finding, Report, Rule, Severity},
     pir::{self, Document},
@@ -27,6 +29,8 @@ pub struct Options {
     allowed: Vec<&'static Rule>,
     pub(crate) producer: Option<Producer>,
     lacks_onednn: bool,
+    pub(crate) edits: Edits,
+    pub(crate) wants_json: bool,
 }
 
 impl Options {
@@ -48,6 +52,21 @@ impl Options {
     #[must_use]
     pub fn without_onednn(mut self) -> Self {
         self.lacks_onednn = true;
+        self
+    }
+
+    /// Fixes shapes, cuts and renames before the model is held against its target.
+    #[must_use]
+    pub fn edits(mut self, edits: Edits) -> Self {
+        self.edits = edits;
+        self
+    }
+
+    /// Has a ProgramDesc written as JSON, which `jit.load` and `load_inference_model` need from Paddle 3. It is an
+    /// error with a target that [reads none](Target::reads_json).
+    #[must_use]
+    pub fn as_json(mut self) -> Self {
+        self.wants_json = true;
         self
     }
 
@@ -75,29 +94,61 @@ impl Options {
             let position = |finding: &Finding| finding.place.as_ref().map(|place| (place.block, place.op_index));
             later.rule == earlier.rule && later.message == earlier.message && position(later) == position(earlier)
         });
-        Report { target, producer, findings, nearest_target: None }
+        Report { target, producer, findings, nearest_target: None, lifted_by: Vec::new() }
     }
 }
 
 /// Rewrites `program` for the target, and returns what was found. With no repair among that, the program is untouched.
-pub(crate) fn rewrite(program: &mut Program, route: Route) -> Vec<Finding> {
+pub(crate) fn rewrite(program: &mut Program, route: Route, is_fixed: bool) -> Vec<Finding> {
     let release = route.target.release();
-    let findings = rules::apply(program, route);
+    let findings = apply_rules(program, route, is_fixed);
     if findings.iter().any(is_repair) {
         program.stamp(release.stamp(), release.op_versions());
     }
     findings
 }
 
+/// A repair reads sizes at run time, since a predictor takes others than the declared ones. Once the user has fixed
+/// them, those reads are folded too, and the constants held against the target in their turn.
+fn apply_rules(program: &mut Program, route: Route, is_fixed: bool) -> Vec<Finding> {
+    let findings = rules::apply(program, route);
+    if is_fixed && !findings.iter().any(is_obstacle) && program.ops().any(|op| op.is_stand_in && op.kind() == "shape") {
+        let (mut folded, producer) = (program.clone(), Producer::exactly(route.target.release()));
+        edit::fold_constants(&mut folded, producer);
+        if !rules::apply(&mut folded, Route { producer, ..route }).iter().any(is_obstacle) {
+            *program = folded;
+        }
+    }
+    findings
+}
+
+fn is_obstacle(finding: &Finding) -> bool {
+    finding.severity == Severity::Blocking
+}
+
 /// Lowers a JSON program, and rewrites the result for the target.
-pub(crate) fn convert(document: &Document, route: Route) -> (Program, Vec<Finding>) {
+pub(crate) fn convert(document: &Document, route: Route, is_fixed: bool) -> (Program, Vec<Finding>) {
     let release = route.target.release();
     let (mut program, mut findings) = pir::lower(document);
-    findings.extend(rules::apply(&mut program, route));
+    // Lowering computes some sizes anew, and leaves some constants in tensors.
+    if is_fixed && !findings.iter().any(is_obstacle) {
+        edit::fold_constants(&mut program, route.producer);
+    }
+    findings.extend(apply_rules(&mut program, route, is_fixed));
     program.stamp(release.stamp(), release.op_versions());
     // Values have no names in the file that the user has.
     findings.iter_mut().flat_map(|finding| &mut finding.place).for_each(|place| place.writes = None);
     (program, findings)
+}
+
+/// Writes a ProgramDesc as JSON. The rules first give it the target's meaning, and those of JSON then take the result.
+pub(crate) fn translate(mut program: Program, route: Route) -> (Option<Vec<u8>>, Vec<Finding>) {
+    let mut findings = rules::apply(&mut program, Route { is_json: true, has_onednn: false, ..route });
+    // These tell of how the ProgramDesc is stored.
+    findings.retain(|finding| finding.severity != Severity::Note);
+    let (text, more) = pir::translate(program, Route { producer: Producer::exactly(route.target.release()), ..route });
+    findings.extend(more);
+    (text, findings)
 }
 
 pub(crate) fn is_repair(finding: &Finding) -> bool {
@@ -107,7 +158,12 @@ pub(crate) fn is_repair(finding: &Finding) -> bool {
 impl Rule {
     /// Every rule, by id.
     pub fn all() -> impl Iterator<Item = &'static Self> {
-        let mut rules: Vec<_> = rules::all().chain(pir::RULES).chain(rules::files::RULES).collect();
+        let mut rules: Vec<_> = rules::all()
+            .chain(pir::RULES)
+            .chain(rules::files::RULES)
+            .chain(edit::RULES)
+            .chain(pir::TRANSLATION_RULES)
+            .collect();
         rules.sort_by_key(|rule| rule.id);
         rules.dedup();
         rules.into_iter()

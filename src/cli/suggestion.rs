@@ -5,7 +5,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use progmig::{Report, report::printable};
+use progmig::{Report, Verdict, report::printable};
 
 /// Where a model was found.
 pub struct Origin {
@@ -16,6 +16,17 @@ pub struct Origin {
 
 /// `choices` are the flags that the migration needs as well. Without an `origin`, it reads standard input.
 pub fn command(report: &Report, choices: &str, origin: Option<&Origin>, is_json: bool) -> String {
+    command_with_suffix(report, choices, origin, is_json, "")
+}
+
+/// The command that gives JSON, for a report on a `.pdmodel` that stays one although its target has loaders of JSON.
+pub fn for_json(report: &Report, choices: &str, origin: Option<&Origin>) -> Option<String> {
+    let is_left = report.findings.iter().any(|finding| finding.rule.id() == "pdmodel-loaders");
+    (is_left && report.verdict() != Verdict::Blocked)
+        .then(|| command_with_suffix(report, &format!("{choices} --as json"), origin, true, "-json"))
+}
+
+fn command_with_suffix(report: &Report, choices: &str, origin: Option<&Origin>, is_json: bool, suffix: &str) -> String {
     let target = report.target;
     let Some(Origin { program, whole }) = origin else {
         return format!("progmig --to {target}{choices} - > OUT");
@@ -27,7 +38,7 @@ pub fn command(report: &Report, choices: &str, origin: Option<&Origin>, is_json:
         false => "/",
     };
     let mut output = name_of(program);
-    output.push(format!("-{target}{ending}"));
+    output.push(format!("-{target}{suffix}{ending}"));
     format!("progmig --to {target}{choices} {} -o {}", word(whole.as_os_str()), word(&output))
 }
 
@@ -42,8 +53,19 @@ fn name_of(program: &Path) -> OsString {
     name.into()
 }
 
+/// A flag with its value, after a space.
+pub fn flag(name: &str, value: &str) -> String {
+    // `shlex` would quote the `=` and the commas, which mean nothing to a shell here.
+    let is_plain = !value.is_empty() && value.bytes().all(|it| it.is_ascii_alphanumeric() || b"_-.,=/@".contains(&it));
+    let written = if is_plain { value.to_owned() } else { quoted("", value.as_ref()) };
+    format!(" --{name}{}{written}", if value.starts_with('-') { '=' } else { ' ' })
+}
+
 fn word(path: &OsStr) -> String {
-    let start = if path.as_encoded_bytes().starts_with(b"-") { "./" } else { "" };
+    quoted(if path.as_encoded_bytes().starts_with(b"-") { "./" } else { "" }, path)
+}
+
+fn quoted(start: &str, path: &OsStr) -> String {
     // A backtick would seem to end the suggestion.
     let plain = path.to_str().filter(|text| printable(text) == *text && !text.contains('`'));
     match plain.and_then(|text| shlex::try_quote(&format!("{start}{text}")).ok().map(String::from)) {

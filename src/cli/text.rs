@@ -3,8 +3,10 @@
 use std::{collections::HashMap, path::Path};
 
 use anstyle::{AnsiColor, Style};
-use progmig::{Finding, Report, Severity, Target, Verdict, report::printable};
+use progmig::{Edits, Finding, Report, Severity, Target, Verdict, report::printable};
 use unicode_width::UnicodeWidthStr;
+
+use super::edits;
 
 const RED: Style = AnsiColor::Red.on_default().bold();
 const YELLOW: Style = AnsiColor::Yellow.on_default().bold();
@@ -111,7 +113,13 @@ fn blocked(label: &str, report: &Report, consequence: &str) -> String {
         None => "no other Paddle release accepts this model either".to_owned(),
     };
     let (label, target, obstacles) = (printable(label), report.target, count(obstacles, "obstacle"));
-    format!("{label} on {target}: {RED}blocked{RED:#} by {obstacles}{consequence}\n{}", help(&nearest))
+    let helps: String = report.lifted_by.iter().map(lifted).chain([nearest]).map(|advice| help(&advice)).collect();
+    format!("{label} on {target}: {RED}blocked{RED:#} by {obstacles}{consequence}\n{helps}")
+}
+
+fn lifted(edits: &Edits) -> String {
+    let remark = if edits.stop_at.is_empty() { "; put in your own sizes" } else { ", which leaves the rest to you" };
+    format!("the target accepts this model with `{}`{remark}", edits::words(edits).trim_start())
 }
 
 /// The repairs of one program of a folder that is not written, because of another program.
@@ -145,19 +153,28 @@ pub fn migration(label: &str, report: &Report, detail: Detail, written: Written)
     findings(label, report, detail, written != Written::Nowhere && !is_blocked) + &ending
 }
 
-/// `command` gives the one that would migrate the model.
-pub fn check(label: &str, reports: &[Report], detail: Detail, command: impl Fn(&Report) -> String) -> String {
+pub fn json_help(command: Option<String>) -> String {
+    command.map(|command| help(&format!("for JSON, run `{command}`"))).unwrap_or_default()
+}
+
+/// `commands` gives the one that would migrate the model, and the one that would write it as JSON.
+pub fn check(
+    label: &str,
+    reports: &[Report],
+    detail: Detail,
+    commands: impl Fn(&Report) -> (String, Option<String>),
+) -> String {
     let one = |report: &Report| {
         let (name, target, verdict) = (printable(label), report.target, report.verdict());
+        let (command, for_json) = commands(report);
         let ending = match verdict {
             Verdict::Compatible => format!("{name} on {target}: {GREEN}{verdict}{GREEN:#}\n"),
             Verdict::Blocked => blocked(label, report, ""),
             Verdict::NeedsMigration => {
-                let command = command(report);
                 format!("{name} on {target}: {YELLOW}{verdict}{YELLOW:#}\n{}", help(&format!("run `{command}`")))
             }
         };
-        findings(label, report, detail, false) + &ending
+        findings(label, report, detail, false) + &ending + &json_help(for_json)
     };
     reports.iter().map(one).collect::<Vec<_>>().join("\n")
 }

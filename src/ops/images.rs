@@ -3,6 +3,7 @@
 use std::iter;
 
 use super::{Call, Dim, Element, Entry, Fact, Shape, call::Source, like_operand, op};
+use crate::target::Release;
 
 pub(super) const OPS: &[Entry] = &[
     op("conv2d depthwise_conv2d deformable_conv deformable_conv_v1", |call| convolve(call, 2)).slots("Input", "Output"),
@@ -27,6 +28,13 @@ pub(super) const OPS: &[Entry] = &[
     op("grid_sampler", grid_sample).slots("X", "Output"),
     op("affine_grid", affine_grid).slots("Theta", "Output"),
     op("unfold", unfold).slots("X", "Y"),
+    op("fold", fold).slots("X", "Y"),
+    op("maxout", |call| {
+        let (x, axis) = (call.x()?, call.x()?.axis(call.int("axis", 1)?)?);
+        Some(x.drawn(x.resized(axis, x.dim(axis).over(call.int("groups", 1)?))?))
+    }),
+    op("unpool", |call| unpool(call, 2)),
+    op("unpool3d", |call| unpool(call, 3)),
 ];
 
 struct Image {
@@ -97,8 +105,9 @@ impl Window {
             let Some(padding) = self.padding else {
                 return (!rounds_up).then(|| (size - 1).div_euclid(self.stride) + 1);
             };
-            let room = size.checked_add(padding - self.span).filter(|room| *room >= 0)?;
-            (room / self.stride).checked_add(1 + i64::from(rounds_up && room % self.stride != 0))
+            // The kernels divide towards zero, which leaves a place to a window that is a little too large.
+            let room = size.checked_add(padding - self.span + if rounds_up { self.stride - 1 } else { 0 })?;
+            (room / self.stride).checked_add(1).filter(|count| *count > 0 && size > 0)
         })
     }
 }
@@ -119,7 +128,15 @@ fn deconvolve(call: &mut Call, spatial: usize) -> Option<Fact> {
     let (wanted, extra) = (call.list("output_size"), call.ints("output_padding")?);
     let grown = |axis: usize, size: i64| {
         let Window { span, stride, padding } = windows[axis]?;
-        (size - 1).checked_mul(stride)?.checked_add(span - padding?)?.checked_add(*extra.get(axis).unwrap_or(&0))
+        // `SAME` pads as a convolution of this input would, and has no dilation.
+        let (span, padding) = match padding {
+            Some(padding) => (span, padding),
+            None => {
+                let width = filter.dim(2 + axis).fixed()?;
+                (width, ((size - 1).div_euclid(stride) * stride - size + width).max(0))
+            }
+        };
+        (size - 1).checked_mul(stride)?.checked_add(span - padding)?.checked_add(*extra.get(axis).unwrap_or(&0))
     };
     Some(image.with(filter.dim(1).times(call.element("groups", 1).dim()), |axis, size| match wanted.as_deref() {
         Some([]) => size.map(|size| grown(axis, size)),
@@ -172,9 +189,9 @@ fn resize(call: &mut Call) -> Option<Fact> {
         match factors.get(axis).or(factors.first()).map(|factor| factor.number().map(|it| it.to_f64())) {
             Some(None) => Dim::Unknown,
             Some(Some(factor)) if factor > 0.0 => size.map(|size| {
-                // Releases multiply in float32 or in float64.
-                let scaled = (size as f64 * factor) as i64;
-                (scaled == (size as f32 * factor as f32) as i64).then_some(scaled)
+                // Paddle 2 multiplies in float32, and later releases in that or in float64.
+                let (wide, narrow) = ((size as f64 * factor) as i64, (size as f32 * factor as f32) as i64);
+                (wide == narrow || call.is_since(Release::V3_0) == Some(false)).then_some(narrow)
             }),
             _ => call.size(["out_d", "out_h", "out_w"][3 - spatial + axis]),
         }
@@ -222,6 +239,17 @@ fn affine_grid(call: &mut Call) -> Option<Fact> {
     };
     let space = sizes.get(2..)?.iter().map(|size| size.dim());
     Some(theta.sized(iter::once(theta.dim(0)).chain(space).chain([Dim::Fixed(sizes.len() as i64 - 2)])))
+}
+
+fn unpool(call: &mut Call, spatial: usize) -> Option<Fact> {
+    let (image, sizes) = (Image::of(call, spatial, "data_format")?, call.list("output_size")?);
+    (sizes.len() == spatial).then(|| image.with(image.channels, |axis, _| sizes[axis].dim()))
+}
+
+fn fold(call: &mut Call) -> Option<Fact> {
+    let (x, kernel, sizes) = (call.x()?, call.ints("kernel_sizes")?, call.ints("output_sizes")?);
+    let channels = kernel.iter().fold(x.dim(1), |rows, size| rows.over(*size));
+    Some(x.sized([x.dim(0), channels].into_iter().chain(sizes.into_iter().map(Dim::from))))
 }
 
 fn unfold(call: &mut Call) -> Option<Fact> {

@@ -25,7 +25,7 @@ pub(super) const OPS: &[Entry] = &[
     op("expand", |call| tile(call, "ExpandTimes", "expand_times_tensor", "expand_times"))
         .numbers(&["expand_times_tensor"]),
     op("repeat_interleave", repeat_interleave).numbers(&["RepeatsTensor"]),
-    op("flip reverse", shuffled),
+    op("flip reverse", flip),
     op("roll", shuffled).numbers(&["ShiftsTensor"]),
     op("tril_triu", shuffled),
     op("fill_diagonal fill_diagonal_tensor", like_operand),
@@ -36,6 +36,15 @@ pub(super) const OPS: &[Entry] = &[
 fn shuffled(call: &mut Call) -> Option<Fact> {
     let x = call.x()?;
     Some(x.like().bounded(x.magnitude))
+}
+
+fn flip(call: &mut Call) -> Option<Fact> {
+    let (x, result) = (call.x()?, shuffled(call)?);
+    let is_reversed = x.rank() == Some(1) && call.ints("axis").is_some_and(|axes| axes.len() == 1);
+    Some(match x.elements().filter(|_| is_reversed) {
+        Some(elements) => result.holding(elements.iter().rev().copied()),
+        None => result,
+    })
 }
 
 fn reshape(call: &mut Call) -> Option<Fact> {
@@ -159,12 +168,15 @@ fn expand(call: &mut Call) -> Option<Fact> {
     Some(expanded(&call.x()?, wanted.as_deref()))
 }
 
-/// Releases differ in whether `Y` or the attribute counts, so only what they agree on is taken.
+/// Releases differ in whether `Y` or the attribute counts, so only what they agree on is taken. One that goes by the
+/// attribute fails on a -1 in it.
 fn expand_as(call: &mut Call) -> Option<Fact> {
     let (x, listed) = (call.x()?, call.ints("target_shape")?);
     let mut model = Fact::new(None, listed.iter().map(|size| Dim::from(*size)));
     if let Some(y) = call.input("Y") {
-        model = if listed.is_empty() { y } else { y.join(&model) };
+        let filled =
+            listed.iter().enumerate().map(|(axis, size)| if *size < 0 { y.dim(axis) } else { Dim::from(*size) });
+        model = if listed.is_empty() { y } else { y.join(&Fact::new(None, filled)) };
     }
     let wanted: Option<Vec<_>> = model.axes().map(|dims| dims.iter().map(|dim| Element::from(*dim)).collect());
     Some(expanded(&x, wanted.as_deref()))

@@ -7,6 +7,7 @@ mod arithmetic;
 mod call;
 mod control;
 mod creation;
+mod decompositions;
 mod detection;
 mod element;
 mod fact;
@@ -16,7 +17,9 @@ mod joining;
 mod layers;
 mod layout;
 mod linalg;
+mod misfit;
 mod reductions;
+mod signals;
 mod slicing;
 mod unary;
 
@@ -28,16 +31,18 @@ use self::call::Call;
 pub(crate) use self::{
     element::Element,
     fact::{Dim, Fact, Shape},
+    misfit::misfit,
 };
 use crate::{
     program::{Name, Op},
     target::{Producer, Release},
 };
 
-const FAMILIES: [&[Entry]; 13] = [
+const FAMILIES: [&[Entry]; 15] = [
     arithmetic::OPS,
     control::OPS,
     creation::OPS,
+    decompositions::OPS,
     detection::OPS,
     images::OPS,
     indexing::OPS,
@@ -46,6 +51,7 @@ const FAMILIES: [&[Entry]; 13] = [
     layout::OPS,
     linalg::OPS,
     reductions::OPS,
+    signals::OPS,
     slicing::OPS,
     unary::OPS,
 ];

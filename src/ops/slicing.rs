@@ -1,24 +1,27 @@
 //! Ops that read or write a range of each axis.
 
 use super::{
-    Call, Class, Dim, Element, Entry, Fact, Shape, as_declared,
-    call::{Elements, Source},
+    Call, Class, Dim, Element, Entry, Fact, Shape,
+    call::{Elements, Source, elements_of, first_of},
     like_operand, op,
 };
-use crate::target::Release;
+use crate::{
+    program::{DType, constant::Constant},
+    target::Release,
+};
 
 const BOUNDS: [&str; 6] =
     ["StartsTensor", "StartsTensorList", "EndsTensor", "EndsTensorList", "StridesTensor", "StridesTensorList"];
 
 pub(super) const OPS: &[Entry] = &[
     op("slice strided_slice", slice).class(Class::Pads).slots("Input", "Out").numbers(&BOUNDS),
-    op("set_value", like_operand).slots("Input", "Out").numbers(&[
+    op("set_value", |call| with_element_set(call).or_else(|| like_operand(call))).slots("Input", "Out").numbers(&[
         "ValueTensor",
         "StartsTensorList",
         "EndsTensorList",
         "StepsTensorList",
     ]),
-    op("crop_tensor", as_declared).numbers(&["OffsetsTensor", "ShapeTensor"]),
+    op("crop_tensor", crop).numbers(&["OffsetsTensor", "ShapeTensor"]),
 ];
 
 /// No axis is this long, and exporters write an open end as a number at least as large.
@@ -45,7 +48,7 @@ fn slice(call: &mut Call) -> Option<Fact> {
         if dropped.contains(&axis) && (start, end) == ((-1).into(), 0.into()) {
             end = FAR.into();
         }
-        result = match range(size, start, end, step) {
+        result = match range(size, start, end, step).or_else(|| backward_range(call, size, start, end, step)) {
             Some((first, step, count)) => {
                 let indices = (0..count).map(|index| first + index * step);
                 result.picked(axis, indices, result.resized(axis, count.into())?)
@@ -62,12 +65,59 @@ fn slice(call: &mut Call) -> Option<Fact> {
     })
 }
 
+/// `sizes[1] = size`, which is how a shape is changed.
+fn with_element_set(call: &Call) -> Option<Fact> {
+    let x = call.x().filter(|x| x.rank() == Some(1) && x.dtype.is_some_and(DType::is_integer))?;
+    let bound = |slot, attr| match call.list_from(&[Source::Each(slot)], attr)?[..] {
+        [only] => Some(only),
+        _ => None,
+    };
+    let (start, end, step) =
+        (bound(BOUNDS[1], "starts")?, bound(BOUNDS[3], "ends")?, bound("StepsTensorList", "steps")?);
+    let (first, _, 1) = range(x.dim(0), start, end, step.int())? else { return None };
+    let value = match call.input("ValueTensor") {
+        Some(tensor) => first_of(&tensor),
+        None => Element::Number(Constant::of(call.op)?.values().next()?),
+    };
+    let mut elements = elements_of(&x)?;
+    *elements.get_mut(first as usize)? = value;
+    Some(x.like().holding(elements))
+}
+
+fn crop(call: &mut Call) -> Option<Fact> {
+    let (x, sizes) = (call.x()?, call.list_from(&[Source::Each("ShapeTensor"), Source::Whole("Shape")], "shape")?);
+    let offsets = call.list_from(&[Source::Whole("Offsets"), Source::Each("OffsetsTensor")], "offsets");
+    let size = |(axis, size): (usize, &Element)| match size.int() {
+        Some(-1) => x.dim(axis).map(|whole| whole.checked_sub(offsets.as_ref()?.get(axis)?.int()?)),
+        _ => size.dim(),
+    };
+    (x.rank() == Some(sizes.len())).then(|| x.drawn(sizes.iter().enumerate().map(size)))
+}
+
 /// The first index, the step and the count, where all releases agree on them.
 fn range(size: Dim, start: Element, end: Element, step: Option<i64>) -> Option<(i64, i64, i64)> {
     let (size, start, end, step) = (size.fixed()?, start.int()?, end.int()?, step.filter(|step| *step > 0)?);
     let place = |index: i64| if index < 0 { (index + size).max(0) } else { index.min(size) };
     let length = u64::try_from(place(end) - place(start)).unwrap_or(0);
     Some((place(start), step, length.div_ceil(step as u64) as i64))
+}
+
+/// `range` for a negative step, where the releases that the producer may be agree on it and it is not empty.
+fn backward_range(call: &Call, size: Dim, start: Element, end: Element, step: Option<i64>) -> Option<(i64, i64, i64)> {
+    let (size, start, end, step) = (size.fixed()?, start.int()?, end.int()?, step.filter(|step| *step < 0)?);
+    let first = if start < 0 { start + size } else { start.min(size - 1) };
+    let stop = match end {
+        0.. => end,
+        -1 if !call.is_since(Release::V3_0)? => -1,
+        _ if end + size >= 0 => end + size,
+        _ if call.is_since(Release::V3_0)? => -1,
+        _ if call.is_since(Release::V2_3)? => 0,
+        _ => return None,
+    };
+    // Before 3.0, a start past the end is not clamped before the steps are counted.
+    let is_agreed = start < size || step == -1 || call.is_since(Release::V3_0)?;
+    (first > stop && first >= 0 && is_agreed)
+        .then(|| (first, step, (first - stop).unsigned_abs().div_ceil(step.unsigned_abs()) as i64))
 }
 
 /// The length of a range whose bounds or axis are not all fixed.

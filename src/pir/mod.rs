@@ -1,13 +1,16 @@
 //! Paddle 3's JSON programs: reading them, lowering them to a ProgramDesc, and moving them between 3.x releases.
 
 mod aliases;
+mod by_signature;
 mod counterpart;
 mod cursor;
 mod document;
+mod edit;
 mod findings;
 mod legalize;
 mod loader;
 mod lower;
+mod names;
 mod origin;
 mod raise;
 mod read;
@@ -16,6 +19,7 @@ mod shared_storage;
 mod signature;
 #[cfg(test)]
 mod tests;
+mod translate;
 mod view;
 mod wire;
 mod write;
@@ -24,9 +28,12 @@ mod write;
 pub(crate) use self::legalize::PATTERNS;
 pub(crate) use self::{
     document::{Data, Document, Id, Op, PARAMETER, Shaped, Type},
+    edit::{Editor, Role},
     findings::RULES,
-    lower::lower,
+    lower::{Item, lower, traced},
+    names::Names,
     origin::producer,
     read::{ReadError, looks_like_json, read},
     retarget::retarget,
+    translate::{TRANSLATION_RULES, for_old_loaders, translate, untranslatable},
 };

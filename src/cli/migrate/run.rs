@@ -17,6 +17,7 @@ use crate::cli::{
     input::{self, is_stream},
     signals,
     status::{Failure, Status},
+    suggestion::{self, Origin},
     terminal,
     text::{self, Detail, Written},
 };
@@ -29,7 +30,7 @@ pub fn run(args: &Args) -> Result<Status, Failure> {
     let target = args.target();
     let run = Run { args, label: input::label(path), destination: args.destination(path)? };
     if is_stream(path) {
-        return match input::read_stream().and_then(|model| model.migrate(target, &args.choices.options())) {
+        return match input::read_stream().and_then(|model| model.migrate(target, &args.options())) {
             Ok(migration) => {
                 run.finish(vec![(run.label.clone(), Ok(migration.report()))], || run.of_stream(&migration))
             }
@@ -53,7 +54,7 @@ pub fn run(args: &Args) -> Result<Status, Failure> {
     }
     // A program is written without its weights, which can still be fetched afterwards.
     let pointer = Rule::named("weights-pointer").filter(|_| !is_whole);
-    let migration = bundle.migrate(target, &pointer.into_iter().fold(args.choices.options(), Options::allow));
+    let migration = bundle.migrate(target, &pointer.into_iter().fold(args.options(), Options::allow));
     let migration = migration.force(args.force);
     let outcomes = migration.programs().map(|(member, result)| {
         (input::label(&member.path()), result.map(Migration::report).map_err(Error::to_string))
@@ -168,7 +169,12 @@ impl Run<'_> {
                 heading + &text::migration(label, report, detail, written)
             }
         };
-        outcomes.iter().map(of_model).collect()
+        let mut reports =
+            outcomes.iter().filter_map(|(_, report)| report.as_ref().ok()).filter(|_| status == Status::Done);
+        let model = self.args.model.clone().filter(|model| !is_stream(model));
+        let origin = model.map(|model| Origin { program: model.clone(), whole: model });
+        let for_json = reports.find_map(|it| suggestion::for_json(it, &self.args.choices.words(), origin.as_ref()));
+        outcomes.iter().map(of_model).chain([text::json_help(for_json)]).collect()
     }
 }
 
