@@ -43,14 +43,15 @@ pub(crate) enum Body {
     Json(Arc<Document>),
 }
 
+/// From this size, filling memory page by page takes longer than reading.
+pub(crate) const LARGE: u64 = 16 << 20;
+
 /// Stops just past the largest program. `size` is how many bytes to expect, or 0.
 fn read_whole(mut reader: impl Read, size: u64) -> io::Result<Bytes> {
-    const LARGE: u64 = 16 << 20;
     if size <= LARGE {
         let mut bytes = Vec::with_capacity(size as usize);
         return reader.take(MAX_BYTES + 1).read_to_end(&mut bytes).map(|_| bytes.into());
     }
-    // Faulting in small pages takes longer than the reading.
     let mut memory = memmap2::MmapMut::map_anon(size as usize)?;
     #[cfg(target_os = "linux")]
     let _ = memory.advise(memmap2::Advice::HugePage);

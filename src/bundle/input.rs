@@ -41,6 +41,7 @@ pub struct Bundle {
     /// With whatever could not be looked at, so that reading it reports that.
     programs: Vec<PathBuf>,
     archives: Vec<PathBuf>,
+    pub(super) may_map: bool,
     /// Each of `archives` that holds a model or cannot be read, once one is needed.
     inner: OnceLock<Vec<(PathBuf, Result<Bundle, Error>)>>,
 }
@@ -77,7 +78,16 @@ impl Bundle {
                 }
             }
         }
-        Ok(Self { source, tree, programs, archives, inner: OnceLock::new() })
+        Ok(Self { source, tree, programs, archives, may_map: false, inner: OnceLock::new() })
+    }
+
+    /// Lets a migration map a program of more than 16 MiB on Linux, which halves its time.
+    ///
+    /// # Safety
+    ///
+    /// Nothing may write into such a file while the migration lives. Its own ways to write never do.
+    pub unsafe fn mapped(self) -> Self {
+        Self { may_map: true, ..self }
     }
 
     /// The programs, in the order of their paths, without those in its [`archives`](Self::archives).

@@ -6,14 +6,18 @@ use std::{
     path::{Path, PathBuf},
 };
 
+use bytes::Bytes;
+use memmap2::Mmap;
+
 use crate::{
     disk::Source,
     error::Error,
     finding::{Finding, Severity},
     migrate::Options,
-    model::{Migration, Model},
+    model::{LARGE, Migration, Model},
     naming::Form,
     rules::files::FILE_NAME,
+    sniff,
     target::Target,
     weights::{check, on_disk::OnDisk},
 };
@@ -24,6 +28,18 @@ impl Model {
         let file = File::open(path).map_err(Error::Read)?;
         let size = file.metadata().map_err(Error::Read)?.len();
         Self::read_sized(file, size)
+    }
+}
+
+/// Windows could not replace a file that is mapped.
+fn map(path: &Path) -> Result<Model, Error> {
+    let file = File::open(path).map_err(Error::Read)?;
+    let size = file.metadata().map_err(Error::Read)?.len();
+    // SAFETY: the caller of `Bundle::mapped` vouches that the file stays as it is.
+    let mapping = (cfg!(target_os = "linux") && size > LARGE).then(|| unsafe { Mmap::map(&file) }.ok()).flatten();
+    match mapping.filter(|bytes| sniff::starts_as_program(bytes)) {
+        Some(bytes) => Model::decode(Bytes::from_owner(bytes)),
+        None => Model::read_sized(file, size),
     }
 }
 
@@ -44,14 +60,14 @@ impl<'a> Member<'a> {
 
     /// Reads the program, and the headers of the weights beside it. Every report on the model tells their faults.
     pub fn read(&self) -> Result<Model, Error> {
-        self.read_with_weights().map(|(model, _)| model)
+        self.read_with_weights(false).map(|(model, _)| model)
     }
 
-    fn read_with_weights(&self) -> Result<(Model, check::Found), Error> {
+    fn read_with_weights(&self, may_map: bool) -> Result<(Model, check::Found), Error> {
         if let Some(fault) = self.fault {
             return Err(Error::Layout(fault.to_string()));
         }
-        let model = Model::read(self.file)?;
+        let model = if may_map { map(self.file) } else { Model::read(self.file) }?;
         let weights = check::beside(self.file, &model, &OnDisk::default())?;
         let form = Form { is_json: model.is_json(), has_file_per_weight: weights.stored.has_file_per_weight };
         let name =
@@ -60,8 +76,8 @@ impl<'a> Member<'a> {
         Ok((model.with_findings(weights.findings.iter().cloned().chain(name)), weights))
     }
 
-    pub(super) fn migrate(self, target: Target, options: &Options) -> Result<Migrated<'a>, Error> {
-        let (model, weights) = self.read_with_weights()?;
+    pub(super) fn migrate(self, target: Target, options: &Options, may_map: bool) -> Result<Migrated<'a>, Error> {
+        let (model, weights) = self.read_with_weights(may_map)?;
         Ok(Migrated { member: self, migration: model.migrate(target, options)?, weights })
     }
 }

@@ -40,7 +40,11 @@ impl Bundle {
     pub fn migrate(&self, target: Target, options: &Options) -> BundleMigration<'_> {
         BundleMigration {
             bundle: self,
-            programs: self.all_members().into_iter().map(|it| (it, it.migrate(target, options))).collect(),
+            programs: self
+                .all_members()
+                .into_iter()
+                .map(|it| (it, it.migrate(target, options, self.may_map)))
+                .collect(),
             may_lack_weights: options.allows(&MISSING),
             is_forced: false,
             notes: OnceLock::new(),

@@ -42,7 +42,8 @@ pub fn run(args: &Args) -> Result<Status, Failure> {
         signals::tidy_up_when_stopped();
     }
     let bundle = match Bundle::open(path) {
-        Ok(bundle) => bundle,
+        // SAFETY: this process replaces files and writes into none, and ends with the migration.
+        Ok(bundle) => unsafe { bundle.mapped() },
         Err(error) => return run.fail(error),
     };
     let is_whole = args.wants_whole(&bundle, run.destination);
