@@ -180,7 +180,7 @@ impl<'a> Site<'a> {
         self.graph.may_stretch_a_batch(op)
     }
 
-    /// Whether the declarations show that every tensor of the file is a float32 one with axes.
+    /// Whether the declarations show that every tensor so far is a float32 one with axes.
     pub fn is_all_plain(&self) -> bool {
         self.graph.is_all_plain()
     }

@@ -33,6 +33,7 @@ pub(crate) struct Graph<'a> {
     /// What the declarations alone tell, which spares a network of floats or of fixed sizes the inference.
     is_all_plain: OnceCell<bool>,
     is_all_fixed: OnceCell<bool>,
+    has_added_others: bool,
     facts: OnceCell<Facts>,
     uses: OnceCell<Uses<'a>>,
     has_scalars: OnceCell<bool>,
@@ -73,6 +74,7 @@ impl<'a> Graph<'a> {
             wiring: OnceCell::new(),
             is_all_plain: OnceCell::new(),
             is_all_fixed: OnceCell::new(),
+            has_added_others: false,
             facts,
             uses,
             has_scalars,
@@ -110,7 +112,7 @@ impl<'a> Graph<'a> {
     }
 
     pub fn is_all_plain(&self) -> bool {
-        *self.is_all_plain.get_or_init(|| plain::is_plain(self.program, self.producer))
+        !self.has_added_others && *self.is_all_plain.get_or_init(|| plain::is_plain(self.program, self.producer))
     }
 
     /// Whether all ops of the form of `op` read and write only float32 tensors that are not 0-D.
@@ -159,7 +161,9 @@ impl<'a> Graph<'a> {
     }
 
     pub fn declare(&mut self, declaration: Declaration) {
-        self.is_redeclared |= !declaration.is_new && !facts::is_plain(&declaration.var, &declaration.fact);
+        let is_other = !facts::is_plain(&declaration.var, &declaration.fact);
+        self.has_added_others |= is_other;
+        self.is_redeclared |= is_other && !declaration.is_new;
         if declaration.fact.rank() == Some(0) {
             self.has_scalars = true.into();
         }

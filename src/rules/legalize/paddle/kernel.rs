@@ -29,6 +29,7 @@ pub static GPU_ONLY: Rule = Rule {
 pub(super) const ROWS: &[Pattern] = &[
     Pattern::check(&DTYPE, On::Where(|route, kind| lacks_float32(route, kind) == Some(true)), &[], check),
     Pattern::check(&DTYPE, On::Where(|route, kind| lacks_float32(route, kind) == Some(false)), &[], check)
+        .when(|site, _| !site.is_all_plain())
         .on_forms(|site, op| !site.is_plain(op))
         .proof("sweep/sign_int64_262"),
 ];
