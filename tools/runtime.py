@@ -118,7 +118,7 @@ def _cpu_build(release: str, *pins: str) -> Runtime:
     return Runtime(release, "3.11", (f"paddlepaddle=={release}", "setuptools", *pins))
 
 
-_ONNX_PACKAGES = ("paddle2onnx==1.3.1", "paddlepaddle==2.6.2", "setuptools==75.8.0", "onnxruntime==1.23.2")
+_ONNX_PACKAGES = ("setuptools==75.8.0", "onnxruntime==1.23.2", "numpy==1.26.4", "packaging")
 
 RUNTIMES = (
     *(_gpu_build(release, "protobuf==3.20.0", "numpy<1.20") for release in ("2.0.2", "2.1.3", "2.2.2")),
@@ -127,9 +127,12 @@ RUNTIMES = (
     _cpu_build("2.6.2", "numpy<2"),
     *(_cpu_build(release) for release in ("3.0.0", "3.1.1", "3.2.2", "3.3.1", "3.0.0b2")),
     Runtime("lite-2.13", "3.10", ("paddlelite==2.13rc0", "numpy==1.26.4")),
+    Runtime("lite-2.14", "3.7", ("paddlelite==2.14rc0", "numpy==1.21.6")),
     # --no-deps keeps out openvino-telemetry, which sends a usage event on import.
+    Runtime("openvino-2024.6", "3.10", ("--no-deps", "openvino==2024.6.0", "numpy==1.26.4", "packaging==24.2")),
     Runtime("openvino-2026.4", "3.10", ("--no-deps", "openvino==2026.4.1", "numpy==2.2.6", "packaging")),
-    Runtime("paddle2onnx-1.3", "3.10", (*_ONNX_PACKAGES, "numpy==1.26.4")),
+    Runtime("paddle2onnx-1.3", "3.10", ("paddle2onnx==1.3.1", "paddlepaddle==2.6.2", *_ONNX_PACKAGES)),
+    Runtime("paddle2onnx-2.1", "3.10", ("paddle2onnx==2.1.0", "paddlepaddle==3.0.0", *_ONNX_PACKAGES)),
 )
 
 

@@ -33,7 +33,7 @@ pub struct Args {
 
 fn parse_targets(word: &Path) -> Result<Vec<Target>, Failure> {
     match &*word.to_string_lossy() {
-        "all" => Ok(Target::all().collect()),
+        "all" => Ok(Target::all().filter(|target| target.is_verified()).collect()),
         list => {
             list.split(',').map(|name| name.parse().map_err(|known| format!("no target `{name}`; {known}"))).collect()
         }

@@ -36,7 +36,7 @@ pub fn run(args: &Args) -> Result<Status, Failure> {
         return terminal::print(&listing(operations)).map(|()| Status::Done);
     }
     let options = args.choices.options().edits(Edits::default());
-    let targets = Target::all().filter(|target| target.reads_json() || !args.choices.wants_json());
+    let targets = Target::all().filter(|it| it.is_verified() && (it.reads_json() || !args.choices.wants_json()));
     let reports: Vec<_> = targets.map(|it| model.check(it, &options)).collect::<Result<_, _>>().map_err(failure)?;
     let mut summary = model.summary();
     summary.producer = reports.first().map_or(summary.producer, |report| report.producer);

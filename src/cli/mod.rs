@@ -10,6 +10,7 @@ mod input;
 mod inspect;
 mod manual;
 mod migrate;
+mod shared_findings;
 mod signals;
 mod status;
 mod streams;

@@ -6,7 +6,7 @@ use anstyle::{AnsiColor, Style};
 use progmig::{Edits, Finding, Report, Severity, Target, Verdict, report::printable};
 use unicode_width::UnicodeWidthStr;
 
-use super::edits;
+use super::{edits, shared_findings};
 
 const RED: Style = AnsiColor::Red.on_default().bold();
 const YELLOW: Style = AnsiColor::Yellow.on_default().bold();
@@ -59,10 +59,10 @@ fn by_message(findings: &[Finding]) -> Vec<Vec<&Finding>> {
     groups
 }
 
-/// `is_migrated` says whether the repairs were made, or are still needed.
-fn findings(label: &str, report: &Report, detail: Detail, is_migrated: bool) -> String {
+/// `scope` follows each message. `is_migrated` says whether the repairs were made, or are still needed.
+fn findings(label: &str, all: &[Finding], scope: &str, detail: Detail, is_migrated: bool) -> String {
     let mut text = String::new();
-    for of_rule in report.findings.chunk_by(|a, b| a.rule == b.rule && a.severity == b.severity) {
+    for of_rule in all.chunk_by(|a, b| a.rule == b.rule && a.severity == b.severity) {
         let (rule, severity) = (of_rule[0].rule, of_rule[0].severity);
         let is_obstacle = matches!(severity, Severity::Blocking | Severity::Allowed);
         let (style, word) = match severity {
@@ -85,7 +85,7 @@ fn findings(label: &str, report: &Report, detail: Detail, is_migrated: bool) -> 
             } else {
                 String::new()
             };
-            text += &format!("{style}{word}[{}]{style:#}: {}{tally}\n", rule.id(), printable(&group[0].message));
+            text += &format!("{style}{word}[{}]{style:#}: {}{tally}{scope}\n", rule.id(), printable(&group[0].message));
             for place in places.iter().take(shown) {
                 text += &format!("  {BLUE}-->{BLUE:#} {}: {}\n", printable(label), printable(place));
             }
@@ -104,12 +104,17 @@ fn help(advice: &str) -> String {
     format!("   {BLUE}={BLUE:#} help: {advice}\n")
 }
 
+fn next_step(step: &str) -> String {
+    format!("   {BLUE}={BLUE:#} next: {step}\n")
+}
+
 fn blocked(label: &str, report: &Report, consequence: &str) -> String {
     let obstacles = report.findings.iter().filter(|finding| finding.severity == Severity::Blocking).count();
     let is_of_weights = |it: &Finding| it.severity == Severity::Blocking && it.rule.id().starts_with("weights-");
     let nearest = match report.nearest_target {
         None if report.findings.iter().any(is_of_weights) => "no target can use these weights".to_owned(),
         Some(nearest) => format!("{nearest} is the nearest target that accepts this model"),
+        None if report.target.next_step().is_some() => "no other version of the tool accepts it either".to_owned(),
         None => "no other Paddle release accepts this model either".to_owned(),
     };
     let (label, target, obstacles) = (printable(label), report.target, count(obstacles, "obstacle"));
@@ -150,7 +155,9 @@ pub fn migration(label: &str, report: &Report, detail: Detail, written: Written)
             format!("{} can be migrated to {}: {changes}; nothing was written\n", printable(label), report.target)
         }
     };
-    findings(label, report, detail, written != Written::Nowhere && !is_blocked) + &ending
+    let is_migrated = written != Written::Nowhere && !is_blocked;
+    let next = report.target.next_step().filter(|_| is_migrated).map(next_step).unwrap_or_default();
+    findings(label, &report.findings, "", detail, is_migrated) + &ending + &next
 }
 
 pub fn json_help(command: Option<String>) -> String {
@@ -164,19 +171,27 @@ pub fn check(
     detail: Detail,
     commands: impl Fn(&Report) -> (String, Option<String>),
 ) -> String {
-    let one = |report: &Report| {
+    let ending = |report: &Report| {
         let (name, target, verdict) = (printable(label), report.target, report.verdict());
         let (command, for_json) = commands(report);
         let ending = match verdict {
-            Verdict::Compatible => format!("{name} on {target}: {GREEN}{verdict}{GREEN:#}\n"),
+            Verdict::Compatible => {
+                let next = target.next_step().map(next_step).unwrap_or_default();
+                format!("{name} on {target}: {GREEN}{verdict}{GREEN:#}\n{next}")
+            }
             Verdict::Blocked => blocked(label, report, ""),
             Verdict::NeedsMigration => {
                 format!("{name} on {target}: {YELLOW}{verdict}{YELLOW:#}\n{}", help(&format!("run `{command}`")))
             }
         };
-        findings(label, report, detail, false) + &ending + &json_help(for_json)
+        ending + &json_help(for_json)
     };
-    reports.iter().map(one).collect::<Vec<_>>().join("\n")
+    let of_targets = |(targets, shared): &(Vec<Target>, Vec<Finding>)| {
+        let names = Vec::from_iter(targets.iter().map(Target::to_string));
+        let scope = if reports.len() > 1 { format!(" (on {})", names.join(", ")) } else { String::new() };
+        findings(label, shared, &scope, detail, false)
+    };
+    shared_findings::by_targets(reports).iter().map(of_targets).chain(reports.iter().map(ending)).collect()
 }
 
 /// A model's label, and its verdict on each target unless it is unreadable.

@@ -6,8 +6,10 @@ mod decompose;
 pub(crate) mod images;
 pub(crate) mod operands;
 pub(crate) mod quantisation;
+pub(crate) mod resampling;
 pub(crate) mod rounding;
 pub(crate) mod slices;
+pub(crate) mod tensors;
 pub(crate) mod widen;
 
-pub(crate) use self::decompose::decompositions;
+pub(crate) use self::decompose::{decompose, decompositions};

@@ -4,7 +4,7 @@ use super::rounding::nearest;
 use crate::{
     engine::{Obstacle, Site, Term},
     program::{DType, Name, Op},
-    target::Release,
+    target::{Release, Tool},
 };
 
 /// The whole numbers up to `limit`, which stands for `scale`.
@@ -63,7 +63,8 @@ pub(crate) fn dequantised(site: &mut Site, x: &Name, Grid { scale, limit }: &Gri
     let dtype = site.dtype(scale)?;
     // A weight that is declared as floats may be stored as int8, in a file that was not at hand. Only a cast to a
     // third dtype takes both, and float64 holds the product exactly.
-    let working = if site.is_weight(x) && site.dtype(x)?.is_float() { DType::FLOAT64 } else { dtype };
+    let has_float64 = site.target.tool() != Some(Tool::Lite);
+    let working = if site.is_weight(x) && site.dtype(x)?.is_float() && has_float64 { DType::FLOAT64 } else { dtype };
     let x = match site.dtype(x)? {
         DType::INT8 if site.release() < Release::V2_3 => {
             let one = site.full(1.0, DType::FLOAT32, &[1]);

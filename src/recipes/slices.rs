@@ -3,7 +3,6 @@
 use crate::{
     engine::{Done, Obstacle, Site, Term, axis_of, data, ints, list},
     program::{DType, Name, Op},
-    target::Tool,
 };
 
 /// One start, end or step.
@@ -92,10 +91,6 @@ pub(crate) fn forwards(site: &mut Site, op: &Op, is_python: bool) -> Term {
             Bound::Known(0..) => continue,
             Bound::Known(step) => *step = step.saturating_neg(),
             Bound::Computed(_) => return Err("its step is computed at run time".into()),
-        }
-        let is_computed = [&*start, &*end].iter().any(|bound| matches!(bound, Bound::Computed(_)));
-        if is_computed && op.kind() == "strided_slice" && site.target.tool() == Some(Tool::Lite) {
-            return Err("Paddle Lite aborts on its bounds, which are computed at run time".into());
         }
         flipped.push(axis_of(axis, site.rank(&x))? as i32);
         *start = mirrored(site, start)?;

@@ -42,6 +42,7 @@ pub(crate) fn all() -> impl Iterator<Item = &'static Rule> {
 /// Rewrites `program` for its target.
 pub(crate) fn apply(program: &mut Program, route: Route) -> Vec<Finding> {
     let undone = legalize::predictor::undo::detours(program, route);
+    let completed = legalize::tools::branches::complete(program, route.target);
     let mut run = Legalizer::new(Site::new(program, route), &PATTERNS);
     if admit::admits(&mut run) {
         ranks::begin(&mut run);
@@ -53,6 +54,6 @@ pub(crate) fn apply(program: &mut Program, route: Route) -> Vec<Finding> {
     }
     let (patch, mut findings) = run.finish();
     patch.apply(program);
-    findings.extend(undone);
+    findings.extend(undone.into_iter().chain(completed));
     findings
 }

@@ -1,5 +1,6 @@
 //! Where a model comes from and where it is to run.
 
+mod names;
 pub(crate) mod narrowing;
 mod producer;
 mod profile;
@@ -8,10 +9,10 @@ mod support;
 mod table;
 pub(crate) mod tsv;
 
-use std::{fmt, str::FromStr, sync::OnceLock};
+use std::{fmt, sync::OnceLock};
 
-pub use self::producer::Producer;
-use self::profile::{PROFILES, Profile};
+use self::profile::{PROFILES, Processor, Profile};
+pub use self::{names::UnknownName, producer::Producer};
 pub(crate) use self::{
     producer::Patch,
     profile::{Behaviour, Tool},
@@ -27,7 +28,7 @@ pub(crate) use self::{
 ///
 /// assert_eq!("2.4.2".parse(), Ok(Target::LEGACY));
 /// assert_eq!("2.6".parse(), Ok(Target::UNIFIED));
-/// assert!("lite-2.13".parse::<Target>().is_ok());
+/// assert_eq!("openvino".parse::<Target>(), "openvino-2026.4.1".parse());
 /// assert!("1.8".parse::<Target>().is_err());
 /// ```
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -53,6 +54,16 @@ impl Target {
         self.profile().description.to_owned()
     }
 
+    /// False for Paddle Lite on ARM, for which models were converted and none was run.
+    pub fn is_verified(self) -> bool {
+        !self.is_arm()
+    }
+
+    /// For a deployment tool, the command or setting under which it gives the same outputs.
+    pub fn next_step(self) -> Option<&'static str> {
+        self.profile().next_step
+    }
+
     /// The types of the ops that the target has, in alphabetical order. Gradient ops are left out.
     pub fn ops(self) -> Vec<&'static str> {
         let table = self.release().table();
@@ -71,6 +82,15 @@ impl Target {
 
     pub(crate) fn tool(self) -> Option<Tool> {
         self.profile().tool
+    }
+
+    pub(crate) fn is_arm(self) -> bool {
+        self.profile().processor == Processor::Arm
+    }
+
+    /// Whether it is this tool, in a version before the major and minor number of `version`.
+    pub(crate) fn is_before(self, tool: Tool, version: (u32, u32)) -> bool {
+        self.tool() == Some(tool) && self.version() < version
     }
 
     /// The Paddle release whose form of program the target reads.
@@ -99,13 +119,18 @@ impl Target {
     }
 
     pub(crate) fn runs(self, op: &str) -> bool {
-        if self.tool().is_some() { self.support(op).is_some_and(Support::is_on_x86) } else { self.release().has_op(op) }
+        match self.tool() {
+            Some(_) => self.support(op).is_some_and(|support| support.is_built_for(self.profile().processor)),
+            None => self.release().has_op(op),
+        }
     }
 
-    /// The other Paddle releases that are targets, the nearest first.
+    /// The other Paddle releases that are targets, or the other versions of the tool, the nearest first.
     pub(crate) fn neighbours(self) -> impl Iterator<Item = Self> {
-        let paddle = |release| Self::all().find(|target| target.release() == release);
-        self.release().by_distance().filter_map(paddle).filter(move |other| *other != self)
+        let is_alike = |other: &Self| (other.tool(), other.is_arm()) == (self.tool(), self.is_arm());
+        let mut others = Vec::from_iter(Self::all().filter(is_alike).filter(|other| *other != self));
+        others.sort_by_key(|other| other.0.abs_diff(self.0));
+        others.into_iter()
     }
 }
 
@@ -118,25 +143,5 @@ impl fmt::Display for Target {
 impl fmt::Debug for Target {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_tuple("Target").field(&self.profile().id).finish()
-    }
-}
-
-/// A name that is none of those that progmig knows. The message lists them.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("the {what}s are {}", known.join(", "))]
-pub struct UnknownName {
-    what: &'static str,
-    known: Vec<String>,
-}
-
-impl FromStr for Target {
-    type Err = UnknownName;
-
-    fn from_str(name: &str) -> Result<Self, UnknownName> {
-        let found = Self::all().find(|target| match target.tool() {
-            Some(_) => target.profile().id == name,
-            None => Release::named(name) == Some(target.release()),
-        });
-        found.ok_or_else(|| UnknownName { what: "target", known: Self::all().map(|known| known.to_string()).collect() })
     }
 }

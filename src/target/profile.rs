@@ -11,6 +11,10 @@ pub(super) struct Profile {
     /// The Paddle release whose form of program it reads.
     pub form: Release,
     pub tool: Option<Tool>,
+    /// The processor whose column of a tool's table counts.
+    pub processor: Processor,
+    /// The command or setting that the promise assumes of a tool.
+    pub next_step: Option<&'static str>,
     /// What it does as later releases than that of its form do.
     pub adopts: &'static [Behaviour],
     /// A tool's own ops. A Paddle release has the table of its form.
@@ -18,12 +22,37 @@ pub(super) struct Profile {
 }
 
 const fn paddle(id: &'static str, description: &'static str, form: Release) -> Profile {
-    Profile { id, description, form, tool: None, adopts: &[], ops: "" }
+    Profile { id, description, form, tool: None, processor: Processor::X86, next_step: None, adopts: &[], ops: "" }
 }
 
-/// The Paddle releases, oldest first, and then the tools. Each tool gets more models right in the form of 2.4 than in
+const fn tool(tool: Tool, id: &'static str, description: &'static str, ops: &'static str) -> Profile {
+    let next_step = Some(match tool {
+        Tool::Lite => "convert it with `paddle_lite_opt --valid_targets=x86 --optimize_out_type=naive_buffer`",
+        Tool::OpenVino => {
+            "compile it with `INFERENCE_PRECISION_HINT` set to `f32`, and pass `--compress_to_fp16=False` to `ovc`"
+        }
+        Tool::Paddle2Onnx => "convert it with `paddle2onnx --opset_version 16`",
+    });
+    let adopts: &[Behaviour] = match tool {
+        Tool::Lite => &[Behaviour::FLOAT16_ROUNDING],
+        Tool::OpenVino => &[Behaviour::EXACT_EQUALITY, Behaviour::FLOAT16_ROUNDING],
+        Tool::Paddle2Onnx => &[Behaviour::EXACT_EQUALITY, Behaviour::FLOAT16_ROUNDING, Behaviour::FLOOR_DIVISION, Behaviour::TIES_TO_EVEN],
+    };
+    Profile { tool: Some(tool), next_step, adopts, ops, ..paddle(id, description, Release::V2_4) }
+}
+
+const fn lite_on_arm(id: &'static str, description: &'static str, ops: &'static str) -> Profile {
+    let next_step = "convert it with `paddle_lite_opt --valid_targets=arm --optimize_out_type=naive_buffer`, and \
+        compare the outputs on the device: progmig has run nothing on ARM";
+    Profile { processor: Processor::Arm, next_step: Some(next_step), ..tool(Tool::Lite, id, description, ops) }
+}
+
+const LITE_2_13: &str = include_str!("../../tables/devices/lite-2.13.tsv");
+const LITE_2_14: &str = include_str!("../../tables/devices/lite-2.14.tsv");
+
+/// The Paddle releases and then the tools, each oldest first. A tool gets more models right in the form of 2.4 than in
 /// a later one.
-pub(super) static PROFILES: [Profile; 12] = [
+pub(super) static PROFILES: [Profile; 16] = [
     paddle("2.2", "Paddle 2.2.2", Release::V2_2),
     paddle("2.3", "Paddle 2.3.2", Release::V2_3),
     paddle("2.4", "Paddle 2.4.2", Release::V2_4),
@@ -33,31 +62,35 @@ pub(super) static PROFILES: [Profile; 12] = [
     paddle("3.1", "Paddle 3.1.1", Release::V3_1),
     paddle("3.2", "Paddle 3.2.2", Release::V3_2),
     paddle("3.3", "Paddle 3.3.1", Release::V3_3),
-    Profile {
-        id: "lite-2.13",
-        description: "Paddle Lite 2.13rc0 on x86",
-        form: Release::V2_4,
-        tool: Some(Tool::Lite),
-        adopts: &[Behaviour::FLOAT16_ROUNDING],
-        ops: include_str!("../../tables/devices/lite-2.13.tsv"),
-    },
-    Profile {
-        id: "openvino-2026.4",
-        description: "OpenVINO 2026.4.1 on the CPU",
-        form: Release::V2_4,
-        tool: Some(Tool::OpenVino),
-        adopts: &[Behaviour::FLOAT16_ROUNDING],
-        ops: include_str!("../../tables/devices/openvino-2026.4.tsv"),
-    },
-    Profile {
-        id: "paddle2onnx-1.3",
-        description: "Paddle2ONNX 1.3.1, opset 16, with ONNX Runtime 1.23",
-        form: Release::V2_4,
-        tool: Some(Tool::Paddle2Onnx),
-        adopts: &[Behaviour::FLOAT16_ROUNDING, Behaviour::TIES_TO_EVEN, Behaviour::FLOOR_DIVISION],
-        ops: include_str!("../../tables/devices/paddle2onnx-1.3.tsv"),
-    },
+    tool(Tool::Lite, "lite-2.13", "Paddle Lite 2.13rc0 on x86", LITE_2_13),
+    tool(Tool::Lite, "lite-2.14", "Paddle Lite 2.14rc0 on x86", LITE_2_14),
+    lite_on_arm("lite-2.13-arm", "Paddle Lite 2.13rc0 for ARM, converted and never run", LITE_2_13),
+    lite_on_arm("lite-2.14-arm", "Paddle Lite 2.14rc0 for ARM, converted and never run", LITE_2_14),
+    tool(
+        Tool::OpenVino,
+        "openvino-2024.6",
+        "OpenVINO 2024.6.0 on the CPU",
+        include_str!("../../tables/devices/openvino-2024.6.tsv"),
+    ),
+    tool(
+        Tool::OpenVino,
+        "openvino-2026.4",
+        "OpenVINO 2026.4.1 on the CPU",
+        include_str!("../../tables/devices/openvino-2026.4.tsv"),
+    ),
+    tool(
+        Tool::Paddle2Onnx,
+        "paddle2onnx-1.3",
+        "Paddle2ONNX 1.3.1, opset 16, with ONNX Runtime 1.23",
+        include_str!("../../tables/devices/paddle2onnx-1.3.tsv"),
+    ),
 ];
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Processor {
+    X86,
+    Arm,
+}
 
 /// A deployment tool, of any version.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -86,6 +119,7 @@ pub(crate) struct Behaviour {
 }
 
 impl Behaviour {
+    pub const EXACT_EQUALITY: Self = Self { since: Release::V3_1, name: "`equal` has no tolerance" };
     pub const FLOAT16_ROUNDING: Self = Self { since: Release::V3_2, name: "float16 rounds to the nearest" };
     pub const FLOOR_DIVISION: Self = Self { since: Release::V2_5, name: "`//` floors" };
     pub const TIES_TO_EVEN: Self = Self { since: Release::V3_1, name: "`round` takes ties to even" };

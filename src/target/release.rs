@@ -2,7 +2,7 @@
 
 use std::{fmt, sync::OnceLock};
 
-use super::{Table, tsv};
+use super::{Table, names::minor_version, tsv};
 
 /// A minor release. Its last patch is the one that was measured.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -72,8 +72,7 @@ impl Release {
 
     /// Takes `2.4`, and also `2.4.2` or any other patch.
     pub fn named(name: &str) -> Option<Self> {
-        let numbers: Vec<u16> = name.split('.').map(str::parse).collect::<Result<_, _>>().ok()?;
-        let (&[major, minor] | &[major, minor, _]) = numbers.as_slice() else { return None };
+        let (major, minor) = minor_version(name)?;
         Self::stamped(i64::from(major) * 1_000_000 + i64::from(minor.min(999)) * 1_000)
     }
 

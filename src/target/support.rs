@@ -1,6 +1,6 @@
 //! What a deployment tool does with one op: a row of its table in `tables/devices/`.
 
-use super::tsv;
+use super::{profile::Processor, tsv};
 use crate::program::DType;
 
 pub(crate) struct Support {
@@ -30,9 +30,8 @@ impl Support {
         Self { builds, needs, dtypes: dtypes.split(' ').filter_map(DType::named).collect(), float64 }
     }
 
-    /// False for an op that Lite lists for ARM alone, where nothing was run.
-    pub fn is_on_x86(&self) -> bool {
-        self.builds.contains("x86")
+    pub(super) fn is_built_for(&self, processor: Processor) -> bool {
+        self.builds.contains(if processor == Processor::Arm { "arm" } else { "x86" })
     }
 
     /// Whether the tool fails, or computes something else, when this attribute is left out.

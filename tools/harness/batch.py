@@ -37,7 +37,7 @@ def serve(handle: Handler, retry_failures: bool = True, jobs_per_child: int = JO
 
 def _run_child(handle: Handler, jobs: list[Any], stop_on_failure: bool) -> list[str]:
     """The results of the first jobs: at least one, and up to the one that ended the child."""
-    with tempfile.TemporaryFile("w+") as report, tempfile.TemporaryFile("w+", errors="replace") as log:
+    with tempfile.TemporaryFile("w+") as report, tempfile.TemporaryFile("w+", encoding="latin-1") as log:
         child = os.fork()
         if not child:
             try:

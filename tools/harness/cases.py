@@ -12,7 +12,7 @@ from __future__ import annotations
 import hashlib
 import json
 from dataclasses import dataclass
-from functools import cached_property
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, Iterable
 
@@ -34,7 +34,8 @@ class Case:
     def weights(self) -> Path:
         return self.folder / "model.pdiparams"
 
-    @cached_property
+    @property
+    @lru_cache(maxsize=None)  # noqa: B019 (Paddle Lite 2.14 runs on Python 3.7, which has no cached_property)
     def facts(self) -> dict[str, Any]:
         return dict(json.loads((self.folder / "case.json").read_text()))
 
@@ -48,7 +49,7 @@ class Case:
         found = sorted(self.folder.glob("inputs*.npz"))
         return [(inputs, inputs.with_name(inputs.name.replace("inputs", "expected"))) for inputs in found]
 
-    @cached_property
+    @property
     def digest(self) -> bytes:
         """A hash of everything but the program that decides a verdict."""
         digest = hashlib.sha256(repr([self.facts.get("tolerance"), self.facts.get("flips")]).encode())

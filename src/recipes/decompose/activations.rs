@@ -3,8 +3,11 @@
 use super::{Decomposition, floats, formula};
 use crate::{
     engine::{Site, Term, data, input},
-    program::Op,
-    recipes::rounding::nearest,
+    program::{Name, Op},
+    recipes::{
+        rounding::nearest,
+        tensors::{negated, where_it_is},
+    },
 };
 
 pub(super) const ROWS: &[Decomposition] = &[
@@ -20,6 +23,11 @@ pub(super) const ROWS: &[Decomposition] = &[
     formula(&["softsign"], softsign, "patterns/softsign_262"),
     formula(&["square"], |site, op| site.binary("elementwise_mul", &data(op)?, &data(op)?), "patterns/square_0d_262"),
     formula(&["swiglu"], swiglu, "patterns/swiglu_halves_331_json"),
+    formula(&["elu", "selu"], elu, "devices/activations"),
+    formula(&["hard_shrink", "thresholded_relu"], thresholded, "devices/activations"),
+    formula(&["logsigmoid"], log_sigmoid, "devices/activations"),
+    formula(&["softplus"], softplus, "devices/activations"),
+    formula(&["softshrink", "tanh_shrink"], shrink, "devices/activations"),
 ];
 
 fn bounded(site: &mut Site, op: &Op) -> Term {
@@ -96,4 +104,52 @@ fn swiglu(site: &mut Site, op: &Op) -> Term {
     };
     let gate = site.unary("silu", &gate)?;
     site.binary("elementwise_mul", &gate, &value)
+}
+
+fn elu(site: &mut Site, op: &Op) -> Term {
+    let x = floats(site, op)?;
+    let below = site.with_number("elementwise_min", &x, 0.0)?;
+    let growth = site.unary("expm1", &below)?;
+    let curved = site.with_number("elementwise_mul", &growth, site.number(op, "alpha"))?;
+    let whole = where_it_is(site, &x, ("greater_than", 0.0), &x, &curved)?;
+    if op.kind() == "elu" { Ok(whole) } else { site.with_number("elementwise_mul", &whole, site.number(op, "scale")) }
+}
+
+fn thresholded(site: &mut Site, op: &Op) -> Term {
+    let x = floats(site, op)?;
+    let tested = if op.kind() == "hard_shrink" { site.unary("abs", &x)? } else { x.clone() };
+    let rest = site.full_like(&x, op.real("value").unwrap_or(0.0) as f32)?;
+    where_it_is(site, &tested, ("greater_than", site.number(op, "threshold")), &x, &rest)
+}
+
+fn shrink(site: &mut Site, op: &Op) -> Term {
+    let (x, limit) = (floats(site, op)?, site.number(op, "lambda") as f32);
+    let part = match op.kind() {
+        "tanh_shrink" => site.unary("tanh", &x)?,
+        _ => site.apply(Op::new("clip").with_attr("min", -limit).with_attr("max", limit), &x)?,
+    };
+    site.binary("elementwise_sub", &x, &part)
+}
+
+/// `log(1 + exp(-|x|))`, which neither overflows nor loses a small result.
+fn softness(site: &mut Site, x: &Name) -> Term {
+    let magnitude = site.unary("abs", x)?;
+    let exponent = negated(site, &magnitude)?;
+    let power = site.unary("exp", &exponent)?;
+    site.unary("log1p", &power)
+}
+
+fn log_sigmoid(site: &mut Site, op: &Op) -> Term {
+    let x = floats(site, op)?;
+    let (below, excess) = (site.with_number("elementwise_min", &x, 0.0)?, softness(site, &x)?);
+    site.binary("elementwise_sub", &below, &excess)
+}
+
+fn softplus(site: &mut Site, op: &Op) -> Term {
+    let (x, steepness) = (floats(site, op)?, site.number(op, "beta"));
+    let steep = site.with_number("elementwise_mul", &x, steepness)?;
+    let (above, excess) = (site.unary("relu", &steep)?, softness(site, &steep)?);
+    let soft = site.binary("elementwise_add", &above, &excess)?;
+    let soft = site.with_number("elementwise_div", &soft, steepness)?;
+    where_it_is(site, &steep, ("greater_than", site.number(op, "threshold").min(f32::MAX.into())), &x, &soft)
 }

@@ -2,7 +2,7 @@
 
 use super::{Decomposition, floats, formula, rename, rewrite};
 use crate::{
-    engine::{Site, Term, data, input, is_set},
+    engine::{Done, Site, Term, data, input, is_set, output, result},
     program::{DType, Name, Op},
 };
 
@@ -28,6 +28,8 @@ pub(super) const ROWS: &[Decomposition] = &[
     formula(&["mv"], |site, op| site.matmul(&data(op)?, &input(op, "Vec")?, false), "patterns/mv_331_json"),
     formula(&["sum"], sum, "patterns/add_n_0d_331_json"),
     formula(&["trunc_divide"], trunc_divide, "patterns/trunc_divide_331_json"),
+    formula(&["dot"], dot, "devices/contractions"),
+    rewrite(&["huber_loss"], huber_loss, "devices/activations"),
 ];
 
 fn addmm(site: &mut Site, op: &Op) -> Term {
@@ -92,4 +94,25 @@ fn cos_sim(site: &mut Site, op: &Op) -> Term {
 
 fn sum(site: &mut Site, op: &Op) -> Term {
     op.inputs("X").iter().skip(1).try_fold(data(op)?, |total, x| site.binary("elementwise_add", &total, x))
+}
+
+fn dot(site: &mut Site, op: &Op) -> Term {
+    let products = site.binary("elementwise_mul", &data(op)?, &input(op, "Y")?)?;
+    let (rank, keeps) = (site.rank(&products) as i64, site.rank(&result(op)?) == site.rank(&products));
+    site.reduced("reduce_sum", &products, &[rank - 1], keeps)
+}
+
+fn huber_loss(site: &mut Site, op: &Op) -> Done {
+    let (residual, delta) = (output(op, "Residual")?, site.number(op, "delta"));
+    let gap = site.binary("elementwise_sub", &input(op, "Y")?, &floats(site, op)?)?;
+    let distance = site.unary("abs", &gap)?;
+    let near = site.with_number("elementwise_min", &distance, delta)?;
+    let half = site.scale(&near, 0.5, 0.0)?;
+    let rest = site.binary("elementwise_sub", &distance, &half)?;
+    let loss = site.binary("elementwise_mul", &near, &rest)?;
+    site.conclude(op, &loss)?;
+    if site.usage(&residual).is_read {
+        site.finish(&gap, &residual);
+    }
+    Ok(())
 }

@@ -3,14 +3,20 @@
 
 mod activations;
 mod arithmetic;
+mod boxes;
+mod einsum;
+mod elementary;
+mod first_forms;
+mod gathering;
 mod indexing;
 mod layout;
+mod predicates;
 mod retired;
 mod statistics;
 
 use crate::{
     engine::{Done, Fix, Site, Term, data},
-    program::Op,
+    program::{DType, Op},
 };
 
 pub(crate) struct Decomposition {
@@ -21,9 +27,31 @@ pub(crate) struct Decomposition {
 }
 
 pub(crate) fn decompositions() -> impl Iterator<Item = &'static Decomposition> {
-    [activations::ROWS, arithmetic::ROWS, indexing::ROWS, layout::ROWS, retired::ROWS, statistics::ROWS]
-        .into_iter()
-        .flatten()
+    // `indexing` has the cheaper `take_along_axis`, so it comes before `gathering`.
+    [
+        activations::ROWS,
+        arithmetic::ROWS,
+        boxes::ROWS,
+        einsum::ROWS,
+        elementary::ROWS,
+        first_forms::ROWS,
+        indexing::ROWS,
+        gathering::ROWS,
+        layout::ROWS,
+        predicates::ROWS,
+        retired::ROWS,
+        statistics::ROWS,
+    ]
+    .into_iter()
+    .flatten()
+}
+
+/// Writes `op` in other ops, for a target that has it and gets it wrong.
+pub(crate) fn decompose(site: &mut Site, op: &Op) -> Done {
+    match decompositions().find(|it| it.ops.contains(&op.kind())).ok_or("it has no stand-in")?.fix {
+        Fix::Rewrite(rewrite) => rewrite(site, op),
+        Fix::Formula(formula) => formula(site, op).and_then(|term| site.conclude(op, &term)),
+    }
 }
 
 /// `formula` gives the op's main result.
@@ -52,4 +80,10 @@ fn rename(site: &mut Site, op: &Op, kind: &str) -> Done {
 fn floats(site: &Site, op: &Op) -> Term {
     let x = data(op)?;
     if site.dtype(&x)?.is_float() { Ok(x) } else { Err("its stand-in takes only floats".into()) }
+}
+
+/// The data of an op whose stand-in has the precision of float32.
+fn singles(site: &Site, op: &Op) -> Term {
+    let x = data(op)?;
+    if site.dtype(&x)? == DType::FLOAT32 { Ok(x) } else { Err("its stand-in takes only float32".into()) }
 }

@@ -4,6 +4,7 @@ use super::{Decomposition, floats, formula, rename, rewrite};
 use crate::{
     engine::{Obstacle, Site, Term, axis_of, data, ints, is_set, list, result},
     program::{DType, Name, Op},
+    recipes::tensors::along,
 };
 
 pub(super) const ROWS: &[Decomposition] = &[
@@ -26,6 +27,7 @@ pub(super) const ROWS: &[Decomposition] = &[
         "patterns/std_op_all_331_json",
     ),
     formula(&["var"], variance, "patterns/var_op_all_331_json"),
+    formula(&["logsumexp"], logsumexp, "devices/contractions"),
 ];
 
 fn arg_min(site: &mut Site, op: &Op) -> Term {
@@ -36,12 +38,45 @@ fn arg_min(site: &mut Site, op: &Op) -> Term {
 /// With one group for each channel.
 fn instance_norm(site: &mut Site, op: &Op) -> Term {
     let x = data(op)?;
-    let channels = *site.dims(&x).get(1).filter(|size| **size > 0).ok_or("its stand-in needs static channels")?;
+    let &[_, channels @ (1..), _, _] = &site.dims(&x)[..] else { return instance_norm_by_moments(site, op) };
     let [scale, bias] = [("Scale", 1.0), ("Bias", 0.0)]
         .map(|(slot, neutral)| op.input(slot).unwrap_or_else(|| site.full(neutral, DType::FLOAT32, &[channels])));
     let norm = Op::new("group_norm").with_input("X", &x).with_input("Scale", &scale).with_input("Bias", &bias);
     let norm = norm.with_attr("groups", channels as i32).with_attr("epsilon", site.number(op, "epsilon") as f32);
     site.again(norm.with_output("Y", &result(op)?))
+}
+
+fn instance_norm_by_moments(site: &mut Site, op: &Op) -> Term {
+    let (x, rank) = (data(op)?, site.rank(&data(op)?));
+    if rank < 3 {
+        return Err("its stand-in needs an axis after the channels".into());
+    }
+    let axes = Vec::from_iter(2..rank as i64);
+    let mean = site.reduced("reduce_mean", &x, &axes, true)?;
+    let deviations = site.binary("elementwise_sub", &x, &mean)?;
+    let squares = site.binary("elementwise_mul", &deviations, &deviations)?;
+    let variance = site.reduced("reduce_mean", &squares, &axes, true)?;
+    let variance = site.with_number("elementwise_add", &variance, site.number(op, "epsilon"))?;
+    let spread = site.unary("sqrt", &variance)?;
+    let mut normal = site.binary("elementwise_div", &deviations, &spread)?;
+    for (slot, kind) in [("Scale", "elementwise_mul"), ("Bias", "elementwise_add")] {
+        if let Some(values) = op.input(slot) {
+            let values = along(site, &values, 1, rank)?;
+            normal = site.binary(kind, &normal, &values)?;
+        }
+    }
+    Ok(normal)
+}
+
+fn logsumexp(site: &mut Site, op: &Op) -> Term {
+    let (x, keeps) = (floats(site, op)?, is_set(op, "keepdim"));
+    let axes = if is_set(op, "reduce_all") { Vec::new() } else { list(op, "axis") };
+    let largest = site.reduced("reduce_max", &x, &axes, true)?;
+    let shifted = site.binary("elementwise_sub", &x, &largest)?;
+    let powers = site.unary("exp", &shifted)?;
+    let total = site.reduced("reduce_sum", &powers, &axes, keeps)?;
+    let (rest, largest) = (site.unary("log", &total)?, site.reduced("reduce_max", &largest, &axes, keeps)?);
+    site.binary("elementwise_add", &rest, &largest)
 }
 
 /// Paddle's kernel keeps the shifted values above -64.

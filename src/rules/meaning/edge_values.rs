@@ -29,7 +29,7 @@ const fn change(since: Release, ops: &'static [&'static str], what: &'static str
 }
 
 pub(super) const ROWS: &[Pattern] = &[
-    change(Release::V3_1, &["equal", "not_equal"], "treats floats that are nearly equal", [Formula(equality); 2])
+    Pattern::change(&RULE, Behaviour::EXACT_EQUALITY, &["equal", "not_equal"], "treats floats that are nearly equal", [Formula(equality); 2])
         .when(|site, op| {
             // Other float32 numbers are further than the tolerance from such a constant.
             let is_single = site.dtype_in(op, "X") == Some(DType::FLOAT32);
@@ -45,6 +45,7 @@ pub(super) const ROWS: &[Pattern] = &[
         "treats NaN",
         [Formula(extreme_or_nan), Nothing],
     )
+    .when(keeps_nan)
     .proof("sweep/max_non_finite_300"),
     change(
         Release::V3_1,
@@ -52,8 +53,10 @@ pub(super) const ROWS: &[Pattern] = &[
         "treats NaN",
         [Formula(nan_of_either), Formula(nan_of_last)],
     )
+    .when(keeps_nan)
     .proof("sweep/maximum_non_finite_262"),
     change(Release::V2_3, &["argsort"], "treats NaN", [Formula(sort_nan_last), Nothing])
+        .when(keeps_nan)
         .proof("sweep/argsort_of_0d_262"),
     change(Release::V3_1, &["hard_shrink"], "treats a value on the threshold", [Formula(shrink); 2])
         .proof("sweep/hardshrink_edges_262"),
@@ -72,6 +75,11 @@ pub(super) const ROWS: &[Pattern] = &[
 
 fn is_real(site: &Site, op: &Op) -> bool {
     site.dtype_in(op, "X").is_some_and(DType::is_float)
+}
+
+/// Where a NaN goes is outside the promise for a tool.
+fn keeps_nan(site: &Site, op: &Op) -> bool {
+    is_real(site, op) && site.target.tool().is_none()
 }
 
 /// Whether one operand is a constant all of whose elements pass `test`.

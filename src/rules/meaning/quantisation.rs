@@ -44,6 +44,8 @@ const STATEFUL: &[&str] = &[
 ];
 const BEFORE_2_3: On = On::Where(|route, _| route.target.release() < Release::V2_3);
 const FROM_3_0: On = On::Where(|route, _| route.target.release() >= Release::V3_0);
+/// Lite makes int8 kernels of these ops for ARM alone.
+const COMPUTES_IN_FLOATS: On = On::Where(|route, _| route.target.tool().is_some() && !route.target.is_arm());
 const BEFORE_2_5: On = On::Where(|route, _| route.target.release() < Release::V2_5);
 
 pub(super) const ROWS: &[Pattern] = &[
@@ -74,8 +76,8 @@ pub(super) const ROWS: &[Pattern] = &[
         .when(|_, op| op.int("round_type") == Some(0))
         .rewrite(quantize)
         .proof("quantised/fake_even_262"),
-    Pattern::check(&RULE, On::Tools(&[Tool::OpenVino, Tool::Paddle2Onnx]), LINEAR, for_tool)
-        .proof("quantised/float_weights_262"),
+    Pattern::check(&RULE, COMPUTES_IN_FLOATS, LINEAR, for_tool).proof("quantised/float_weights_262"),
+    Pattern::fault(&RULE, COMPUTES_IN_FLOATS, FAKE, "does not exist").rewrite(quantize).proof("quantised/qat_net_242"),
     Pattern::change(
         &RULE,
         Behaviour::since(Release::V3_0),
@@ -90,7 +92,8 @@ pub(super) const ROWS: &[Pattern] = &[
 /// Paddle's tools store int8 weights and declare floats. `dequantize_linear` goes by what is stored, whereas what
 /// stands in for it needs to be told.
 pub(crate) fn declare_as_stored(program: &mut Program, int8_weights: &[String], target: Target) {
-    if (Release::V2_3..Release::V3_0).contains(&target.release()) && target.tool() != Some(Tool::Paddle2Onnx) {
+    let is_written_out = matches!(target.tool(), Some(Tool::Lite | Tool::Paddle2Onnx)) && !target.is_arm();
+    if (Release::V2_3..Release::V3_0).contains(&target.release()) && !is_written_out {
         return;
     }
     for name in int8_weights {

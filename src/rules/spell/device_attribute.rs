@@ -22,7 +22,7 @@ pub(super) const ROWS: &[Pattern] =
 
 /// What the target, or any tool for a file that is so often meant for one, does with an op.
 fn supports(target: Target, kind: &str) -> impl Iterator<Item = (Target, &'static Support)> {
-    let tools = Target::all().filter(move |tool| target.tool().is_none() || *tool == target);
+    let tools = Target::all().filter(move |tool| target.tool().is_none() && !tool.is_arm() || *tool == target);
     tools.filter_map(move |tool| Some((tool, tool.support(kind)?)))
 }
 

@@ -124,12 +124,6 @@ fn the_second_fix_serves_where_the_first_cannot() {
 }
 
 #[test]
-fn a_backward_slice_from_a_computed_start_is_refused_for_lite() {
-    let said = findings_text(&migrate(&case("patterns/getitem_reversed_from_tensor_262"), "lite-2.13").0);
-    assert!(said.contains("aborts on its bounds"), "{said}");
-}
-
-#[test]
 fn both_formats_get_the_same_repair_and_get_it_once() {
     for name in ["sweep/grid_sample_nearest_ties_262", "json/from_3_0"] {
         assert_eq!(migrate(&program(name), "3.3").0.verdict(), Verdict::NeedsMigration, "{name}");

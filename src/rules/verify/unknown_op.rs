@@ -13,7 +13,7 @@ pub static ARM_ONLY: Rule = Rule {
     summary: "Paddle Lite lists the op for ARM alone, where progmig has verified nothing",
     explanation: "Everything that progmig knows of Paddle Lite was measured on x86. The ARM build has some more ops, of \
         which progmig has only the names.",
-    advice: "pass `--allow device-arm-only` if you deploy on ARM, and compare the outputs there",
+    advice: "aim at `lite-2.13-arm` or `lite-2.14-arm` if you deploy on ARM, and compare the outputs there",
     allowable: true,
 };
 
@@ -35,7 +35,7 @@ fn is_bare(route: Route, kind: &str) -> bool {
 
 fn explain(site: &mut Site, op: &Op) -> Step {
     let (kind, release, target) = (op.kind(), site.release(), site.target.name());
-    if site.target.support(kind).is_some() {
+    if site.target.support(kind).is_some() && !site.target.is_arm() {
         return blocked_as(&ARM_ONLY, format!("{target} has no x86 kernel of `{kind}`, and lists it for ARM"));
     }
     let is_for_gpus = |schema: &Schema| schema.cpu_kernels.is_empty() && !schema.gpu_kernels.is_empty();

@@ -1,14 +1,16 @@
 //! Elementwise ops, reductions and constants.
 
 use super::fault::{
-    EVERY_TOOL, LITE, LITE_AND_ONNX, LITE_AND_OPENVINO, OPENVINO, OPENVINO_AND_ONNX, dims, fault, keep_apart,
+    EVERY_TOOL, LITE, LITE_AND_ONNX, LITE_AND_OPENVINO, ONNX, OPENVINO, OPENVINO_AND_ONNX, dims, fault, fault_on_x86,
 };
+use super::integers::scale_in_steps;
 use crate::{
     engine::{Done, Pattern, Site, Term, axis_of, data, has_any, input, is_copy, is_set, list, result, says},
     program::{DType, Name, Op, Scalar, Var, constant::Constant},
+    recipes::{decompose, tensors::count_to},
 };
 
-const COMPARISONS: &[&str] = &["equal", "greater_equal", "greater_than", "less_equal", "less_than", "not_equal"];
+const REDUCTIONS: &[&str] = &["reduce_max", "reduce_mean", "reduce_min", "reduce_prod", "reduce_sum"];
 
 pub(super) const ROWS: &[Pattern] = &[
     fault(LITE_AND_ONNX, &["gelu"], "ignores `approximate`")
@@ -25,6 +27,7 @@ pub(super) const ROWS: &[Pattern] = &[
         .proof("patterns/leaky_relu_steep_331_json"),
     fault(OPENVINO_AND_ONNX, &["softplus"], "takes `beta` and `threshold` only at their defaults")
         .when(|_, op| op.real("beta").is_some_and(|it| it != 1.0) || op.real("threshold").is_some_and(|it| it != 20.0))
+        .rewrite(decompose)
         .proof("patterns/softplus_options_float32_242"),
     fault(LITE, &["p_norm"], "is right only for the 2-norm of one axis")
         .when(|_, op| op.real("porder").is_some_and(|order| order != 2.0) || is_set(op, "asvector"))
@@ -55,31 +58,8 @@ pub(super) const ROWS: &[Pattern] = &[
         .proof("devices/unique_pir"),
     fault(LITE, &["reduce_all", "reduce_any"], "takes only one axis or all")
         .when(|site, op| !is_set(op, "reduce_all") && (2..dims(site, op, "X").len()).contains(&list(op, "dim").len()))
+        .rewrite(decompose)
         .proof("patterns/all_two_keep_242"),
-    fault(LITE, COMPARISONS, "broadcasts only its right side")
-        .when(left_grows)
-        .rewrite(|site, op| broadcast_first(site, op, None))
-        .proof("patterns/counted_equal_small_left_int64_331_json"),
-    fault(OPENVINO, &["elementwise_floordiv"], "broadcasts only its right side")
-        .when(left_grows)
-        .rewrite(|site, op| broadcast_first(site, op, None))
-        .proof("patterns/floor_divide_0d_left_262"),
-    fault(LITE, &["logical_and", "logical_or", "logical_xor"], "does not broadcast")
-        .when(|site, op| {
-            let (x, y) = (dims(site, op, "X"), dims(site, op, "Y"));
-            x.len() != y.len() || x.iter().zip(&y).any(|(x, y)| (*x == 1) != (*y == 1))
-        })
-        .rewrite(|site, op| broadcast_first(site, op, Some(DType::BOOL)))
-        .proof("patterns/counted_and_row_331_json"),
-    fault(LITE, &["matmul_v2"], "does not broadcast the leading axes")
-        .when(|site, op| {
-            let (x, y) = (dims(site, op, "X"), dims(site, op, "Y"));
-            let differs = |(x, y): (&i64, &i64)| (*x == 1) != (*y == 1) && *x >= 0 && *y >= 0;
-            let is_batched = x.len() > 2 && y.len() > 2;
-            x.len() == 1 && y.len() > 2
-                || is_batched && (x.len() != y.len() || x.iter().zip(&y).take(x.len() - 2).any(differs))
-        })
-        .proof("patterns/matmul_vector_left_242"),
     fault(LITE_AND_ONNX, &["fill_constant"], "reads its value as a float32")
         .when(|_, op| precise_value(op).is_some())
         .rewrite(fill_from_table)
@@ -87,7 +67,7 @@ pub(super) const ROWS: &[Pattern] = &[
     fault(OPENVINO, &["assign_value", "fill_any_like", "fill_constant", "set_value"], "cuts an int64 to 32 bits")
         .when(|_, op| holds_large_integer(op))
         .proof("downgrade/fill_constant_331"),
-    fault(LITE, &["pow"], "is wrong for some negative numbers")
+    fault_on_x86(&["pow"], "is wrong for some negative numbers")
         .when(|_, op| !has_any(op, &["FactorTensor"]))
         .rewrite(|site, op| {
             let x = data(op)?;
@@ -98,10 +78,6 @@ pub(super) const ROWS: &[Pattern] = &[
             site.conclude(op, &power)
         })
         .proof("devices/hypot"),
-    fault(LITE, &["abs"], "is fused with the op before it into one that x86 lacks")
-        .when(|site, op| site.comes_from(op, "X", &["elementwise_add", "elementwise_sub", "elementwise_mul"]))
-        .rewrite(keep_apart)
-        .proof("patterns/rint_331_json"),
     fault(LITE, &["scale"], "renames an input that it only copies")
         .when(|site, op| is_copy(op) && is_fed(site, op))
         .rewrite(copy)
@@ -114,6 +90,38 @@ pub(super) const ROWS: &[Pattern] = &[
         .when(|site, op| is_set(op, "is_test") && (is_fed(site, op) || dims(site, op, "X").len() < 2))
         .rewrite(dropout_by_scale)
         .proof("patterns/dropout_downscale_in_infer_331_json"),
+    fault(ONNX, &["scale"], "drops a small bias, and a factor close to 1")
+        .when(|_, op| {
+            let is_dropped = |gap: f64| gap != 0.0 && gap.abs() <= 1e-6;
+            op.real("bias").is_some_and(is_dropped) || op.real("scale").is_some_and(|it| is_dropped(it - 1.0))
+        })
+        .formula(scale_in_steps)
+        .by_form()
+        .proof("devices/small_numbers"),
+    fault(ONNX, &["log1p", "logsigmoid"], "loses a result close to zero, or far from it")
+        .when(|site, op| site.dtype_in(op, "X") == Some(DType::FLOAT32))
+        .rewrite(decompose)
+        .proof("devices/small_numbers"),
+    fault(LITE, &["p_norm"], "adds its `epsilon`, which Paddle leaves out")
+        .when(|_, op| op.real("epsilon") != Some(0.0))
+        .rewrite(|site, op| site.replace_with(op.clone().with_attr("epsilon", 0f32)))
+        .proof("devices/small_numbers"),
+    fault(LITE_AND_ONNX, &["log_softmax"], "goes on below -64, where Paddle stops").rewrite(decompose).proof("devices/small_numbers"),
+    fault(OPENVINO_AND_ONNX, &["atan2"], "is wrong on the axes").rewrite(decompose).proof("devices/elementary"),
+    fault(ONNX, &["linspace"], "takes only a constant count above 1")
+        .when(|site, op| {
+            let count = op.input("Num").and_then(|count| site.constant(&count)?.first()?.to_i64());
+            count.is_none_or(|count| count < 2)
+        })
+        .formula(linspace)
+        .proof("devices/sizes_in_tensors"),
+    fault_on_x86(REDUCTIONS, "gives stray memory for some of more than four axes")
+        .when(|site, op| {
+            let rank = dims(site, op, "X").len();
+            rank > 4 && !is_set(op, "reduce_all") && (1..rank).contains(&list(op, "dim").len())
+        })
+        .formula(reduce_as_three_axes)
+        .proof("devices/reduced_volumes"),
 ];
 
 fn dtypes(site: &Site, op: &Op) -> Option<(DType, DType)> {
@@ -159,27 +167,41 @@ fn norm(site: &mut Site, op: &Op) -> Done {
     site.conclude(op, &norm)
 }
 
-fn left_grows(site: &Site, op: &Op) -> bool {
-    let (x, y) = (dims(site, op, "X"), dims(site, op, "Y"));
-    op.int("axis").unwrap_or(-1) == -1
-        && (x.len() < y.len() || x.iter().rev().zip(y.iter().rev()).any(|(x, y)| *x == 1 && *y != 1))
+fn linspace(site: &mut Site, op: &Op) -> Term {
+    if site.dtype(&result(op)?)? != DType::FLOAT32 {
+        return Err("its stand-in gives only float32".into());
+    }
+    let mut number = |slot, dtype| {
+        let number = site.cast(&input(op, slot)?, dtype)?;
+        site.reshape(&number, &[1])
+    };
+    let (start, stop) = (number("Start", DType::FLOAT32)?, number("Stop", DType::FLOAT32)?);
+    let (count, gaps) = (number("Num", DType::INT32)?, number("Num", DType::FLOAT32)?);
+    let (places, gaps) = (count_to(site, &count)?, site.scale(&gaps, 1.0, -1.0)?);
+    let (places, gaps) = (site.cast(&places, DType::FLOAT32)?, site.with_number("elementwise_max", &gaps, 1.0)?);
+    // Weighing the two ends gives each of them exactly.
+    let late = site.binary("elementwise_div", &places, &gaps)?;
+    let early = site.scale(&late, -1.0, 1.0)?;
+    let (early, late) = (site.binary("elementwise_mul", &early, &start)?, site.binary("elementwise_mul", &late, &stop)?);
+    site.binary("elementwise_add", &early, &late)
 }
 
-/// Adds to each side the zeros of the other, which every tool broadcasts. `truths` are added as integers.
-fn broadcast_first(site: &mut Site, op: &Op, truths: Option<DType>) -> Done {
-    let (x, y) = (input(op, "X")?, input(op, "Y")?);
-    let dtype = truths.map_or(site.dtype(&x), Ok)?;
-    let mut number = |name: &Name| {
-        let name = site.cast(name, dtype)?;
-        if dtype == DType::BOOL { site.cast(&name, DType::INT32) } else { Ok(name) }
-    };
-    let (x, y, mut widened) = (number(&x)?, number(&y)?, op.clone());
-    for (slot, own, other) in [("X", &x, &y), ("Y", &y, &x)] {
-        let zeros = site.full_like(other, 0.0)?;
-        let grown = site.binary("elementwise_add", own, &zeros)?;
-        widened = widened.with_input(slot, &site.cast(&grown, dtype)?);
+/// Reduces one axis at a time, between all those before it and all those after it.
+fn reduce_as_three_axes(site: &mut Site, op: &Op) -> Term {
+    let (mut term, rank) = (data(op)?, site.rank(&data(op)?));
+    let mut axes = list(op, "dim").into_iter().map(|axis| axis_of(axis, rank)).collect::<Result<Vec<_>, _>>()?;
+    axes.sort_unstable();
+    for axis in axes.into_iter().rev() {
+        let (rank, mut model) = (site.rank(&term), site.slice(&term, axis, 0, 1)?);
+        if !is_set(op, "keep_dim") {
+            model = site.squeeze(&model, axis)?;
+        }
+        let merged = site.flatten(&term, (axis + 1).min(rank - 1), rank - 1)?;
+        let merged = site.flatten(&merged, 0, axis.saturating_sub(1))?;
+        let reduced = site.reduced(op.kind(), &merged, &[axis.min(1) as i64], true)?;
+        term = site.reshape_as(&reduced, &model)?;
     }
-    site.replace_with(widened)
+    Ok(term)
 }
 
 /// The integer of a `fill_constant` that only its text holds exactly.

@@ -1,31 +1,33 @@
-//! `set_value`, of which the tools handle only the simplest forms. The others are cut apart and joined again.
+//! `set_value`, of which the tools handle only the simplest forms. The others are cut apart and joined again, or where
+//! a part might be empty, chosen by a mask.
 
 use super::fault::{LITE, OPENVINO_AND_ONNX, dims, fault};
 use crate::{
-    engine::{Done, Obstacle, Pattern, Site, Term, axis_of, data, has_any, list},
+    engine::{Obstacle, Pattern, Site, Term, axis_of, data, has_any, list},
     program::{DType, Name, Op, constant::Constant},
-    recipes::slices::{Bound, between, bounds, forwards},
+    recipes::{
+        slices::{Bound, bounds, forwards, with_every_axis},
+        tensors::{END, along, concat, count_to, gather, indicator},
+    },
 };
 
 const BOUND_LISTS: [&str; 3] = ["StartsTensorList", "EndsTensorList", "StepsTensorList"];
-/// What an exporter writes for an open end, or less.
-const END: i64 = i32::MAX as i64;
 
 pub(super) const ROWS: &[Pattern] = &[
     fault(OPENVINO_AND_ONNX, &["set_value"], "handles only one plain range of one axis")
         .when(|site, op| !is_plain(site, op))
-        .rewrite(splice)
+        .formula(assign)
         .formula(|site, op| forwards(site, op, false))
         .proof("devices/setitem_element"),
-    fault(LITE, &["set_value"], "keeps the bounds of its first run")
+    fault(LITE, &["set_value"], "keeps the bounds of its first run, and takes no bools")
         .when(|site, op| {
-            let (sizes, starts, ends) = (dims(site, op, "Input"), list(op, "starts"), list(op, "ends"));
+            let sizes = dims(site, op, "Input");
             let is_dynamic = |axis: &i64| axis_of(*axis, sizes.len()).is_ok_and(|axis| sizes[axis] < 0);
-            let mut bounds = list(op, "axes").into_iter().zip(starts.into_iter().zip(ends));
-            !has_any(op, &BOUND_LISTS)
-                && bounds.any(|(axis, (start, end))| is_dynamic(&axis) && (start < 0 || end != start + 1))
+            has_any(op, &BOUND_LISTS)
+                || list(op, "axes").iter().any(is_dynamic)
+                || site.dtype_in(op, "Input") == Some(DType::BOOL)
         })
-        .rewrite(splice)
+        .formula(assign)
         .formula(|site, op| forwards(site, op, false))
         .proof("patterns/setitem_last_262"),
 ];
@@ -56,103 +58,106 @@ struct Range {
     axis: usize,
     start: Bound,
     end: Bound,
-    is_index: bool,
+    step: i64,
 }
 
-fn splice(site: &mut Site, op: &Op) -> Done {
+fn assign(site: &mut Site, op: &Op) -> Term {
     let x = data(op)?;
-    if !bounds(site, op, "steps", "Steps")?.iter().all(|step| matches!(step, Bound::Known(1))) {
-        return Err("a step other than 1 has no stand-in".into());
-    }
-    if !list(op, "none_axes").is_empty() && (op.input("ValueTensor").is_some() || list(op, "shape") != [1]) {
-        return Err("an index that adds an axis has no stand-in".into());
-    }
     let (starts, ends) = (bounds(site, op, "starts", "Starts")?, bounds(site, op, "ends", "Ends")?);
-    let (indexed, mut ranges) = (list(op, "decrease_axes"), Vec::new());
-    for (axis, (start, end)) in list(op, "axes").into_iter().zip(starts.into_iter().zip(ends)) {
-        ranges.push(Range { axis: axis_of(axis, site.rank(&x))?, start, end, is_index: indexed.contains(&axis) });
+    let (steps, mut ranges) = (bounds(site, op, "steps", "Steps")?, Vec::new());
+    for (axis, ((start, end), step)) in list(op, "axes").into_iter().zip(starts.into_iter().zip(ends).zip(steps)) {
+        let Bound::Known(step @ 1..) = step else { return Err("its step is not a positive constant".into()) };
+        ranges.push(Range { axis: axis_of(axis, site.rank(&x))?, start, end, step });
     }
     if ranges.len() > site.rank(&x) {
         return Err("it has more bounds than axes".into());
     }
-    // Each range cuts the region of the one before it in three.
-    let (mut region, mut margins) = (x, Vec::new());
-    for range in &ranges {
-        let (head, middle, tail) = cut(site, &region, range)?;
-        margins.push((range.axis, head, tail, site.dims(&region)));
-        region = middle;
+    let value = value_with_every_axis(site, op, &x)?;
+    match ranges.iter().map(|range| range.fixed(site, &x)).collect::<Option<Vec<_>>>() {
+        Some(stretches) => spliced(site, &x, &value, &stretches),
+        None => masked(site, &x, value, &ranges),
     }
-    let mut whole = filling(site, op, &region, &ranges)?;
-    for (axis, head, tail, dims) in margins.into_iter().rev() {
-        let parts: Vec<_> = head.into_iter().chain([whole.clone()]).chain(tail).collect();
-        if parts.len() > 1 {
-            let concat = Op::new("concat").with_inputs("X", parts).with_attr("axis", axis as i32);
-            whole = site.produce(concat, site.dtype(&whole)?, &dims);
-        }
-    }
-    site.conclude(op, &whole)
 }
 
-/// The parts before, in and after a range. One that is known to be empty is left out.
-fn cut(site: &mut Site, x: &Name, range: &Range) -> Result<(Option<Name>, Name, Option<Name>), Obstacle> {
-    let (axis, size) = (range.axis, site.dims(x)[range.axis]);
-    if let (Bound::Known(start), Bound::Known(end)) = (&range.start, &range.end) {
-        let end = if range.is_index && *start == -1 { END } else { *end };
-        let place = |bound: i64| {
-            if size < 0 {
-                bound.clamp(-END, END)
-            } else {
-                (if bound < 0 { bound + size } else { bound }).clamp(0, size)
-            }
-        };
-        let (start, end) = (place(*start), place(end));
-        if (start < 0) == (end < 0) && start >= end {
-            return Err("its range is empty".into());
-        }
-        // With bounds from both ends of a dynamic axis, only a run shows whether they cross.
-        if (start < 0) == (end < 0) || end == END || start == 0 {
-            let mut part = |from, to| between(site, x, axis, &Bound::Known(from), &Bound::Known(to));
-            let head = (start != 0).then(|| part(0, start)).transpose()?;
-            let tail = (end != END && end != size).then(|| part(end, END)).transpose()?;
-            return Ok((head, part(start, end)?, tail));
-        }
-    }
-    let head = between(site, x, axis, &Bound::Known(0), &range.start)?;
-    let start = site.size_of(&head, axis, DType::INT32)?;
-    let middle = match range.is_index {
-        true => {
-            let end = site.with_number("elementwise_add", &start, 1.0)?;
-            between(site, x, axis, &Bound::Computed(start.clone()), &Bound::Computed(end))?
-        }
-        false => between(site, x, axis, &range.start, &range.end)?,
-    };
-    let length = site.size_of(&middle, axis, DType::INT32)?;
-    let end = site.binary("elementwise_add", &start, &length)?;
-    let tail = between(site, x, axis, &Bound::Computed(end), &Bound::Known(END))?;
-    Ok((Some(head), middle, Some(tail)))
-}
-
-/// The value, broadcast to the shape of `region`.
-fn filling(site: &mut Site, op: &Op, region: &Name, ranges: &[Range]) -> Term {
-    let (dtype, rank) = (site.dtype(region)?, site.rank(region));
-    let mut value = match op.input("ValueTensor") {
-        Some(value) => value,
+fn value_with_every_axis(site: &mut Site, op: &Op, x: &Name) -> Term {
+    let (whole, dtype) = (with_every_axis(site, op)?, site.dtype(x)?);
+    let value = match whole.input("ValueTensor") {
+        Some(value) => site.cast(&value, dtype)?,
         None => {
-            let constant = Constant::of(op).ok_or("it has no value")?;
+            let constant = Constant::of(&whole).ok_or("it has no value")?;
             let shape = Some(constant.shape()).filter(|shape| !shape.is_empty()).unwrap_or(vec![1]);
             site.table(dtype, &shape, constant.values())
         }
     };
-    // The value lines up from the right with the axes that no index removes.
-    let kept: Vec<_> = (0..rank).filter(|axis| !ranges.iter().any(|it| it.is_index && it.axis == *axis)).collect();
-    let spare = site.rank(&value).saturating_sub(kept.len());
-    if spare > 0 && kept.is_empty() {
-        value = site.reshape(&value, &vec![1; rank])?;
-    } else {
-        value = site.flatten(&value, 0, spare)?;
-        let filled = &kept[kept.len().saturating_sub(site.rank(&value))..];
-        let missing: Vec<_> = (0..rank).filter(|axis| !filled.contains(axis)).map(|axis| axis as i64).collect();
-        value = site.unsqueeze(&value, &missing)?;
+    if site.rank(&value) == site.rank(x) { Ok(value) } else { site.reshape(&value, &vec![1; site.rank(x)]) }
+}
+
+/// Each stretch, an axis with a start and an end, cuts the region of the one before it in three.
+fn spliced(site: &mut Site, x: &Name, value: &Name, stretches: &[(usize, i64, i64)]) -> Term {
+    let Some((&(axis, start, end), rest)) = stretches.split_first() else { return site.expand_as(value, x) };
+    let size = site.dims(x)[axis];
+    let head = (start > 0).then(|| site.slice(x, axis, 0, start)).transpose()?;
+    let tail = (end < size).then(|| site.slice(x, axis, end, size)).transpose()?;
+    let region = site.slice(x, axis, start, end)?;
+    let middle = spliced(site, &region, value, rest)?;
+    concat(site, &Vec::from_iter([head, Some(middle), tail].into_iter().flatten()), axis)
+}
+
+/// Spreads the value over the whole tensor, and takes it wherever every range holds the position.
+fn masked(site: &mut Site, x: &Name, mut value: Name, ranges: &[Range]) -> Term {
+    let (rank, mut mask) = (site.rank(x), site.full(1.0, DType::INT32, &[1]));
+    for range in ranges {
+        let size = site.size_of(x, range.axis, DType::INT32)?;
+        let places = count_to(site, &size)?;
+        let (start, end) = (placed(site, &range.start, &size)?, placed(site, &range.end, &size)?);
+        let offsets = site.binary("elementwise_sub", &places, &start)?;
+        let offsets = site.with_number("elementwise_max", &offsets, 0.0)?;
+        let step = range.step.min(END) as f64;
+        let turns = if range.step > 1 { site.with_number("elementwise_floordiv", &offsets, step)? } else { offsets };
+        let reached = site.with_number("elementwise_mul", &turns, step)?;
+        let reached = site.binary("elementwise_add", &reached, &start)?;
+        let is_reached = indicator(site, "equal", &places, &reached, DType::INT32)?;
+        let is_early = indicator(site, "less_than", &places, &end, DType::INT32)?;
+        let is_inside = site.binary("elementwise_mul", &is_reached, &is_early)?;
+        let is_inside = along(site, &is_inside, range.axis, rank)?;
+        mask = site.binary("elementwise_mul", &is_inside, &mask)?;
+        if site.dims(&value)[range.axis] != 1 {
+            let count = site.size_of(&value, range.axis, DType::INT32)?;
+            let last = site.with_number("elementwise_sub", &count, 1.0)?;
+            let sources = site.binary("elementwise_min", &turns, &last)?;
+            value = gather(site, &value, &sources, range.axis)?;
+        }
     }
-    site.expand_as(&value, region)
+    let (mask, value) = (site.expand_as(&mask, x)?, site.expand_as(&value, x)?);
+    let mask = site.cast(&mask, DType::BOOL)?;
+    site.select(&mask, &value, x)
+}
+
+/// A bound as a position from the front, of shape `[1]`.
+fn placed(site: &mut Site, bound: &Bound, size: &Name) -> Result<Name, Obstacle> {
+    // OpenVINO holds integers exactly only up to here.
+    const FAR: i64 = 1 << 24;
+    let place = match bound {
+        Bound::Known(place @ 0..) => return Ok(site.full((*place).min(FAR) as f64, DType::INT32, &[1])),
+        Bound::Known(place) => site.with_number("elementwise_add", size, (*place).max(-FAR) as f64)?,
+        Bound::Computed(name) => {
+            let place = site.cast(name, DType::INT32)?;
+            let place = site.reshape(&place, &[1])?;
+            let is_negative = site.with_number("less_than", &place, 0.0)?;
+            let rounds = site.cast(&is_negative, DType::INT32)?;
+            let shift = site.binary("elementwise_mul", &rounds, size)?;
+            site.binary("elementwise_add", &place, &shift)?
+        }
+    };
+    site.with_number("elementwise_max", &place, 0.0)
+}
+
+impl Range {
+    /// The axis, the start and the end of a range without gaps that is the same in every run, and not empty.
+    fn fixed(&self, site: &Site, x: &Name) -> Option<(usize, i64, i64)> {
+        let size = Some(site.dims(x)[self.axis]).filter(|size| *size > 0 && self.step == 1)?;
+        let (Bound::Known(start), Bound::Known(end)) = (&self.start, &self.end) else { return None };
+        let [start, end] = [start, end].map(|bound| (if *bound < 0 { bound + size } else { *bound }).clamp(0, size));
+        (start < end).then_some((self.axis, start, end))
+    }
 }

@@ -1,7 +1,7 @@
 //! Ops that a deployment tool has, and gets wrong. Each row was seen on the tool itself.
 
 use crate::{
-    engine::{Done, On, Pattern, Site, data},
+    engine::{Done, On, Pattern, Route, Site, data_slot, input},
     program::Op,
     report::Rule,
     target::Tool,
@@ -30,6 +30,12 @@ pub(super) const fn fault(tools: &'static [Tool], ops: &'static [&'static str], 
     Pattern::fault(&RULE, On::Tools(tools), ops, symptom)
 }
 
+/// A fault of a kernel that only Lite's build for x86 has.
+pub(super) const fn fault_on_x86(ops: &'static [&'static str], symptom: &'static str) -> Pattern {
+    let is_struck = |Route { target, .. }, kind: &str| target.tool() == Some(Tool::Lite) && !target.is_arm() && target.runs(kind);
+    Pattern::fault(&RULE, On::Where(is_struck), ops, symptom)
+}
+
 /// The sizes of an input as a tool can tell them: it knows no more than the declaration says.
 pub(super) fn dims(site: &Site, op: &Op, slot: &str) -> Vec<i64> {
     let (mut sizes, declared) = (site.dims_in(op, slot), op.input(slot).map(|name| site.declared_dims(&name)));
@@ -39,6 +45,10 @@ pub(super) fn dims(site: &Site, op: &Op, slot: &str) -> Vec<i64> {
 
 /// A copy in between stops Lite from fusing an op with the one before it.
 pub(super) fn keep_apart(site: &mut Site, op: &Op) -> Done {
-    let apart = site.unary("assign", &data(op)?)?;
-    site.replace_with(op.clone().with_input("X", &apart))
+    keep_operand_apart(site, op, data_slot(op))
+}
+
+pub(super) fn keep_operand_apart(site: &mut Site, op: &Op, slot: &str) -> Done {
+    let apart = site.unary("assign", &input(op, slot)?)?;
+    site.replace_with(op.clone().with_input(slot, &apart))
 }

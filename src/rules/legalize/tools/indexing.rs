@@ -1,40 +1,26 @@
-//! Ops that move elements: slices, gathers, splits and changes of shape.
+//! Ops that move elements: gathers, splits and changes of shape.
 
 use super::fault::{
     EVERY_TOOL, LITE, LITE_AND_ONNX, LITE_AND_OPENVINO, ONNX, OPENVINO, OPENVINO_AND_ONNX, dims, fault,
 };
 use crate::{
     engine::{
-        Done, Pattern, Site, Term, axis_of, data, has_any, input, ints, is_set, is_settled, list, result, result_slot,
-        says, settled,
+        Done, Pattern, Site, Term, axis_of, data, has_any, input, ints, is_set, list, result, result_slot,
     },
     ops::Fact,
     program::{DType, Name, Op},
-    recipes::slices::{clamped_starts, forwards},
+    recipes::{decompose, tensors::{along, concat, positions}},
 };
 
 const ARG_EXTREMES: &[&str] = &["arg_max", "arg_min"];
 
 pub(super) const ROWS: &[Pattern] = &[
-    fault(EVERY_TOOL, &["strided_slice"], "gets the bounds of a backward slice wrong")
-        .when(|site, op| {
-            let tensors = [op.inputs("StridesTensor"), op.inputs("StridesTensorList")].concat();
-            let constants = tensors.iter().filter_map(|name| site.constant(name)).flatten();
-            let strides =
-                if tensors.is_empty() { list(op, "strides") } else { constants.filter_map(|it| it.to_i64()).collect() };
-            strides.iter().any(|stride| *stride < 0)
-        })
-        .formula(|site, op| forwards(site, op, false))
-        .proof("patterns/getitem_reversed_part_331_json"),
-    fault(OPENVINO_AND_ONNX, &["slice"], "finds nothing at a computed index of -1")
-        .when(|site, op| !is_settled(op) && !signed_indices(site, op).is_empty())
-        .rewrite(end_past_the_last)
-        .proof("devices/getitem_by_negative_0d"),
     fault(ONNX, &["flip"], "takes only axes of a static size")
         .when(|site, op| {
             let sizes = dims(site, op, "X");
             list(op, "axis").iter().any(|axis| axis_of(*axis, sizes.len()).is_ok_and(|axis| sizes[axis] < 0))
         })
+        .rewrite(decompose)
         .proof("sweep/getitem_reversed_300"),
     fault(LITE, &["roll"], "rolls only along axes that it is given")
         .when(|_, op| list(op, "axis").is_empty())
@@ -100,8 +86,9 @@ pub(super) const ROWS: &[Pattern] = &[
             site.replace_with(op.clone().with_input("Index", &index))
         })
         .proof("patterns/gather_column_index_262"),
-    fault(OPENVINO, &["scatter"], "does not add up updates of one row")
+    fault(OPENVINO_AND_ONNX, &["scatter"], "does not add up the updates of a row as Paddle does")
         .when(|_, op| op.flag("overwrite") == Some(false))
+        .formula(clear_and_add)
         .proof("patterns/scatter_accumulate_242"),
     fault(LITE_AND_ONNX, &["split"], "cannot infer a section on an axis of a dynamic size")
         .when(|site, op| {
@@ -124,13 +111,12 @@ pub(super) const ROWS: &[Pattern] = &[
     fault(LITE, &["unbind"], "writes past its results")
         .rewrite(unstack_by_slices)
         .proof("patterns/unbind_to_0d_331_json"),
-    fault(ONNX, &["tile"], "takes no more counts than its input has axes")
-        .when(|site, op| list(op, "repeat_times").len() > dims(site, op, "X").len())
-        .rewrite(|site, op| {
-            let missing = list(op, "repeat_times").len() - site.rank(&data(op)?);
-            let lifted = site.unsqueeze(&data(op)?, &Vec::from_iter(0..missing as i64))?;
-            site.replace_with(op.clone().with_input("X", &lifted))
+    fault(ONNX, &["tile"], "takes only one count for each axis of its input")
+        .when(|site, op| {
+            let (count, rank) = (count_of_counts(site, op), dims(site, op, "X").len());
+            count > rank || count < rank && op.reads().count() > 1
         })
+        .rewrite(count_each_axis)
         .proof("patterns/tile_262"),
     fault(ONNX, &["unsqueeze2"], "inserts axes that do not ascend in other places")
         .when(|_, op| {
@@ -155,9 +141,6 @@ pub(super) const ROWS: &[Pattern] = &[
             Ok(())
         })
         .proof("patterns/squeeze_longer_axis_262"),
-    fault(EVERY_TOOL, &["pad3d"], "has no circular mode")
-        .when(|_, op| says(op, "mode", "circular"))
-        .proof("patterns/pad_circular_242"),
     fault(LITE, &["crop_tensor"], "takes no size of -1")
         .when(|_, op| list(op, "shape").contains(&-1))
         .proof("json/shape"),
@@ -166,11 +149,8 @@ pub(super) const ROWS: &[Pattern] = &[
         .proof("json/shape"),
     fault(LITE_AND_OPENVINO, &["sequence_mask"], "gives no bool")
         .when(|_, op| op.int("out_dtype") == Some(0))
+        .rewrite(decompose)
         .proof("patterns/sequence_mask_by_size_242"),
-    fault(LITE, &["strided_slice"], "reads before its input when a start lies there")
-        .when(|site, op| op.reads().count() == 1 && clamped_starts(site, op) != list(op, "starts"))
-        .rewrite(|site, op| site.replace_with(op.clone().with_attr("starts", ints(&clamped_starts(site, op)))))
-        .proof("patterns/getitem_reversed_to_331_json"),
     fault(LITE, &["squeeze2"], "crashes on a 0-D result that is used further")
         .when(|site, op| {
             let is_inner = |out: Name| site.rank(&out) == 0 && !site.usage(&out).is_fetched;
@@ -185,14 +165,17 @@ pub(super) const ROWS: &[Pattern] = &[
         })
         .proof("patterns/squeeze_to_0d_331_json"),
     fault(LITE, &["reshape2"], "keeps the shape of its first run")
-        .when(|site, op| op.input("Shape").is_some_and(|shape| is_fed(site, &shape)))
+        .rewrite(list_sizes)
         .proof("devices/reshape_by_input_pir"),
     fault(LITE, &["scatter_nd_add"], "takes no vector")
         .when(|site, op| dims(site, op, "X").len() == 1)
+        .formula(|site, op| {
+            let (column, updates) = (site.unsqueeze(&data(op)?, &[1])?, input(op, "Updates")?);
+            let updates = site.unsqueeze(&updates, &[site.rank(&updates) as i64])?;
+            let updated = site.apply(op.clone().with_input("Updates", &updates), &column)?;
+            site.squeeze(&updated, 1)
+        })
         .proof("sweep/index_put_mask_adding_262"),
-    fault(LITE, &["pad3d"], "pads only with 0")
-        .when(|_, op| says(op, "mode", "constant") && op.real("value").is_some_and(|value| value != 0.0))
-        .proof("json/shape"),
     fault(OPENVINO, ARG_EXTREMES, "ignores `keepdims`")
         .when(|site, op| is_set(op, "keepdims") && !is_set(op, "flatten") && dims(site, op, "X").len() > 1)
         .rewrite(|site, op| {
@@ -214,35 +197,26 @@ pub(super) const ROWS: &[Pattern] = &[
         .when(|site, op| op.outputs("Out").iter().any(|out| site.usage(out).is_fetched))
         .rewrite(unstack_by_slices)
         .proof("patterns/unbind_last_331_json"),
+    fault(LITE, &["tril_triu"], "takes only floats")
+        .when(|site, op| site.dtype_in(op, "X").is_some_and(DType::is_integer))
+        .rewrite(triangle_by_mask)
+        .proof("devices/integer_moves"),
+    fault(ONNX, &["roll"], "shifts only by less than a static size")
+        .when(|site, op| {
+            let (sizes, axes) = (dims(site, op, "X"), list(op, "axis"));
+            let size = |at: usize| match axes.get(at) {
+                Some(axis) => axis_of(*axis, sizes.len()).map_or(-1, |axis| sizes[axis]),
+                None => sizes.iter().fold(1i64, |count, size| count.saturating_mul((*size).max(0))),
+            };
+            list(op, "shifts").into_iter().enumerate().any(|(at, shift)| shift.saturating_abs() > size(at))
+        })
+        .rewrite(decompose)
+        .proof("devices/reorderings"),
+    fault(ONNX, &["repeat_interleave"], "takes only an axis of a static size")
+        .when(|site, op| dims(site, op, "X").get(op.int("dim").unwrap_or(0) as usize).is_none_or(|size| *size < 0))
+        .rewrite(decompose)
+        .proof("devices/reorderings"),
 ];
-
-/// Whether the values are those of an input, in its dtype or another.
-fn is_fed(site: &Site, name: &Name) -> bool {
-    let writer = |name: &Name| site.writer(name);
-    let uncast = writer(name).filter(|op| op.kind() == "cast").and_then(|op| op.input("X"));
-    writer(uncast.as_ref().unwrap_or(name)).is_some_and(|op| op.kind() == "feed")
-}
-
-/// Where among its bounds a slice picks one element by an index that may turn out to be -1.
-fn signed_indices(site: &Site, op: &Op) -> Vec<usize> {
-    let dropped = list(op, "decrease_axis");
-    let bounds = op.inputs("StartsTensorList").into_iter().zip(op.inputs("EndsTensorList"));
-    let is_signed = |(start, end): &(Name, Name)| !site.fact(start).is_non_negative() && site.constant(end).is_none();
-    let axes = list(op, "axes").into_iter().zip(bounds).enumerate();
-    axes.filter(|(_, (axis, bounds))| dropped.contains(axis) && is_signed(bounds)).map(|(at, _)| at).collect()
-}
-
-/// The index -1 comes with the end 0, which only Paddle takes for the end of the axis.
-fn end_past_the_last(site: &mut Site, op: &Op) -> Done {
-    let mut ends = op.inputs("EndsTensorList");
-    for at in signed_indices(site, op) {
-        let is_zero = site.with_number("equal", &ends[at], 0.0)?;
-        let count = site.cast(&is_zero, site.dtype(&ends[at])?)?;
-        let far = site.with_number("elementwise_mul", &count, f64::from(1 << 30))?;
-        ends[at] = site.binary("elementwise_add", &ends[at], &far)?;
-    }
-    site.replace_with(settled(op.clone().with_inputs("EndsTensorList", &ends)))
-}
 
 /// Paddle passes over an axis that is longer than 1.
 fn squeezed_axes(site: &Site, op: &Op) -> Vec<i64> {
@@ -272,14 +246,8 @@ fn split_by_slices(site: &mut Site, op: &Op) -> Done {
 fn triangle_by_mask(site: &mut Site, op: &Op) -> Done {
     let x = data(op)?;
     let first = site.rank(&x).checked_sub(2).ok_or("an operand has too few axes")?;
-    let mut positions = |axis| {
-        let (start, end) = (site.full(0.0, DType::INT32, &[1]), site.size_of(&x, axis, DType::INT32)?);
-        let range = Op::new("range").with_input("Start", &start).with_input("End", &end);
-        let step = site.full(1.0, DType::INT32, &[1]);
-        Term::Ok(site.produce(range.with_input("Step", &step), DType::INT32, &[-1]))
-    };
-    let (rows, columns) = (positions(first)?, positions(first + 1)?);
-    let rows = site.unsqueeze(&rows, &[1])?;
+    let (rows, columns) = (positions(site, &x, first, DType::INT32)?, positions(site, &x, first + 1, DType::INT32)?);
+    let rows = along(site, &rows, 0, 2)?;
     let offsets = site.binary("elementwise_sub", &columns, &rows)?;
     let side = if is_set(op, "lower") { "less_equal" } else { "greater_equal" };
     let is_kept = site.with_number(side, &offsets, op.int("diagonal").unwrap_or(0) as f64)?;
@@ -297,4 +265,49 @@ fn unstack_by_slices(site: &mut Site, op: &Op) -> Done {
         site.emit(slice.with_attr("decrease_axis", vec![axis as i32]).with_output("Out", &out));
     }
     Ok(())
+}
+
+/// Lite notes the numbers in a list of sizes, and of a tensor of sizes only how many there are.
+fn list_sizes(site: &mut Site, op: &Op) -> Done {
+    let Some(shape) = op.input("Shape").filter(|_| !has_any(op, &["ShapeTensor"])) else { return Ok(()) };
+    let [count @ 0..=16] = site.dims(&shape)[..] else { return Err("its number of axes is not static".into()) };
+    let shape = site.cast(&shape, DType::INT32)?;
+    let sizes = (0..count).map(|at| site.slice(&shape, 0, at, at + 1)).collect::<Result<Vec<_>, _>>()?;
+    site.replace_with(op.clone().without_input("Shape").with_inputs("ShapeTensor", sizes))
+}
+
+fn count_of_counts(site: &Site, op: &Op) -> usize {
+    match (op.input("RepeatTimes"), op.inputs("repeat_times_tensor").len()) {
+        (Some(all), _) => site.dims(&all).first().map_or(1, |count| (*count).clamp(0, 16) as usize),
+        (None, 0) => list(op, "repeat_times").len(),
+        (None, count) => count,
+    }
+}
+
+fn count_each_axis(site: &mut Site, op: &Op) -> Done {
+    let (x, count) = (data(op)?, count_of_counts(site, op));
+    let rank = site.rank(&x);
+    if count > rank {
+        let lifted = site.unsqueeze(&x, &Vec::from_iter(0..(count - rank) as i64))?;
+        return site.replace_with(op.clone().with_input("X", &lifted));
+    }
+    let given = op.input("RepeatTimes").map_or_else(|| op.inputs("repeat_times_tensor"), |all| vec![all]);
+    let mut counts = vec![site.full(1.0, DType::INT32, &[(rank - count) as i64])];
+    for part in given {
+        let part = site.cast(&part, DType::INT32)?;
+        counts.push(site.reshape(&part, &[-1])?);
+    }
+    let counts = concat(site, &counts, 0)?;
+    if site.dims(&counts) != [rank as i64] {
+        return Err("its number of counts is not static".into());
+    }
+    site.replace_with(op.clone().without_input("repeat_times_tensor").with_input("RepeatTimes", &counts))
+}
+
+/// Without `overwrite`, a row that is named becomes the sum of its updates.
+fn clear_and_add(site: &mut Site, op: &Op) -> Term {
+    let (updates, ids) = (input(op, "Updates")?, site.reshape(&input(op, "Ids")?, &[-1, 1])?);
+    let zeros = site.full_like(&updates, 0.0)?;
+    let cleared = site.again(op.clone().with_input("Updates", &zeros).with_attr("overwrite", true))?;
+    site.apply(Op::new("scatter_nd_add").with_input("Index", &ids).with_input("Updates", &updates), &cleared)
 }

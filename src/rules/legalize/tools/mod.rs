@@ -2,27 +2,41 @@
 
 mod arithmetic;
 mod assignment;
-mod attention;
+pub mod branches;
+mod broadcasting;
+mod convolutions;
+mod detection;
 pub(super) mod dtypes;
 mod fault;
+mod fusions;
 mod images;
 mod indexing;
+mod integers;
 pub mod names;
 mod operands;
+mod pooling;
+mod resizing;
+mod slicing;
 mod structure;
-mod suppression;
 
 pub(super) use self::dtypes::gives_float64;
 use crate::engine::Pattern;
 
+/// An op that is written another way needs no barrier against a fusion, so those come last.
 pub const ROWS: &[&[Pattern]] = &[
     operands::ROWS,
     assignment::ROWS,
     images::ROWS,
+    convolutions::ROWS,
+    pooling::ROWS,
+    resizing::ROWS,
+    detection::ROWS,
+    integers::ROWS,
     arithmetic::ROWS,
+    broadcasting::ROWS,
+    slicing::ROWS,
     indexing::ROWS,
     structure::ROWS,
-    suppression::ROWS,
-    attention::ROWS,
     dtypes::ROWS,
+    fusions::ROWS,
 ];

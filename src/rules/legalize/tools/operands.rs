@@ -1,10 +1,10 @@
 //! Tensors that stand in for attributes, which the tools often cannot take.
 
-use super::fault::{EVERY_TOOL, LITE, LITE_AND_OPENVINO, ONNX, OPENVINO, OPENVINO_AND_ONNX, fault};
+use super::{fault::{EVERY_TOOL, LITE, LITE_AND_OPENVINO, ONNX, OPENVINO, OPENVINO_AND_ONNX, fault}, integers::{clip_by_extremes, scale_in_steps}};
 use crate::{
-    engine::{Done, Pattern, Site, data, has_any, input},
-    program::Op,
-    recipes::operands::{variable_attrs, with_folded, with_inputs_folded},
+    engine::{Done, Pattern, Site, has_any, input},
+    program::{DType, Op},
+    recipes::{decompose, operands::{variable_attrs, with_folded, with_inputs_folded}},
     target::Tool,
 };
 
@@ -14,6 +14,7 @@ pub(super) const ROWS: &[Pattern] = &[
     fault(EVERY_TOOL, &[], ONLY_NUMBERS)
         .when(has_variable_attr)
         .rewrite(fold_attrs)
+        .rewrite(|site, op| if op.kind() == "eye" { decompose(site, op) } else { Ok(()) })
         .by_form()
         .proof("downgrade/var_attr_262"),
     fault(EVERY_TOOL, &["concat", "split"], ONLY_NUMBERS)
@@ -48,15 +49,24 @@ pub(super) const ROWS: &[Pattern] = &[
     .proof("patterns/nearest_by_tensor_242"),
     fault(ONNX, &["roll"], ONLY_NUMBERS)
         .rewrite(|site, op| fold(site, op, &[("ShiftsTensor", "shifts")]))
+        .rewrite(|site, op| if has_any(op, &["ShiftsTensor"]) { decompose(site, op) } else { Ok(()) })
         .proof("patterns/roll_by_tensor_242"),
     fault(LITE, &["scale"], "takes no tensor as its factor")
         .when(|_, op| has_any(op, &["ScaleTensor"]))
-        .rewrite(scale_by_tensor)
+        .formula(scale_in_steps)
         .proof("patterns/scale_by_0d_331_json"),
     fault(OPENVINO, &["clip"], "ignores bounds that are tensors")
         .when(|_, op| has_any(op, &["Min", "Max"]))
-        .rewrite(clip_by_tensors)
+        .formula(clip_by_extremes)
         .proof("patterns/clip_by_0d_262"),
+    fault(LITE, &["expand_v2", "fill_constant", "tile"], "reads the sizes in a tensor as int32")
+        .when(|site, op| wide_sizes(site, op).is_some())
+        .rewrite(|site, op| {
+            let slot = wide_sizes(site, op).unwrap_or_default();
+            let sizes = site.cast(&input(op, slot)?, DType::INT32)?;
+            site.replace_with(op.clone().with_input(slot, &sizes))
+        })
+        .proof("devices/sizes_in_tensors"),
 ];
 
 fn has_variable_attr(site: &Site, op: &Op) -> bool {
@@ -77,31 +87,6 @@ fn fold(site: &mut Site, op: &Op, overrides: &[(&str, &str)]) -> Done {
     site.replace_with(with_inputs_folded(site, op, overrides)?)
 }
 
-fn scale_by_tensor(site: &mut Site, op: &Op) -> Done {
-    let (mut term, bias) = (data(op)?, op.real("bias").unwrap_or(0.0) as f32);
-    let factor = site.cast(&input(op, "ScaleTensor")?, site.dtype(&term)?)?;
-    let is_bias_first = op.flag("bias_after_scale") == Some(false);
-    if bias != 0.0 && is_bias_first {
-        term = site.scale(&term, 1.0, bias)?;
-    }
-    term = site.binary("elementwise_mul", &term, &factor)?;
-    if bias != 0.0 && !is_bias_first {
-        term = site.scale(&term, 1.0, bias)?;
-    }
-    site.conclude(op, &term)
-}
-
-fn clip_by_tensors(site: &mut Site, op: &Op) -> Done {
-    let mut term = data(op)?;
-    for (slot, attr, kind) in [("Min", "min", "elementwise_max"), ("Max", "max", "elementwise_min")] {
-        term = match (op.input(slot), op.real(attr)) {
-            (Some(bound), _) => {
-                let bound = site.cast(&bound, site.dtype(&term)?)?;
-                site.binary(kind, &term, &bound)?
-            }
-            (None, Some(bound)) => site.with_number(kind, &term, bound)?,
-            (None, None) => term,
-        };
-    }
-    site.conclude(op, &term)
+fn wide_sizes(site: &Site, op: &Op) -> Option<&'static str> {
+    ["RepeatTimes", "Shape", "ShapeTensor"].into_iter().find(|slot| site.dtype_in(op, slot) == Some(DType::INT64))
 }

@@ -1,4 +1,4 @@
-//! The faults that have no detour: mostly of recurrent layers, detection ops and control flow.
+//! The faults that have no detour: mostly of recurrent layers, weights and control flow.
 
 use foldhash::HashSet;
 
@@ -28,47 +28,12 @@ pub(super) const ROWS: &[Pattern] = &[
         op.int("num_layers").is_some_and(|layers| layers > 1) && site.is_used(op, "State")
     })
         .proof("json/lstm"),
-    fault(EVERY_TOOL, &["yolo_box"], "takes no `iou_aware`")
-        .when(|_, op| is_set(op, "iou_aware"))
-        .proof("patterns/yolo_box_iou_242"),
-    fault(OPENVINO, &["box_coder"], "only decodes")
-        .when(|_, op| !says(op, "code_type", "decode_center_size"))
-        .proof("patterns/box_coder_encode_242"),
-    fault(OPENVINO, &["prior_box"], "takes only one step for both axes")
-        .when(|_, op| {
-        op.real("step_w") != op.real("step_h")
-    })
-        .proof("patterns/prior_box_242"),
-    fault(OPENVINO, &["roi_align"], "takes only one image")
-        .when(|site, op| dims(site, op, "X").first() != Some(&1))
-        .proof("patterns/roi_align_242"),
     fault(ONNX, &["grid_sampler"], "reads a volume past the centres of its outer pixels")
         .when(|site, op| {
         dims(site, op, "X").len() == 5 && says(op, "mode", "nearest") && says(op, "padding_mode", "zeros")
     })
         .proof("json/from_3_0"),
-    fault(LITE, &["instance_norm"], "takes only images and volumes")
-        .when(|site, op| dims(site, op, "X").len() < 4)
-        .proof("patterns/instance_norm_plain_242"),
-    fault(ONNX, &["linspace"], "takes its count only as a constant")
-        .when(|site, op| {
-        op.input("Num").is_some_and(|count| site.constant(&count).is_none())
-    })
-        .proof("json/creation"),
 
-    fault(ONNX, &["roi_align"], "takes only one image, and a positive `sampling_ratio`")
-        .when(|site, op| {
-        dims(site, op, "X").first() != Some(&1) || op.int("sampling_ratio").is_none_or(|ratio| ratio < 0)
-    })
-        .proof("patterns/roi_align_242"),
-    fault(ONNX, &["deformable_conv"], "needs opset 19, which it cannot write")
-        .proof("patterns/deform_conv_masked_242"),
-    fault(LITE, &["deformable_conv"], "takes no groups")
-        .when(|_, op| op.int("groups").is_some_and(|it| it > 1))
-        .proof("patterns/deform_conv_masked_242"),
-    fault(LITE_AND_ONNX, &["group_norm"], "takes only images")
-        .when(|site, op| dims(site, op, "X").len() != 4)
-        .proof("json/group_norm_sequence"),
     fault(EVERY_TOOL, &[], "keeps no state from one run to the next")
         .when(updates_a_weight)
         .proof("json/call_counter"),
@@ -103,12 +68,6 @@ pub(super) const ROWS: &[Pattern] = &[
         matches!(&shapes[..], [a, b] if a.len() == b.len() && a.iter().zip(b).any(|(a, b)| a != b && *a.min(b) >= 0))
     })
         .proof("patterns/if_changes_shape_262"),
-    fault(ONNX, &["select_input"], "takes only a constant or what a branch has computed")
-        .when(|site, op| {
-        let is_constant = |name: &Name| site.writer(name).is_some_and(|writer| writer.kind() == "fill_constant");
-        !op.inputs("X").iter().all(|name| site.usage(name).leaves_a_branch || is_constant(name))
-    })
-        .proof("patterns/if_without_else_331_json"),
     fault(EVERY_TOOL, &["batch_norm"], "never uses the statistics of the batch")
         .when(|_, op| {
         !is_set(op, "use_global_stats") && (op.flag("is_test") == Some(false) || is_set(op, "trainable_statistics"))
@@ -124,6 +83,9 @@ pub(super) const ROWS: &[Pattern] = &[
         is_set(op, "reverse") || is_set(op, "exclusive")
     })
         .proof("json/reduce"),
+    fault(OPENVINO, &[], "does not find a weight whose name ends in `feed` or `fetch`")
+        .when(|site, op| op.reads().any(|it| (it.ends_with(b"feed") || it.ends_with(b"fetch")) && site.is_weight(it)))
+        .proof("devices/weight_named_feed"),
 ];
 
 fn body<'a>(site: &Site<'a>, op: &Op) -> &'a [Op] {

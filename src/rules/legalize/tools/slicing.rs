@@ -1,0 +1,79 @@
+//! `slice` and `strided_slice`.
+
+use super::fault::{EVERY_TOOL, LITE, fault};
+use crate::{
+    engine::{Done, Pattern, Site, axis_of, data, ints, is_settled, list, settled},
+    program::{Name, Op},
+    recipes::{
+        slices::{Bound, between, bounds, clamped_starts, forwards, with_bounds},
+        tensors::END,
+    },
+    target::Tool,
+};
+
+pub(super) const ROWS: &[Pattern] = &[
+    fault(EVERY_TOOL, &["slice", "strided_slice"], "finds nothing at a computed index of -1")
+        .when(|site, op| {
+            let is_sound = site.target.tool() == Some(Tool::Lite) && op.kind() == "slice";
+            !is_sound && !is_settled(op) && !signed_indices(site, op).is_empty()
+        })
+        .rewrite(end_past_the_last)
+        .proof("devices/getitem_by_negative_0d"),
+    fault(EVERY_TOOL, &["strided_slice"], "gets the bounds of a backward slice wrong")
+        .when(|site, op| {
+            let tensors = [op.inputs("StridesTensor"), op.inputs("StridesTensorList")].concat();
+            let constants = tensors.iter().filter_map(|name| site.constant(name)).flatten();
+            let strides =
+                if tensors.is_empty() { list(op, "strides") } else { constants.filter_map(|it| it.to_i64()).collect() };
+            strides.iter().any(|stride| *stride < 0)
+        })
+        .formula(|site, op| forwards(site, op, false))
+        .proof("patterns/getitem_reversed_part_331_json"),
+    fault(LITE, &["strided_slice"], "reads before its input when a start lies there")
+        .when(|site, op| op.reads().count() == 1 && clamped_starts(site, op) != list(op, "starts"))
+        .rewrite(|site, op| site.replace_with(op.clone().with_attr("starts", ints(&clamped_starts(site, op)))))
+        .proof("patterns/getitem_reversed_to_331_json"),
+    fault(LITE, &["strided_slice"], "fails on a bound that is computed or may lie before its axis")
+        .when(|site, op| {
+            let sizes = site.dims_in(op, "Input");
+            let is_dynamic = |axis| axis_of(axis, sizes.len()).is_ok_and(|axis| sizes[axis] < 0);
+            let mut starts = list(op, "axes").into_iter().zip(list(op, "starts"));
+            op.reads().count() > 1 || starts.any(|(axis, start)| start < -1 && is_dynamic(axis))
+        })
+        .rewrite(cut_then_step)
+        .proof("patterns/getitem_reversed_from_tensor_262"),
+];
+
+/// Where among its bounds a slice picks one element by an index that may turn out to be -1.
+fn signed_indices(site: &Site, op: &Op) -> Vec<usize> {
+    let dropped = list(op, "decrease_axis");
+    let bounds = op.inputs("StartsTensorList").into_iter().zip(op.inputs("EndsTensorList"));
+    let may_be_zero = |end: &Name| site.constant(end).is_none_or(|all| all.iter().any(|it| it.to_f64() == 0.0));
+    let is_signed = |(start, end): &(Name, Name)| !site.fact(start).is_non_negative() && may_be_zero(end);
+    let axes = list(op, "axes").into_iter().zip(bounds).enumerate();
+    axes.filter(|(_, (axis, bounds))| dropped.contains(axis) && is_signed(bounds)).map(|(at, _)| at).collect()
+}
+
+/// The index -1 comes with the end 0, which only Paddle takes for the end of the axis.
+fn end_past_the_last(site: &mut Site, op: &Op) -> Done {
+    let mut ends = op.inputs("EndsTensorList");
+    for at in signed_indices(site, op) {
+        let is_zero = site.with_number("equal", &ends[at], 0.0)?;
+        let count = site.cast(&is_zero, site.dtype(&ends[at])?)?;
+        let far = site.with_number("elementwise_mul", &count, f64::from(1 << 30))?;
+        ends[at] = site.binary("elementwise_add", &ends[at], &far)?;
+    }
+    site.replace_with(settled(op.clone().with_inputs("EndsTensorList", &ends)))
+}
+
+/// A `slice` takes each range, and the op is left with the steps.
+fn cut_then_step(site: &mut Site, op: &Op) -> Done {
+    let (mut x, axes) = (data(op)?, list(op, "axes"));
+    let (starts, ends) = (bounds(site, op, "starts", "Starts")?, bounds(site, op, "ends", "Ends")?);
+    for (axis, (start, end)) in axes.iter().zip(starts.iter().zip(&ends)) {
+        x = between(site, &x, axis_of(*axis, site.rank(&x))?, start, end)?;
+    }
+    let whole = with_bounds(site, op.clone(), ("starts", "Starts"), &vec![Bound::Known(0); axes.len()])?;
+    let whole = with_bounds(site, whole, ("ends", "Ends"), &vec![Bound::Known(END); axes.len()])?;
+    site.replace_with(whole.with_input("Input", &x).with_attr("infer_flags", vec![1; axes.len()]))
+}
