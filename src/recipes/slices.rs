@@ -93,6 +93,9 @@ pub(crate) fn forwards(site: &mut Site, op: &Op, is_python: bool) -> Term {
             Bound::Computed(_) => return Err("its step is computed at run time".into()),
         }
         flipped.push(axis_of(axis, site.rank(&x))? as i32);
+        if !is_python {
+            *start = within(site, &x, axis_of(axis, site.rank(&x))?, start)?;
+        }
         *start = mirrored(site, start)?;
         *end = match &*end {
             Bound::Known(-1) if !is_python => Bound::Known(i32::MAX.into()),
@@ -112,6 +115,20 @@ pub(crate) fn forwards(site: &mut Site, op: &Op, is_python: bool) -> Term {
     }
     let result = site.again(forward)?;
     if op.kind() == "set_value" { site.apply(flip, &result) } else { Ok(result) }
+}
+
+/// Up to Paddle 2.6, a start before the axis is its first element.
+fn within(site: &mut Site, x: &Name, axis: usize, start: &Bound) -> Result<Bound, Obstacle> {
+    Ok(match (start, site.dims(x)[axis]) {
+        (Bound::Known(start), size @ 1..) => Bound::Known((*start).max(-size)),
+        (Bound::Known(-1..), _) => start.clone(),
+        (Bound::Computed(name), _) if site.fact(name).is_non_negative() => start.clone(),
+        _ => {
+            let (start, size) = (as_tensor(site, start)?, site.size_of(x, axis, DType::INT64)?);
+            let first = site.scale(&size, -1.0, 0.0)?;
+            Bound::Computed(site.binary("elementwise_max", &start, &first)?)
+        }
+    })
 }
 
 fn mirrored(site: &mut Site, bound: &Bound) -> Result<Bound, Obstacle> {

@@ -51,6 +51,7 @@ pub(crate) fn apply(program: &mut Program, route: Route) -> Vec<Finding> {
         ranks::end(&mut run);
         admit::empty_output::warn_of_no_boxes(&mut run);
         legalize::tools::names::keep(&mut run);
+        legalize::tools::weights::judge(&mut run);
     }
     let (patch, mut findings) = run.finish();
     patch.apply(program);

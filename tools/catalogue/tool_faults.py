@@ -8,7 +8,7 @@ import numpy as np
 import paddle
 import paddle.nn.functional as F
 
-from harness.models import Forward, Tensor, among, call, flags, given, index, ints, model, positive, real, unit, weight
+from harness.models import Forward, Tensor, among, call, flags, given, index, ints, model, positive, real, since, traced, unit, weight
 
 
 def layer(x: Tensor, filters: int = 4, width: int = 3, kernel: Tensor = None, **options: Any) -> Tensor:
@@ -84,7 +84,6 @@ model("transposed_and_extended", lambda x: F.conv2d_transpose(x, weight(2, 3, 3,
 model("short_image", call("F.avg_pool2d", [3, 2], [3, 2]), real(1, 2, -2, -7))
 model("short_image_maximum", call("F.max_pool2d", 2, 2), real(1, 2, -1, -7))
 model("dynamic_bins", call("F.adaptive_avg_pool2d", [3, 2]), real(1, 2, -4, -7))
-model("first_adaptive_maximum", lambda x: raw("pool2d", {"X": x}, pooling_type="max", ksize=[2, 4], adaptive=True), IMAGE)
 model("resized_to_a_row", call("F.interpolate", [1, 4], mode="bilinear"), IMAGE)
 model("nearest_from_any_size", call("F.interpolate", [9, 14]), real(1, 2, -3, -6))
 model("nearest_corners_of_any_size", lambda x: raw("nearest_interp_v2", {"X": x}, out_h=5, out_w=9, interp_method="nearest"), real(1, 1, -3, -4))
@@ -99,7 +98,7 @@ model(
 
 model("guarded_division", lambda x: x / (paddle.abs(x) + 1e-8), among((0.0, 1e-8, -3e-8, 1.0), -4))
 model("nearly_one", lambda x: (x * 1.0000005 - x) * 1e6, among((1.0, 2.0, 4.0), -3))
-model("log1p_of_little", lambda x: paddle.log1p(x) * 1e6, among((1e-8, -1e-6, 1e-3, 0.2, 0.3, -0.24, 9.0), -7))
+model("log1p_of_little", since("2.6", lambda x: paddle.log1p(x) * 1e6), among((1e-8, -1e-6, 1e-3, 0.2, 0.3, -0.24, 9.0), -7))
 model("expm1_of_little", lambda x: paddle.expm1(x) * 1e6, among((1e-8, -1e-6, 1e-3, 0.2, 0.3, -0.24, 9.0), -7))
 model("log_sigmoid_far_out", call("F.log_sigmoid"), among((-100.0, -30.0, -12.0, 0.0, 5.0, 30.0), -6))
 model("normalize_little", call("F.normalize"), real(-2, 4, low=-1e-7, high=1e-7))
@@ -163,3 +162,69 @@ model(
     lambda x: raw("affine_channel", {"X": x, "Scale": weight(2), "Bias": weight(2)}, data_layout="NCHW"),
     IMAGE,
 )
+
+for middle in ("int32", "bool"):
+    model(f"cast_through_{middle}", lambda x, to=middle: x.astype(to).astype("float32"), real(-2, 4))
+model("cast_through_to_bool", lambda x: x.astype("int64").astype("bool").astype("float32"), real(-2, 4, low=-2, high=2))
+model("cast_through_float16", lambda x: x.astype("float16").astype("float32"), real(-2, 4))
+model("summed_to_bool", lambda x: x.sum(1, dtype="bool").astype("float32"), ints(-4, 2, low=-1, high=2))
+model("vectors_turned", call("matmul", transpose_y=True), real(4), real(4))
+model("part_copied", lambda x: [paddle.assign(paddle.split(x, 2, 1)[1]) * 2, paddle.assign(paddle.topk(x, 2)[0]) * 2], real(-2, 4))
+model("sliced_by_sizes", lambda x: [x[: paddle.shape(x)[0] - 1, paddle.shape(x)[1] % 2 :: 2], x[:, ::-1][-1:]], real(-3, -5))
+model("squeeze_of_any_size", call("squeeze", 0), given([[1.0, 2.0]], [[1.0, 2.0], [3.0, 4.0]], "float32"))
+model("sorted_to_bool", lambda x: paddle.sort(x, 0).astype("bool").astype("float32"), ints(-3, 2, low=0, high=2, dtype="float32"))
+model("counted_by_sums", lambda x: x * paddle.arange(paddle.cumsum(paddle.shape(x))[0], dtype="float32"), real(3))
+
+
+def loop_of_no_round(x: Tensor) -> Tensor:
+    for _ in range(paddle.shape(x)[0] - 1):
+        x = x + 1
+    return x
+
+
+def long_loop(x: Tensor) -> Tensor:
+    for _ in range(paddle.full([1], 1100, "int32")):
+        x = x + 1
+    return x
+
+
+def assignment_in_a_branch(x: Tensor) -> Tensor:
+    y = x * 2
+    if x.sum() > 0:
+        y[0] = 5
+    return y
+
+
+def branch_after_a_loop(x: Tensor) -> Tensor:
+    y = x * 2
+    while y.max() < 20:
+        y = paddle.abs(y) * 2 + x * x + 1
+    if x.sum() > 0:
+        y = y - x
+    return y
+
+
+def loop_in_a_branch(x: Tensor) -> Tensor:
+    if x.sum() > 0:
+        for _ in range(paddle.shape(x)[0]):
+            x = x + 1
+    return x
+
+
+def loop_that_breaks(x: Tensor) -> Tensor:
+    for _ in range(paddle.shape(x)[0] + 2):
+        if x.sum() > 0:
+            break
+        x = x + 1
+    return x
+
+
+def rank_by_branch(x: Tensor) -> Tensor:
+    y = x.sum()
+    if y > 0:
+        y = x.max(0)
+    return y.sum()
+
+
+for function in (loop_of_no_round, long_loop, assignment_in_a_branch, branch_after_a_loop, loop_in_a_branch, loop_that_breaks, rank_by_branch):
+    traced(function.__name__, lambda it=function: it, given([[-1.0, -2.0]], [[1.0, 2.0], [3.0, 4.0]], "float32"))

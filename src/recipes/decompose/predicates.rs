@@ -4,7 +4,7 @@ use super::{Decomposition, formula};
 use crate::{
     engine::{Site, Term, data, has_any, input, is_set, list, result},
     program::{DType, Op},
-    recipes::tensors::count_to,
+    recipes::tensors::{count_to, negated},
 };
 
 pub(super) const ROWS: &[Decomposition] = &[
@@ -22,17 +22,16 @@ fn classify(site: &mut Site, op: &Op) -> Term {
     }
     let x = site.cast(&x, DType::FLOAT32)?;
     let magnitude = site.unary("abs", &x)?;
-    let mut compare = |kind, bound: f32| site.with_number(kind, &magnitude, bound.into());
+    let opposite = negated(site, &magnitude)?;
+    // OpenVINO takes a NaN for greater than any number, and no runtime takes it for less.
+    let is_infinite = site.with_number("less_than", &opposite, f32::MIN.into())?;
+    if op.kind() == "isinf_v2" {
+        return Ok(is_infinite);
+    }
+    let is_number = site.with_number("less_than", &opposite, 1.0)?;
     match op.kind() {
-        "isinf_v2" => compare("greater_than", f32::MAX),
-        // Some runtimes take a NaN for less than any number, and none for greater.
-        kind => {
-            let (is_number, is_infinite) = (compare("greater_than", -1.0)?, compare("greater_than", f32::MAX)?);
-            match kind {
-                "isnan_v2" => site.unary("logical_not", &is_number),
-                _ => site.binary("logical_xor", &is_number, &is_infinite),
-            }
-        }
+        "isnan_v2" => site.unary("logical_not", &is_number),
+        _ => site.binary("logical_xor", &is_number, &is_infinite),
     }
 }
 

@@ -39,6 +39,10 @@ pub(super) const ROWS: &[Pattern] = &[
         })
         .rewrite(norm)
         .proof("patterns/norm_1_all_262"),
+    fault(EVERY_TOOL, &["reduce_sum"], "gives no bool")
+        .when(|site, op| dtypes(site, op) == Some((DType::BOOL, DType::BOOL)))
+        .rewrite(|site, op| site.replace_with(op.clone().with_kind("reduce_any")))
+        .proof("devices/truths"),
     fault(EVERY_TOOL, &["reduce_sum"], "sums in the dtype of its input")
         .when(|site, op| dtypes(site, op).is_some_and(|(from, to)| from != to))
         .rewrite(|site, op| {
@@ -108,7 +112,7 @@ pub(super) const ROWS: &[Pattern] = &[
         .proof("devices/small_numbers"),
     fault(LITE_AND_ONNX, &["log_softmax"], "goes on below -64, where Paddle stops").rewrite(decompose).proof("devices/small_numbers"),
     fault(OPENVINO_AND_ONNX, &["atan2"], "is wrong on the axes").rewrite(decompose).proof("devices/elementary"),
-    fault(ONNX, &["linspace"], "takes only a constant count above 1")
+    fault(OPENVINO_AND_ONNX, &["linspace"], "takes only a constant count above 1")
         .when(|site, op| {
             let count = op.input("Num").and_then(|count| site.constant(&count)?.first()?.to_i64());
             count.is_none_or(|count| count < 2)
@@ -122,10 +126,47 @@ pub(super) const ROWS: &[Pattern] = &[
         })
         .formula(reduce_as_three_axes)
         .proof("devices/reduced_volumes"),
+    fault(ONNX, &["cast"], "loses the cast of floats to integers before a cast to bool")
+        .when(|site, op| {
+            let first = op.input("X").and_then(|x| site.writer(&x)).filter(|it| it.kind() == "cast");
+            op.dtype("out_dtype") == Some(DType::BOOL)
+                && site.dtype_in(op, "X").is_some_and(DType::is_integer)
+                && first.and_then(|it| site.dtype_in(it, "X")).is_some_and(DType::is_float)
+        })
+        .formula(|site, op| site.with_number("not_equal", &data(op)?, 0.0))
+        .proof("devices/truths"),
+    fault(EVERY_TOOL, &["matmul_v2"], "transposes a vector")
+        .when(|site, op| turned_vectors(site, op).next().is_some())
+        .rewrite(|site, op| site.replace_with(turned_vectors(site, op).fold(op.clone(), |op, it| op.with_attr(it, false))))
+        .proof("devices/contractions"),
+    fault(OPENVINO, &["cast"], "gives no bools of the values of a `top_k_v2`")
+        .when(|site, op| op.dtype("out_dtype") == Some(DType::BOOL) && site.comes_from(op, "X", &["top_k_v2"]))
+        .formula(|site, op| site.with_number("not_equal", &data(op)?, 0.0))
+        .proof("devices/truths"),
+    fault(OPENVINO, &["cumsum"], "is not folded, so that a size made of constants by it stays undefined")
+        .when(|site, op| {
+            let is_plain = !is_set(op, "reverse") && !is_set(op, "exclusive") && dims(site, op, "X").len() == 1;
+            is_plain && op.input("X").is_some_and(|x| site.dtype(&x).is_ok_and(DType::is_integer) && site.constant(&x).is_some())
+        })
+        .formula(|site, op| {
+            let (x, mut total) = (data(op)?, 0i64);
+            let sums = site.constant(&x).unwrap_or_default().into_iter().map(|number| {
+                total = total.wrapping_add(number.to_i64().unwrap_or(0));
+                Scalar::Int(total)
+            });
+            Ok(site.table(site.dtype(&x)?, &site.dims(&x), sums))
+        })
+        .proof("devices/truths"),
 ];
 
 fn dtypes(site: &Site, op: &Op) -> Option<(DType, DType)> {
     site.dtype(&data(op).ok()?).ok().zip(site.dtype(&result(op).ok()?).ok())
+}
+
+/// The attributes that ask for the transpose of an operand with one axis, which Paddle leaves as it is.
+fn turned_vectors(site: &Site, op: &Op) -> impl Iterator<Item = &'static str> + use<> {
+    let is_turned = |(slot, attr): (&str, &'static str)| (is_set(op, attr) && dims(site, op, slot).len() == 1).then_some(attr);
+    [("X", "trans_x"), ("Y", "trans_y")].map(is_turned).into_iter().flatten()
 }
 
 fn gelu_by_tanh(site: &mut Site, op: &Op) -> Done {

@@ -39,7 +39,7 @@ fn is_plain(site: &Site, op: &Op) -> bool {
     else {
         return false;
     };
-    let is_inside = axis_of(axis, sizes.len()).is_ok_and(|axis| sizes[axis] < 0 || end <= sizes[axis]);
+    let is_inside = axis_of(axis, sizes.len()).is_ok_and(|axis| end <= sizes[axis]);
     let is_whole_rank =
         op.input("ValueTensor").map_or(list(op, "shape") == [1], |value| site.rank(&value) == sizes.len());
     let is_float = data(op).and_then(|x| site.dtype(&x)).is_ok_and(|dtype| dtype == DType::FLOAT32);

@@ -2,9 +2,9 @@
 
 use super::fault::{EVERY_TOOL, LITE};
 use crate::{
-    engine::{Obstacle, On, Pattern, Route, Site, Step, UNTOUCHED, blocked, data, input, is_copy, output, repaired},
+    engine::{Obstacle, On, Pattern, Route, Site, Step, UNTOUCHED, blocked, data, input, is_copy, is_settled, output, repaired},
     ops,
-    program::{DType, Op, Scalar, constant::Constant},
+    program::{DType, Name, Op, Scalar, constant::Constant},
     recipes::widen,
     report::Rule,
     target::{Float64, Tool},
@@ -106,6 +106,9 @@ fn cast(site: &mut Site, op: &Op) -> Step {
         (Tool::OpenVino, _, DType::FLOAT64) if from != DType::FLOAT32 && from != DType::BOOL && gives_float64(site) => {
             return blocked(lacks);
         }
+        (Tool::OpenVino, DType::FLOAT32 | DType::FLOAT64, DType::FLOAT16) if !is_harmless(site, op, &out) => {
+            return blocked(format!("{tool} computes on with the digits that a cast to float16 should drop"));
+        }
         (Tool::Lite, DType::INT64, DType::BOOL)
         | (Tool::Lite, DType::UINT8, DType::INT32 | DType::INT64 | DType::BOOL) => DType::FLOAT32,
         (Tool::Lite, DType::BOOL, DType::UINT8) => DType::FLOAT32,
@@ -117,6 +120,12 @@ fn cast(site: &mut Site, op: &Op) -> Step {
     let whole = site.cast(&halfway, to)?;
     site.finish(&whole, &out);
     repaired(lacks)
+}
+
+/// Whether a cast makes an output, or undoes a widening, which drops no digit.
+fn is_harmless(site: &Site, op: &Op, out: &Name) -> bool {
+    let usage = site.usage(out);
+    is_settled(op) || usage.is_fetched && usage.reads == 1
 }
 
 fn lite_interface(site: &mut Site, op: &Op) -> Step {

@@ -1,13 +1,15 @@
 //! Ops that move elements: gathers, splits and changes of shape.
 
+use foldhash::HashSet;
+
 use super::fault::{
     EVERY_TOOL, LITE, LITE_AND_ONNX, LITE_AND_OPENVINO, ONNX, OPENVINO, OPENVINO_AND_ONNX, dims, fault,
 };
 use crate::{
     engine::{
-        Done, Pattern, Site, Term, axis_of, data, has_any, input, ints, is_set, list, result, result_slot,
+        Done, Obstacle, Pattern, Site, Term, axis_of, data, has_any, input, ints, is_set, is_settled, list, result, result_slot,
     },
-    ops::Fact,
+    ops::{Dim, Fact},
     program::{DType, Name, Op},
     recipes::{decompose, tensors::{along, concat, positions}},
 };
@@ -216,6 +218,9 @@ pub(super) const ROWS: &[Pattern] = &[
         .when(|site, op| dims(site, op, "X").get(op.int("dim").unwrap_or(0) as usize).is_none_or(|size| *size < 0))
         .rewrite(decompose)
         .proof("devices/reorderings"),
+    fault(OPENVINO_AND_ONNX, &["squeeze2"], "fails when an axis of a dynamic size turns out longer than 1")
+        .rewrite(|site, op| if may_keep_an_axis(site, op)? { Err("only a run shows the rank".into()) } else { Ok(()) })
+        .proof("devices/squeeze_of_any_size"),
 ];
 
 /// Paddle passes over an axis that is longer than 1.
@@ -310,4 +315,30 @@ fn clear_and_add(site: &mut Site, op: &Op) -> Term {
     let zeros = site.full_like(&updates, 0.0)?;
     let cleared = site.again(op.clone().with_input("Updates", &zeros).with_attr("overwrite", true))?;
     site.apply(Op::new("scatter_nd_add").with_input("Index", &ids).with_input("Updates", &updates), &cleared)
+}
+
+/// The sizes that a convolution or a pooling has made.
+struct FeatureSizes(HashSet<u32>);
+
+impl FeatureSizes {
+    fn of(site: &mut Site) -> Self {
+        let is_layer = |op: &&Op| op.kind().contains("conv") || op.kind().contains("pool");
+        let sizes = site.program.blocks[0].ops.iter().filter(is_layer).filter_map(|op| result(op).ok());
+        site.block = 0;
+        let sizes = sizes.flat_map(|out| site.fact(out).shape.clone().unwrap_or_default().into_iter().skip(2));
+        Self(sizes.filter_map(|size| if let Dim::Symbol(symbol) = size { Some(symbol) } else { None }).collect())
+    }
+}
+
+/// A network that squeezes the height of its features, as a text recogniser does, works only where that is 1.
+fn may_keep_an_axis(site: &mut Site, op: &Op) -> Result<bool, Obstacle> {
+    let (x, axes) = (data(op)?, list(op, "axes"));
+    let Some(sizes) = site.fact(&x).shape.clone() else { return Ok(false) };
+    let is_named = |at: usize| axes.is_empty() || axes.iter().any(|axis| axis_of(*axis, sizes.len()).is_ok_and(|it| it == at));
+    let open = Vec::from_iter(sizes.iter().enumerate().filter(|(at, size)| is_named(*at) && size.fixed().is_none()));
+    if open.is_empty() || op.is_stand_in && !axes.is_empty() || is_settled(op) {
+        return Ok(false);
+    }
+    let features = site.once(FeatureSizes::of);
+    Ok(axes.is_empty() || !open.iter().all(|(_, size)| matches!(size, Dim::Symbol(it) if features.0.contains(it))))
 }

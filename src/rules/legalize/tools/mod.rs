@@ -12,12 +12,14 @@ mod fusions;
 mod images;
 mod indexing;
 mod integers;
+mod loops;
 pub mod names;
 mod operands;
 mod pooling;
 mod resizing;
 mod slicing;
 mod structure;
+pub mod weights;
 
 pub(super) use self::dtypes::gives_float64;
 use crate::engine::Pattern;
@@ -36,6 +38,7 @@ pub const ROWS: &[&[Pattern]] = &[
     broadcasting::ROWS,
     slicing::ROWS,
     indexing::ROWS,
+    loops::ROWS,
     structure::ROWS,
     dtypes::ROWS,
     fusions::ROWS,

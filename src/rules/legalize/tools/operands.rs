@@ -2,13 +2,14 @@
 
 use super::{fault::{EVERY_TOOL, LITE, LITE_AND_OPENVINO, ONNX, OPENVINO, OPENVINO_AND_ONNX, fault}, integers::{clip_by_extremes, scale_in_steps}};
 use crate::{
-    engine::{Done, Pattern, Site, has_any, input},
+    engine::{Done, Pattern, Site, has_any},
     program::{DType, Op},
     recipes::{decompose, operands::{variable_attrs, with_folded, with_inputs_folded}},
     target::Tool,
 };
 
 const ONLY_NUMBERS: &str = "takes an option only as a number";
+const SIZED: &[&str] = &["bilinear_interp_v2", "expand_v2", "fill_constant", "nearest_interp_v2", "reshape2", "tile"];
 
 pub(super) const ROWS: &[Pattern] = &[
     fault(EVERY_TOOL, &[], ONLY_NUMBERS)
@@ -59,13 +60,7 @@ pub(super) const ROWS: &[Pattern] = &[
         .when(|_, op| has_any(op, &["Min", "Max"]))
         .formula(clip_by_extremes)
         .proof("patterns/clip_by_0d_262"),
-    fault(LITE, &["expand_v2", "fill_constant", "tile"], "reads the sizes in a tensor as int32")
-        .when(|site, op| wide_sizes(site, op).is_some())
-        .rewrite(|site, op| {
-            let slot = wide_sizes(site, op).unwrap_or_default();
-            let sizes = site.cast(&input(op, slot)?, DType::INT32)?;
-            site.replace_with(op.clone().with_input(slot, &sizes))
-        })
+    fault(LITE_AND_OPENVINO, SIZED, "reads the sizes in a tensor only as int32").rewrite(narrow_sizes)
         .proof("devices/sizes_in_tensors"),
 ];
 
@@ -87,6 +82,22 @@ fn fold(site: &mut Site, op: &Op, overrides: &[(&str, &str)]) -> Done {
     site.replace_with(with_inputs_folded(site, op, overrides)?)
 }
 
-fn wide_sizes(site: &Site, op: &Op) -> Option<&'static str> {
-    ["RepeatTimes", "Shape", "ShapeTensor"].into_iter().find(|slot| site.dtype_in(op, slot) == Some(DType::INT64))
+/// Lite reads the low half of each entry of a list, which is right. OpenVINO joins the entries, and needs one dtype.
+fn narrow_sizes(site: &mut Site, op: &Op) -> Done {
+    const SLOTS: [&str; 7] =
+        ["RepeatTimes", "Shape", "ShapeTensor", "ShapeTensorList", "SizeTensor", "expand_shapes_tensor", "repeat_times_tensor"];
+    let (is_lite, mut narrowed) = (site.target.tool() == Some(Tool::Lite), None);
+    for slot in SLOTS {
+        let sizes = op.inputs(slot);
+        let wide = sizes.iter().filter(|it| site.dtype(it).is_ok_and(|dtype| dtype == DType::INT64)).count();
+        let is_misread = match is_lite {
+            true => matches!(&sizes[..], [all] if site.dims(all) != [1]) && op.kind() != "reshape2",
+            false => wide < sizes.len() || op.kind() == "expand_v2",
+        };
+        if wide > 0 && is_misread {
+            let sizes = sizes.iter().map(|it| site.cast(it, DType::INT32)).collect::<Result<Vec<_>, _>>()?;
+            narrowed = Some(narrowed.unwrap_or_else(|| op.clone()).with_inputs(slot, sizes));
+        }
+    }
+    narrowed.map_or(Ok(()), |op| site.replace_with(op))
 }

@@ -1,6 +1,6 @@
 //! Pooling.
 
-use super::fault::{EVERY_TOOL, ONNX, OPENVINO, OPENVINO_AND_ONNX, dims, fault, fault_on_x86};
+use super::fault::{EVERY_TOOL, ONNX, OPENVINO, OPENVINO_AND_ONNX, dims, fault};
 use crate::{
     engine::{Done, Pattern, Site, data, ints, is_set, is_settled, list, result, says, settled},
     program::{DType, Op},
@@ -18,14 +18,6 @@ pub(super) const ROWS: &[Pattern] = &[
         .rewrite(plain_pool)
         .formula(binned)
         .proof("patterns/static_adaptive_avg_pool2d_1_5_262"),
-    fault(ONNX, POOLS, "adapts only to a static size that windows of one width tile")
-        .when(|site, op| is_adaptive(op) && windows(site, op).is_none())
-        .formula(binned)
-        .proof("patterns/adaptive_avg_pool3d_242"),
-    fault_on_x86(&["pool2d"], "does not adapt when it takes the maximum")
-        .when(|_, op| is_set(op, "adaptive") && !is_set(op, "global_pooling") && says(op, "pooling_type", "max"))
-        .formula(binned)
-        .proof("devices/first_forms"),
     fault(OPENVINO, POOLS, "fails on an image that is smaller than its window")
         .when(|site, op| !is_settled(op) && !short_axes(site, op).is_empty())
         .rewrite(pad_and_crop)

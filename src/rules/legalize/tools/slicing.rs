@@ -1,15 +1,19 @@
 //! `slice` and `strided_slice`.
 
-use super::fault::{EVERY_TOOL, LITE, fault};
+use super::fault::{EVERY_TOOL, LITE, OPENVINO, fault};
 use crate::{
     engine::{Done, Pattern, Site, axis_of, data, ints, is_settled, list, settled},
-    program::{Name, Op},
+    program::{DType, Name, Op},
     recipes::{
         slices::{Bound, between, bounds, clamped_starts, forwards, with_bounds},
         tensors::END,
     },
     target::Tool,
 };
+
+const LISTS: [&str; 3] = ["StartsTensorList", "EndsTensorList", "StridesTensorList"];
+/// No axis is this long.
+const FAR: f64 = (1 << 30) as f64;
 
 pub(super) const ROWS: &[Pattern] = &[
     fault(EVERY_TOOL, &["slice", "strided_slice"], "finds nothing at a computed index of -1")
@@ -42,6 +46,18 @@ pub(super) const ROWS: &[Pattern] = &[
         })
         .rewrite(cut_then_step)
         .proof("patterns/getitem_reversed_from_tensor_262"),
+    fault(LITE, &["slice", "strided_slice"], "does not size a result whose bounds are flagged as computed and are not")
+        .when(|_, op| op.reads().count() == 1 && list(op, "infer_flags").contains(&-1))
+        .rewrite(|site, op| site.replace_with(op.clone().with_attr("infer_flags", vec![1; list(op, "axes").len()])))
+        .proof("devices/computed_bounds"),
+    fault(OPENVINO, &["slice", "strided_slice"], "needs bounds of one dtype, which a float32 holds")
+        .when(|site, op| {
+            let is_far = |name: &Name| site.constant(name).is_some_and(|all| all.iter().any(|it| it.to_f64().abs() > FAR));
+            let is_mixed = |all: &[Name]| all.windows(2).any(|pair| site.dtype(&pair[0]).ok() != site.dtype(&pair[1]).ok());
+            LISTS.iter().map(|slot| op.inputs(slot)).any(|all| is_mixed(&all) || all.iter().any(is_far))
+        })
+        .rewrite(narrow_bounds)
+        .proof("devices/computed_bounds"),
 ];
 
 /// Where among its bounds a slice picks one element by an index that may turn out to be -1.
@@ -60,7 +76,7 @@ fn end_past_the_last(site: &mut Site, op: &Op) -> Done {
     for at in signed_indices(site, op) {
         let is_zero = site.with_number("equal", &ends[at], 0.0)?;
         let count = site.cast(&is_zero, site.dtype(&ends[at])?)?;
-        let far = site.with_number("elementwise_mul", &count, f64::from(1 << 30))?;
+        let far = site.with_number("elementwise_mul", &count, FAR)?;
         ends[at] = site.binary("elementwise_add", &ends[at], &far)?;
     }
     site.replace_with(settled(op.clone().with_inputs("EndsTensorList", &ends)))
@@ -76,4 +92,16 @@ fn cut_then_step(site: &mut Site, op: &Op) -> Done {
     let whole = with_bounds(site, op.clone(), ("starts", "Starts"), &vec![Bound::Known(0); axes.len()])?;
     let whole = with_bounds(site, whole, ("ends", "Ends"), &vec![Bound::Known(END); axes.len()])?;
     site.replace_with(whole.with_input("Input", &x).with_attr("infer_flags", vec![1; axes.len()]))
+}
+
+fn narrow_bounds(site: &mut Site, op: &Op) -> Done {
+    let mut narrowed = op.clone();
+    for slot in LISTS.into_iter().filter(|slot| op.input(slot).is_some()) {
+        let narrow = |bound: &Name| match site.constant(bound).as_deref() {
+            Some([number]) => Ok(site.full(number.to_f64().clamp(-FAR, FAR), DType::INT32, &[1])),
+            _ => site.cast(bound, DType::INT32),
+        };
+        narrowed = narrowed.with_inputs(slot, op.inputs(slot).iter().map(narrow).collect::<Result<Vec<_>, _>>()?);
+    }
+    site.replace_with(narrowed)
 }

@@ -1,11 +1,12 @@
-//! The faults that have no detour: mostly of recurrent layers, weights and control flow.
+//! The faults that have no detour: mostly of recurrent layers, state and branches.
 
 use foldhash::HashSet;
 
-use super::fault::{EVERY_TOOL, LITE, LITE_AND_ONNX, ONNX, OPENVINO, OPENVINO_AND_ONNX, dims, fault};
+use super::fault::{EVERY_TOOL, LITE, LITE_AND_ONNX, ONNX, OPENVINO, dims, fault};
 use crate::{
-    engine::{Pattern, Site, axis_of, has_any, is_set, says},
-    program::{Name, Op, Value, Var, VarKind},
+    engine::{Pattern, Site, has_any, is_set, says},
+    ops,
+    program::{Name, Op, Var, VarKind},
 };
 
 pub(super) const ROWS: &[Pattern] = &[
@@ -43,20 +44,6 @@ pub(super) const ROWS: &[Pattern] = &[
         op.input("X").is_some_and(|x| is_array(&x) && site.usage(&x).writes == 0)
     })
         .proof("json/array_shorter_on_second_run"),
-    fault(ONNX, &["while"], "takes no loop inside a loop")
-        .when(|site, _| site.block != 0)
-        .proof("json/while_nested"),
-    fault(OPENVINO, &["while"], "mixes up variables that pass their values to each other")
-        .when(passes_values_on)
-        .proof("json/while_rotates"),
-    fault(OPENVINO_AND_ONNX, &["while"], "takes no tensor that outgrows its declared shape")
-        .when(grows_past_its_shape)
-        .proof("sweep/grown_and_reversed_262"),
-    fault(OPENVINO, &["while"], "takes no tensor array")
-        .when(|site, op| {
-        body(site, op).iter().any(|inner| inner.kind() == "write_to_array")
-    })
-        .proof("sweep/array_stacked_242"),
     fault(OPENVINO, &["conditional_block"], "takes no weights")
         .when(|site, op| {
         op.inputs("Input").iter().any(|name| site.var(name).is_some_and(Var::is_persistable))
@@ -64,8 +51,9 @@ pub(super) const ROWS: &[Pattern] = &[
         .proof("patterns/cond_242"),
     fault(OPENVINO, &["select_input"], "takes no branches of different shapes")
         .when(|site, op| {
-        let shapes: Vec<_> = op.inputs("X").iter().map(|name| site.declared_dims(name)).collect();
-        matches!(&shapes[..], [a, b] if a.len() == b.len() && a.iter().zip(b).any(|(a, b)| a != b && *a.min(b) >= 0))
+        let shapes: Vec<_> = op.inputs("X").iter().map(|name| site.dims(name)).collect();
+        let differ = |a: &[i64], b: &[i64]| a.len() != b.len() || a.iter().zip(b).any(|(a, b)| a != b && *a.min(b) >= 0);
+        matches!(&shapes[..], [a, b] if differ(a, b))
     })
         .proof("patterns/if_changes_shape_262"),
     fault(EVERY_TOOL, &["batch_norm"], "never uses the statistics of the batch")
@@ -83,40 +71,26 @@ pub(super) const ROWS: &[Pattern] = &[
         is_set(op, "reverse") || is_set(op, "exclusive")
     })
         .proof("json/reduce"),
-    fault(OPENVINO, &[], "does not find a weight whose name ends in `feed` or `fetch`")
-        .when(|site, op| op.reads().any(|it| (it.ends_with(b"feed") || it.ends_with(b"fetch")) && site.is_weight(it)))
-        .proof("devices/weight_named_feed"),
+    fault(EVERY_TOOL, &["fill_constant"], "takes no stand-in without a shape for a variable that a branch leaves unset")
+        .when(|site, op| {
+            let is_shapeless = op.reads().next().is_none() && op.ints("shape").is_none_or(|shape| shape.is_empty());
+            is_shapeless && op.output("Out").is_some_and(|out| !site.declared_dims(&out).is_empty())
+        })
+        .proof("devices/assignment_in_a_branch"),
+    fault(ONNX, &[], "goes by a declared rank that changes from run to run")
+        .on_forms(|_, op| ops::reduction(op.kind()).is_some())
+        .when(|site, op| {
+            let is_open = |x: Name| site.pads_scalars && site.fact(&x).rank().is_none() && site.rank(&x) == 0;
+            ops::reduction(op.kind()).is_some() && op.input("X").is_some_and(is_open)
+        })
+        .proof("devices/rank_by_branch"),
+    fault(OPENVINO, &["conditional_block"], "takes no variable that it gives another dtype")
+        .when(|site, op| {
+            let inputs = HashSet::from_iter(op.inputs("Input"));
+            op.outputs("Out").iter().any(|name| inputs.contains(name) && site.fact(name).dtype.is_none())
+        })
+        .proof("devices/loop_in_a_branch"),
 ];
-
-fn body<'a>(site: &Site<'a>, op: &Op) -> &'a [Op] {
-    let Some(Value::Block(index)) = op.value("sub_block") else { return &[] };
-    site.program.blocks.get(index as usize).map_or(&[], |block| &block.ops)
-}
-
-/// Whether a variable of a loop becomes a copy of what another held in the pass before.
-fn passes_values_on(site: &Site, op: &Op) -> bool {
-    let variables: HashSet<_> = op.outputs("Out").into_iter().collect();
-    let mut earlier = variables.clone();
-    body(site, op).iter().any(|inner| {
-        let copied = inner.input("X").filter(|x| inner.kind() == "assign" && earlier.contains(x));
-        inner.writes().for_each(|name| _ = earlier.remove(name));
-        let Some((source, copy)) = copied.zip(inner.output("Out")) else { return false };
-        earlier.insert(copy.clone());
-        copy != source && variables.contains(&copy)
-    })
-}
-
-fn grows_past_its_shape(site: &Site, op: &Op) -> bool {
-    let variables: HashSet<_> = op.outputs("Out").into_iter().collect();
-    let joined = |inner: &Op| {
-        let result = inner.input("X").filter(|_| inner.kind() == "assign").and_then(|x| site.writer(&x))?;
-        let variable = inner.output("Out").filter(|it| variables.contains(it) && result.inputs("X").contains(it))?;
-        let sizes = site.declared_dims(&variable);
-        let axis = axis_of(result.int("axis").filter(|_| result.kind() == "concat")?, sizes.len()).ok()?;
-        Some(sizes[axis])
-    };
-    body(site, op).iter().filter_map(joined).any(|size| size >= 0)
-}
 
 /// A batch norm names its statistics as outputs even when it only reads them.
 fn updates_a_weight(site: &Site, op: &Op) -> bool {
