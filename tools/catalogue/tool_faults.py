@@ -126,6 +126,8 @@ model("compared_with_a_column", lambda x, y: (x > y).astype("float32"), real(-2,
 model("any_of_two_axes", lambda x: paddle.any(x, [0, 2]).astype("float32"), flags(2, 3, 2))
 model("classified", lambda x: [test(x / x[:1]).astype("int32") for test in (paddle.isnan, paddle.isinf, paddle.isfinite)],
       given([0, 1, -2], dtype="float32"))
+model("integer_triangle", call("tril"), ints(-3, 4))
+model("computed_filter", lambda x, y: F.conv2d(x, y.unsqueeze([2, 3])), real(1, 2, -3, -4), real(-3, 2))
 model("at_most", lambda x, y: (x <= y).astype("int32"), ints(-2, 3), ints(3))
 model("all_equal", lambda x: [paddle.equal_all(x, y).astype("int32") for y in (x, -x)], real(-2, 3))
 model("weight_named_feed", lambda x: x * paddle.create_parameter([3], "float32", name="a_feed"), real(2, 3))

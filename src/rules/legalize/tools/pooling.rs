@@ -18,6 +18,10 @@ pub(super) const ROWS: &[Pattern] = &[
         .rewrite(plain_pool)
         .formula(binned)
         .proof("patterns/static_adaptive_avg_pool2d_1_5_262"),
+    fault(ONNX, POOLS, "adapts only to a static size that windows of one width tile")
+        .when(|site, op| is_adaptive(op) && windows(site, op).is_none())
+        .formula(binned)
+        .proof("patterns/adaptive_avg_pool3d_242"),
     fault(OPENVINO, POOLS, "fails on an image that is smaller than its window")
         .when(|site, op| !is_settled(op) && !short_axes(site, op).is_empty())
         .rewrite(pad_and_crop)
