@@ -35,7 +35,7 @@ static PATTERNS: LazyLock<Vec<(Phase, Pattern)>> = LazyLock::new(|| {
 
 /// Every rule of a ProgramDesc, some of them more than once.
 pub(crate) fn all() -> impl Iterator<Item = &'static Rule> {
-    let without_patterns = [&UNKNOWN_PRODUCER, &meaning::stale_array::RULE, &verify::ARM_ONLY];
+    let without_patterns = [&UNKNOWN_PRODUCER, &meaning::stale_array::RULE, &verify::ARM_ONLY, &legalize::tools::rounding::RULE];
     PATTERNS.iter().map(|(_, pattern)| pattern.rule).chain(admit::RULES).chain(without_patterns)
 }
 
@@ -52,6 +52,7 @@ pub(crate) fn apply(program: &mut Program, route: Route) -> Vec<Finding> {
         admit::empty_output::warn_of_no_boxes(&mut run);
         legalize::tools::names::keep(&mut run);
         legalize::tools::weights::judge(&mut run);
+        legalize::tools::rounding::judge(&mut run);
     }
     let (patch, mut findings) = run.finish();
     patch.apply(program);

@@ -98,7 +98,6 @@ model(
 
 model("guarded_division", lambda x: x / (paddle.abs(x) + 1e-8), among((0.0, 1e-8, -3e-8, 1.0), -4))
 model("nearly_one", lambda x: (x * 1.0000005 - x) * 1e6, among((1.0, 2.0, 4.0), -3))
-model("log1p_of_little", since("2.6", lambda x: paddle.log1p(x) * 1e6), among((1e-8, -1e-6, 1e-3, 0.2, 0.3, -0.24, 9.0), -7))
 model("expm1_of_little", lambda x: paddle.expm1(x) * 1e6, among((1e-8, -1e-6, 1e-3, 0.2, 0.3, -0.24, 9.0), -7))
 model("log_sigmoid_far_out", call("F.log_sigmoid"), among((-100.0, -30.0, -12.0, 0.0, 5.0, 30.0), -6))
 model("normalize_little", call("F.normalize"), real(-2, 4, low=-1e-7, high=1e-7))
@@ -133,6 +132,11 @@ model("all_equal", lambda x: [paddle.equal_all(x, y).astype("int32") for y in (x
 model("weight_named_feed", lambda x: x * paddle.create_parameter([3], "float32", name="a_feed"), real(2, 3))
 
 
+def many_quantised(x: Tensor) -> Tensor:
+    image = layer(paddle.tile(x, [1, 1, 40, 40]), 8, 1)
+    return raw("fake_quantize_dequantize_abs_max", {"X": image}, ("Out", "OutScale"), bit_length=8).mean([2, 3])
+
+
 def oblong_grid(x: Tensor, sizes: Tensor) -> Any:
     return paddle.vision.ops.yolo_box(x, sizes, [10, 13, 16, 30], 2, 0.3, 8)
 
@@ -152,6 +156,7 @@ def first_nms(boxes: Tensor, scores: Tensor) -> Tensor:
     return raw("multiclass_nms", {"BBoxes": paddle.cumsum(boxes, 2), "Scores": scores}, **limits)
 
 
+model("many_quantised", many_quantised, real(1, 2, 2, 2))
 model("oblong_grid", oblong_grid, real(2, 14, -2, -3), given([[48, 64], [30, 90]], dtype="int32"))
 model("regions", regions, real(1, 2, 8, 8), given([[2, 2, 10, 12], [1, 4, 1.5, 14]], dtype="float32"))
 model("polygons", polygons, positive(1, 3, 8), unit(1, 2, 3))
@@ -221,6 +226,13 @@ def loop_that_breaks(x: Tensor) -> Tensor:
     return x
 
 
+def array_joined_twice(x: Tensor) -> list[Tensor]:
+    rows = []
+    for i in range(paddle.shape(x)[0]):
+        rows.append(x[i : i + 1] * 2)
+    return [paddle.concat(rows), paddle.concat(rows) + 1]
+
+
 def rank_by_branch(x: Tensor) -> Tensor:
     y = x.sum()
     if y > 0:
@@ -228,5 +240,5 @@ def rank_by_branch(x: Tensor) -> Tensor:
     return y.sum()
 
 
-for function in (loop_of_no_round, long_loop, assignment_in_a_branch, branch_after_a_loop, loop_in_a_branch, loop_that_breaks, rank_by_branch):
+for function in (array_joined_twice, loop_of_no_round, long_loop, assignment_in_a_branch, branch_after_a_loop, loop_in_a_branch, loop_that_breaks, rank_by_branch):
     traced(function.__name__, lambda it=function: it, given([[-1.0, -2.0]], [[1.0, 2.0], [3.0, 4.0]], "float32"))

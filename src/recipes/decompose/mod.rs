@@ -6,7 +6,6 @@ mod arithmetic;
 mod boxes;
 mod einsum;
 mod elementary;
-mod first_forms;
 mod gathering;
 mod indexing;
 mod layout;
@@ -34,7 +33,6 @@ pub(crate) fn decompositions() -> impl Iterator<Item = &'static Decomposition> {
         boxes::ROWS,
         einsum::ROWS,
         elementary::ROWS,
-        first_forms::ROWS,
         indexing::ROWS,
         gathering::ROWS,
         layout::ROWS,

@@ -1,9 +1,10 @@
-//! Ops of Paddle 1.x whose successors take their sizes in another way.
+//! Ops of Paddle 1.x that have a successor.
 
 use super::{Decomposition, formula, rename, rewrite};
 use crate::{
-    engine::{Done, Site, Term, data, has_any, ints, list, says},
+    engine::{Done, Site, Term, data, has_any, input, ints, list, says},
     program::{DType, Op},
+    recipes::tensors::along,
 };
 
 pub(super) const ROWS: &[Decomposition] = &[
@@ -12,6 +13,9 @@ pub(super) const ROWS: &[Decomposition] = &[
     formula(&["expand"], expand, "predictors/retired_expand_242"),
     formula(&["flatten2"], flatten, "predictors/retired_flatten2_242"),
     rewrite(&["top_k"], |site, op| rename(site, op, "top_k_v2"), "predictors/retired_top_k_242"),
+    formula(&["affine_channel"], affine_channel, "devices/first_forms"),
+    formula(&["lookup_table"], lookup_table, "devices/first_forms"),
+    rewrite(&["multiclass_nms"], multiclass_nms, "devices/first_form_of_nms"),
 ];
 
 /// The successor steps by its factor, whereas these step by the ratio of the sizes.
@@ -64,4 +68,26 @@ fn flatten(site: &mut Site, op: &Op) -> Term {
             site.flatten(&rows, 0, axis - 1)
         }
     }
+}
+
+fn affine_channel(site: &mut Site, op: &Op) -> Term {
+    let (x, rank) = (data(op)?, site.rank(&data(op)?));
+    let axis = if says(op, "data_layout", "NCHW") { 1 } else { rank.saturating_sub(1) };
+    let (scale, bias) = (along(site, &input(op, "Scale")?, axis, rank)?, along(site, &input(op, "Bias")?, axis, rank)?);
+    let scaled = site.binary("elementwise_mul", &x, &scale)?;
+    site.binary("elementwise_add", &scaled, &bias)
+}
+
+/// Its successor adds the new axis, where this one replaces a last axis of size 1.
+fn lookup_table(site: &mut Site, op: &Op) -> Term {
+    let ids = input(op, "Ids")?;
+    let ids = site.squeeze(&ids, site.rank(&ids).saturating_sub(1))?;
+    let lookup = Op::new("lookup_table_v2").with_input("W", &data(op)?).with_input("Ids", &ids);
+    let lookup = lookup.with_attr("padding_idx", op.int("padding_idx").unwrap_or(-1));
+    site.again(lookup.with_outputs("Out", op.outputs("Out")))
+}
+
+fn multiclass_nms(site: &mut Site, op: &Op) -> Done {
+    let origins = site.temp(DType::INT32, &[-1, 1]);
+    site.replace_with(op.clone().with_kind("multiclass_nms3").with_output("Index", &origins))
 }

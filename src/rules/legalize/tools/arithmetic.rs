@@ -6,6 +6,7 @@ use super::fault::{
 use super::integers::scale_in_steps;
 use crate::{
     engine::{Done, Pattern, Site, Term, axis_of, data, has_any, input, is_copy, is_set, list, result, says},
+    ops::Fact,
     program::{DType, Name, Op, Scalar, Var, constant::Constant},
     recipes::{decompose, tensors::count_to},
 };
@@ -54,7 +55,8 @@ pub(super) const ROWS: &[Pattern] = &[
         .when(|site, op| misdeclared(site, op).next().is_some())
         .rewrite(|site, op| {
             for (name, dtype) in Vec::from_iter(misdeclared(site, op)) {
-                let (fact, dims) = (site.fact(&name).into_owned(), site.declared_dims(&name));
+                let (is_scalar, dims) = (site.was_scalar(name.as_bytes()), site.declared_dims(&name));
+                let fact = if is_scalar { Fact::of(dtype, &[]) } else { site.fact(&name).into_owned() };
                 site.redeclare(&name, fact, |var| var.with_tensor(dtype, &dims));
             }
             site.replace_with(op.clone())

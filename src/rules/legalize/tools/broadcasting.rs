@@ -4,7 +4,7 @@ use super::fault::{LITE, OPENVINO, dims, fault};
 use crate::{
     engine::{Done, Obstacle, Pattern, Site, input, is_set, is_settled, settled},
     program::{DType, Name, Op},
-    rules::legalize::predictor::origins::Origins,
+    rules::legalize::context::origins::Origins,
 };
 
 const COMPARISONS: &[&str] = &["equal", "greater_equal", "greater_than", "less_equal", "less_than", "not_equal"];

@@ -1,18 +1,22 @@
 //! Convolutions, plain and transposed.
 
-use super::fault::{OPENVINO, OPENVINO_AND_ONNX, dims, fault, fault_on_x86};
+use super::fault::{LITE_AND_OPENVINO, OPENVINO, OPENVINO_AND_ONNX, dims, fault, fault_on_x86};
 use crate::{
-    engine::{Done, Obstacle, Pattern, Site, data, ints, list, result, says},
+    engine::{Done, Obstacle, Pattern, Site, Term, data, input, ints, list, result, says},
     program::{DType, Name, Op},
     recipes::{
         slices::{Bound, between},
-        tensors::{END, padded},
+        tensors::{END, concat, padded},
     },
 };
 
 const TRANSPOSED: &[&str] = &["conv2d_transpose", "depthwise_conv2d_transpose"];
 
 pub(super) const ROWS: &[Pattern] = &[
+    fault(LITE_AND_OPENVINO, &["conv2d", "depthwise_conv2d"], "takes only a filter of a static shape")
+        .when(|site, op| site.dims_in(op, "Filter").iter().any(|size| *size < 0))
+        .formula(pointwise_as_product)
+        .proof("devices/computed_filter"),
     fault(OPENVINO_AND_ONNX, &["conv2d", "conv3d", "depthwise_conv2d"], "keeps a dilation with the padding `SAME`")
         .when(|_, op| is_same(op) && list(op, "dilations").iter().any(|dilation| *dilation != 1))
         .rewrite(|site, op| site.replace_with(undilated(op)))
@@ -34,6 +38,23 @@ pub(super) const ROWS: &[Pattern] = &[
         .rewrite(crop_less)
         .proof("sweep/conv2d_transpose_262"),
 ];
+
+/// A filter of one pixel is a matrix that multiplies the channels.
+fn pointwise_as_product(site: &mut Site, op: &Op) -> Term {
+    let (x, filter) = (data(op)?, input(op, "Filter")?);
+    let is_plain = op.int("groups").unwrap_or(1) == 1 && uniform(op) == Some((1, 0));
+    if !is_plain || !matches!(site.dims(&filter)[..], [_, _, 1, 1]) {
+        return Err("this one covers more than a pixel, or has a stride, a padding or groups".into());
+    }
+    let (matrix, pixels) = (site.flatten(&filter, 1, 3)?, site.flatten(&x, 2, 3)?);
+    let pixels = site.permuted(&pixels, &[0, 2, 1])?;
+    let product = site.matmul(&pixels, &matrix, true)?;
+    let product = site.permuted(&product, &[0, 2, 1])?;
+    let sizes = [(&x, 0), (&filter, 0), (&x, 2), (&x, 3)].map(|(tensor, axis)| site.size_of(tensor, axis, DType::INT32));
+    let shape = concat(site, &sizes.into_iter().collect::<Result<Vec<_>, _>>()?, 0)?;
+    let reshape = Op::new("reshape2").with_input("Shape", &shape).with_attr("shape", Vec::<i32>::new());
+    site.shaped(reshape, &product, &site.dims(&result(op)?))
+}
 
 fn is_same(op: &Op) -> bool {
     says(op, "padding_algorithm", "SAME")

@@ -7,11 +7,13 @@ use super::fault::{
 };
 use crate::{
     engine::{
-        Done, Obstacle, Pattern, Site, Term, axis_of, data, has_any, input, ints, is_set, is_settled, list, result, result_slot,
+        Done, Obstacle, Pattern, Site, Term, axis_of, data, has_any, input, ints, is_set, is_settled, list, result, result_slot, settled,
     },
     ops::{Dim, Fact},
     program::{DType, Name, Op},
     recipes::{decompose, tensors::{along, concat, positions}},
+    rules::legalize::context::emptiness::Empty,
+    target::{Release, Tool},
 };
 
 const ARG_EXTREMES: &[&str] = &["arg_max", "arg_min"];
@@ -221,6 +223,10 @@ pub(super) const ROWS: &[Pattern] = &[
     fault(OPENVINO_AND_ONNX, &["squeeze2"], "fails when an axis of a dynamic size turns out longer than 1")
         .rewrite(|site, op| if may_keep_an_axis(site, op)? { Err("only a run shows the rank".into()) } else { Ok(()) })
         .proof("devices/squeeze_of_any_size"),
+    fault(EVERY_TOOL, &["gather_nd"], "gives no zeros of an empty tensor, as Paddle 3 does")
+        .when(|site, op| site.producer.newest >= Release::V3_0 && !is_settled(op))
+        .rewrite(gather_with_zeros)
+        .proof("predictors/empty_gather_nd_331_json"),
 ];
 
 /// Paddle passes over an axis that is longer than 1.
@@ -341,4 +347,18 @@ fn may_keep_an_axis(site: &mut Site, op: &Op) -> Result<bool, Obstacle> {
     }
     let features = site.once(FeatureSizes::of);
     Ok(axes.is_empty() || !open.iter().all(|(_, size)| matches!(size, Dim::Symbol(it) if features.0.contains(it))))
+}
+
+/// A row of zeros after an axis that may be empty is what the first index then picks.
+fn gather_with_zeros(site: &mut Site, op: &Op) -> Done {
+    let (x, index) = (data(op)?, site.dims_in(op, "Index"));
+    let Some((depth, _)) = index.split_last().filter(|(_, rows)| rows.iter().all(|size| *size > 0)) else { return Ok(()) };
+    let Some(axis) = site.once(Empty::of).axis(site, &x).filter(|axis| (*axis as i64) < *depth) else { return Ok(()) };
+    if site.target.tool() == Some(Tool::Lite) {
+        return Err("its input may be empty".into());
+    }
+    let row = site.reduced("reduce_sum", &x, &[axis as i64], true)?;
+    let zeros = site.full_like(&row, 0.0)?;
+    let longer = concat(site, &[x, zeros], axis)?;
+    site.replace_with(settled(op.clone().with_input("X", &longer)))
 }

@@ -25,11 +25,6 @@ pub(super) const ROWS: &[Pattern] = &[
     fault(OPENVINO_AND_ONNX, &["while"], "takes no tensor that outgrows its declared shape")
         .when(grows_past_its_shape)
         .proof("sweep/grown_and_reversed_262"),
-    fault(OPENVINO, &["while"], "takes no tensor array")
-        .when(|site, op| {
-        body(site, op).iter().any(|inner| inner.kind() == "write_to_array")
-    })
-        .proof("sweep/array_stacked_242"),
 ];
 
 /// The `range` ops that a `for` loop only counts and indexes, and that may be empty, by their results.
@@ -93,7 +88,7 @@ fn count_rounds(site: &mut Site, op: &Op) -> Done {
     if is_longer { Err("this one may have more".into()) } else { Ok(()) }
 }
 
-fn body<'a>(site: &Site<'a>, op: &Op) -> &'a [Op] {
+pub(super) fn body<'a>(site: &Site<'a>, op: &Op) -> &'a [Op] {
     let Some(Value::Block(index)) = op.value("sub_block") else { return &[] };
     site.program.blocks.get(index as usize).map_or(&[], |block| &block.ops)
 }

@@ -1,6 +1,7 @@
 //! The faults of Paddle Lite, OpenVINO and Paddle2ONNX.
 
 mod arithmetic;
+mod arrays;
 mod assignment;
 pub mod branches;
 mod broadcasting;
@@ -17,6 +18,7 @@ pub mod names;
 mod operands;
 mod pooling;
 mod resizing;
+pub mod rounding;
 mod slicing;
 mod structure;
 pub mod weights;
@@ -38,6 +40,7 @@ pub const ROWS: &[&[Pattern]] = &[
     broadcasting::ROWS,
     slicing::ROWS,
     indexing::ROWS,
+    arrays::ROWS,
     loops::ROWS,
     structure::ROWS,
     dtypes::ROWS,

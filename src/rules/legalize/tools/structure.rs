@@ -6,7 +6,7 @@ use super::fault::{EVERY_TOOL, LITE, LITE_AND_ONNX, ONNX, OPENVINO, dims, fault}
 use crate::{
     engine::{Pattern, Site, has_any, is_set, says},
     ops,
-    program::{Name, Op, Var, VarKind},
+    program::{Name, Op, Var},
 };
 
 pub(super) const ROWS: &[Pattern] = &[
@@ -38,12 +38,6 @@ pub(super) const ROWS: &[Pattern] = &[
     fault(EVERY_TOOL, &[], "keeps no state from one run to the next")
         .when(updates_a_weight)
         .proof("json/call_counter"),
-    fault(LITE, &["assign"], "takes no tensor array that was never written")
-        .when(|site, op| {
-        let is_array = |name: &Name| site.var(name).is_some_and(|var| var.kind() == VarKind::TENSOR_ARRAY);
-        op.input("X").is_some_and(|x| is_array(&x) && site.usage(&x).writes == 0)
-    })
-        .proof("json/array_shorter_on_second_run"),
     fault(OPENVINO, &["conditional_block"], "takes no weights")
         .when(|site, op| {
         op.inputs("Input").iter().any(|name| site.var(name).is_some_and(Var::is_persistable))
