@@ -36,6 +36,7 @@ def main() -> int:
     for target in options.targets:
         trial = Trial(target, options.engine, options.run_on, options.jobs)
         chosen = [case for case in cases if not options.proven or target in case.facts.get("proven", [])]
+        chosen = [case for case in chosen if not target.startswith(tuple(case.facts.get("outside", [])))]
         verdicts = score_progmig(options.binary.resolve(), chosen, trial)
         report(target, verdicts)
         counts = tally(verdicts)

@@ -14,7 +14,8 @@ use crate::{
 pub(crate) fn scales(site: &Site, op: &Op) -> Vec<f32> {
     let is_sized = has_any(op, &["OutSize", "SizeTensor"]);
     let given = op.input("Scale").map(|all| site.constant(&all).unwrap_or_default());
-    let given = given.map_or_else(|| Vec::from_iter(op.reals("scale")), |all| all.iter().map(|it| it.to_f64()).collect());
+    let given =
+        given.map_or_else(|| Vec::from_iter(op.reals("scale")), |all| all.iter().map(|it| it.to_f64()).collect());
     let factors = Vec::from_iter(given.into_iter().map(|factor| factor as f32).filter(|it| *it > 0.0 && !is_sized));
     if factors.len() == 1 { factors.repeat(site.dims_in(op, "X").len().saturating_sub(2)) } else { factors }
 }

@@ -35,7 +35,8 @@ static PATTERNS: LazyLock<Vec<(Phase, Pattern)>> = LazyLock::new(|| {
 
 /// Every rule of a ProgramDesc, some of them more than once.
 pub(crate) fn all() -> impl Iterator<Item = &'static Rule> {
-    let without_patterns = [&UNKNOWN_PRODUCER, &meaning::stale_array::RULE, &verify::ARM_ONLY, &legalize::tools::rounding::RULE];
+    let without_patterns =
+        [&UNKNOWN_PRODUCER, &meaning::stale_array::RULE, &verify::ARM_ONLY, &legalize::tools::rounding::RULE];
     PATTERNS.iter().map(|(_, pattern)| pattern.rule).chain(admit::RULES).chain(without_patterns)
 }
 

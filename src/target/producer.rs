@@ -166,6 +166,10 @@ impl FromStr for Producer {
         let known = || Release::all().map(|release| release.to_string()).collect();
         let release = Release::named(name).or((name == "1.x").then_some(Release::V1));
         let is_first = name.split('.').nth(2) == Some("0");
-        release.map(|it| Self::patched(it, is_first)).ok_or_else(|| UnknownName { what: "release", known: known(), nearest: None })
+        release.map(|it| Self::patched(it, is_first)).ok_or_else(|| UnknownName {
+            what: "release",
+            known: known(),
+            nearest: None,
+        })
     }
 }

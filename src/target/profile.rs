@@ -36,7 +36,12 @@ const fn tool(tool: Tool, id: &'static str, description: &'static str, ops: &'st
     let adopts: &[Behaviour] = match tool {
         Tool::Lite => &[Behaviour::FLOAT16_ROUNDING],
         Tool::OpenVino => &[Behaviour::EXACT_EQUALITY, Behaviour::FLOAT16_ROUNDING],
-        Tool::Paddle2Onnx => &[Behaviour::EXACT_EQUALITY, Behaviour::FLOAT16_ROUNDING, Behaviour::FLOOR_DIVISION, Behaviour::TIES_TO_EVEN],
+        Tool::Paddle2Onnx => &[
+            Behaviour::EXACT_EQUALITY,
+            Behaviour::FLOAT16_ROUNDING,
+            Behaviour::FLOOR_DIVISION,
+            Behaviour::TIES_TO_EVEN,
+        ],
     };
     Profile { tool: Some(tool), next_step, adopts, ops, ..paddle(id, description, Release::V2_4) }
 }

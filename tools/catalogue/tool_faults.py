@@ -127,6 +127,9 @@ model("classified", lambda x: [test(x / x[:1]).astype("int32") for test in (padd
       given([0, 1, -2], dtype="float32"))
 model("integer_triangle", call("tril"), ints(-3, 4))
 model("computed_filter", lambda x, y: F.conv2d(x, y.unsqueeze([2, 3])), real(1, 2, -3, -4), real(-3, 2))
+model("inner_softmax", lambda x: [F.softmax(x, 1), F.softmax(x.transpose([0, 2, 1])).transpose([0, 2, 1])], real(-2, 3, 4))
+model("expanded_by_a_size", lambda x: weight(1, 1, 3).expand([paddle.shape(x)[0], -1, -1]), real(-2, 3))
+model("narrow_argmax", call("argmax", 1, dtype="int32"), real(-2, 3))
 model("at_most", lambda x, y: (x <= y).astype("int32"), ints(-2, 3), ints(3))
 model("all_equal", lambda x: [paddle.equal_all(x, y).astype("int32") for y in (x, -x)], real(-2, 3))
 model("weight_named_feed", lambda x: x * paddle.create_parameter([3], "float32", name="a_feed"), real(2, 3))
@@ -226,11 +229,12 @@ def loop_that_breaks(x: Tensor) -> Tensor:
     return x
 
 
-def array_joined_twice(x: Tensor) -> list[Tensor]:
+def array_joined_in_a_branch(x: Tensor) -> list[Tensor]:
     rows = []
     for i in range(paddle.shape(x)[0]):
         rows.append(x[i : i + 1] * 2)
-    return [paddle.concat(rows), paddle.concat(rows) + 1]
+    y = paddle.concat(rows) if x.sum() > 0 else x
+    return [y, paddle.concat(rows)]
 
 
 def rank_by_branch(x: Tensor) -> Tensor:
@@ -240,5 +244,5 @@ def rank_by_branch(x: Tensor) -> Tensor:
     return y.sum()
 
 
-for function in (array_joined_twice, loop_of_no_round, long_loop, assignment_in_a_branch, branch_after_a_loop, loop_in_a_branch, loop_that_breaks, rank_by_branch):
+for function in (array_joined_in_a_branch, loop_of_no_round, long_loop, assignment_in_a_branch, branch_after_a_loop, loop_in_a_branch, loop_that_breaks, rank_by_branch):
     traced(function.__name__, lambda it=function: it, given([[-1.0, -2.0]], [[1.0, 2.0], [3.0, 4.0]], "float32"))

@@ -23,7 +23,9 @@ struct Operand {
 fn labels(term: &str, batch_axes: usize) -> Vec<Label> {
     let letters = |text: &str| Vec::from_iter(text.chars().filter(|it| !it.is_whitespace()).map(Label::Letter));
     match term.split_once("...") {
-        Some((head, tail)) => [letters(head), (0..batch_axes).rev().map(Label::Batch).collect(), letters(tail)].concat(),
+        Some((head, tail)) => {
+            [letters(head), (0..batch_axes).rev().map(Label::Batch).collect(), letters(tail)].concat()
+        }
         None => letters(term),
     }
 }
@@ -82,7 +84,8 @@ fn product(site: &mut Site, x: Operand, y: Operand, wanted: &[Label]) -> Result<
         let (left, right) = (x.arranged(site, wanted)?, y.arranged(site, wanted)?);
         return Ok(Operand { tensor: site.binary("elementwise_mul", &left, &right)?, labels: wanted.to_vec() });
     }
-    let size = |of: &Operand, label: &Label| of.labels.iter().copied().zip(site.dims(&of.tensor)).find(|it| it.0 == *label);
+    let size =
+        |of: &Operand, label: &Label| of.labels.iter().copied().zip(site.dims(&of.tensor)).find(|it| it.0 == *label);
     if inner.iter().any(|label| size(&x, label).zip(size(&y, label)).is_some_and(|(x, y)| (x.1 == 1) != (y.1 == 1))) {
         return Err("its stand-in does not broadcast an axis that it sums over".into());
     }

@@ -190,7 +190,8 @@ fn scatter(site: &mut Site, op: &Op) -> Term {
     let (ids, rank) = (site.cast(&ids, DType::INT32)?, site.rank(&x));
     let (ids, rows) = (site.reshape(&ids, &[-1])?, positions(site, &x, 0, DType::INT32)?);
     let column = site.unsqueeze(&rows, &[1])?;
-    let (hits, turns) = (indicator(site, "equal", &column, &ids, DType::INT32)?, positions(site, &ids, 0, DType::INT32)?);
+    let (hits, turns) =
+        (indicator(site, "equal", &column, &ids, DType::INT32)?, positions(site, &ids, 0, DType::INT32)?);
     let is_hit = site.reduced("reduce_max", &hits, &[1], false)?;
     let taken = if op.flag("overwrite") == Some(false) {
         let (dtype, rest) = (site.dtype(&x)?, site.unsqueeze(&updates, &[1])?);

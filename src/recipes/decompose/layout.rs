@@ -112,7 +112,8 @@ fn pixel_shuffle(site: &mut Site, op: &Op) -> Term {
 /// One share of the channels comes from the frame before, and one from the frame after.
 fn temporal_shift(site: &mut Site, op: &Op) -> Term {
     let (x, ratio) = (input(op, "X")?, site.number(op, "shift_ratio") as f32);
-    let (inward, outward) = if is_channels_last(op) { ([3, 1, 2, 0], [3, 1, 2, 0]) } else { ([1, 2, 3, 0], [3, 0, 1, 2]) };
+    let (inward, outward) =
+        if is_channels_last(op) { ([3, 1, 2, 0], [3, 1, 2, 0]) } else { ([1, 2, 3, 0], [3, 0, 1, 2]) };
     let frames_last = site.permuted(&x, &inward)?;
     let channels = *site.dims(&frames_last).first().filter(|size| **size > 0).ok_or("its channels are not static")?;
     let clips = site.reshape(&frames_last, &[0, 0, 0, -1, op.int("seg_num").unwrap_or(1)])?;

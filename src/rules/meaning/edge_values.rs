@@ -29,13 +29,19 @@ const fn change(since: Release, ops: &'static [&'static str], what: &'static str
 }
 
 pub(super) const ROWS: &[Pattern] = &[
-    Pattern::change(&RULE, Behaviour::EXACT_EQUALITY, &["equal", "not_equal"], "treats floats that are nearly equal", [Formula(equality); 2])
-        .when(|site, op| {
-            // Other float32 numbers are further than the tolerance from such a constant.
-            let is_single = site.dtype_in(op, "X") == Some(DType::FLOAT32);
-            is_real(site, op) && !(is_single && has_constant(site, op, |it| (1.0..f64::INFINITY).contains(&it.abs())))
-        })
-        .proof("sweep/equal_non_finite_262"),
+    Pattern::change(
+        &RULE,
+        Behaviour::EXACT_EQUALITY,
+        &["equal", "not_equal"],
+        "treats floats that are nearly equal",
+        [Formula(equality); 2],
+    )
+    .when(|site, op| {
+        // Other float32 numbers are further than the tolerance from such a constant.
+        let is_single = site.dtype_in(op, "X") == Some(DType::FLOAT32);
+        is_real(site, op) && !(is_single && has_constant(site, op, |it| (1.0..f64::INFINITY).contains(&it.abs())))
+    })
+    .proof("sweep/equal_non_finite_262"),
     change(Release::V2_4, &["equal", "not_equal"], "treats infinities", [Formula(equality); 2])
         .when(|site, op| is_real(site, op) && !has_constant(site, op, f64::is_finite))
         .proof("sweep/equal_non_finite_262"),

@@ -17,7 +17,7 @@ pub static RULE: Rule = Rule {
         fail on it at the next broadcast, or give a result with one axis too many. progmig carries each such tensor \
         as shape [1], repairs the ops that can tell the difference, and converts at the model's inputs and outputs \
         so that their shapes stay as they were. An op that it has not seen handle the difference blocks the model.",
-    advice: "reshape the tensor to [1] before this op and export again, or aim at 2.5 or later",
+    advice: "reshape the tensor to [1] before this op and export again, or, on Paddle itself, aim at 2.5 or later",
     allowable: true,
 };
 

@@ -12,7 +12,7 @@ pub static RULE: Rule = Rule {
     explanation: "Ops gain abilities that no schema shows: negative axes, broadcasting, int64 sizes, more dimensions, a \
         larger epsilon. progmig knows those that its differential sweep has found, and rewrites the op where the \
         target can say the same in another way.",
-    advice: "export the model without this use of the op, or aim at a later release",
+    advice: "export the model without this use of the op, or, on Paddle itself, aim at a later release",
     allowable: true,
 };
 

@@ -112,7 +112,9 @@ pub(super) const ROWS: &[Pattern] = &[
         .when(|_, op| op.real("epsilon") != Some(0.0))
         .rewrite(|site, op| site.replace_with(op.clone().with_attr("epsilon", 0f32)))
         .proof("devices/small_numbers"),
-    fault(LITE_AND_ONNX, &["log_softmax"], "goes on below -64, where Paddle stops").rewrite(decompose).proof("devices/small_numbers"),
+    fault(LITE_AND_ONNX, &["log_softmax"], "goes on below -64, where Paddle stops")
+        .rewrite(decompose)
+        .proof("devices/small_numbers"),
     fault(OPENVINO_AND_ONNX, &["atan2"], "is wrong on the axes").rewrite(decompose).proof("devices/elementary"),
     fault(OPENVINO_AND_ONNX, &["linspace"], "takes only a constant count above 1")
         .when(|site, op| {
@@ -139,7 +141,9 @@ pub(super) const ROWS: &[Pattern] = &[
         .proof("devices/truths"),
     fault(EVERY_TOOL, &["matmul_v2"], "transposes a vector")
         .when(|site, op| turned_vectors(site, op).next().is_some())
-        .rewrite(|site, op| site.replace_with(turned_vectors(site, op).fold(op.clone(), |op, it| op.with_attr(it, false))))
+        .rewrite(|site, op| {
+            site.replace_with(turned_vectors(site, op).fold(op.clone(), |op, it| op.with_attr(it, false)))
+        })
         .proof("devices/contractions"),
     fault(OPENVINO, &["cast"], "gives no bools of the values of a `top_k_v2`")
         .when(|site, op| op.dtype("out_dtype") == Some(DType::BOOL) && site.comes_from(op, "X", &["top_k_v2"]))
@@ -148,7 +152,10 @@ pub(super) const ROWS: &[Pattern] = &[
     fault(OPENVINO, &["cumsum"], "is not folded, so that a size made of constants by it stays undefined")
         .when(|site, op| {
             let is_plain = !is_set(op, "reverse") && !is_set(op, "exclusive") && dims(site, op, "X").len() == 1;
-            is_plain && op.input("X").is_some_and(|x| site.dtype(&x).is_ok_and(DType::is_integer) && site.constant(&x).is_some())
+            is_plain
+                && op
+                    .input("X")
+                    .is_some_and(|x| site.dtype(&x).is_ok_and(DType::is_integer) && site.constant(&x).is_some())
         })
         .formula(|site, op| {
             let (x, mut total) = (data(op)?, 0i64);
@@ -167,7 +174,8 @@ fn dtypes(site: &Site, op: &Op) -> Option<(DType, DType)> {
 
 /// The attributes that ask for the transpose of an operand with one axis, which Paddle leaves as it is.
 fn turned_vectors(site: &Site, op: &Op) -> impl Iterator<Item = &'static str> + use<> {
-    let is_turned = |(slot, attr): (&str, &'static str)| (is_set(op, attr) && dims(site, op, slot).len() == 1).then_some(attr);
+    let is_turned =
+        |(slot, attr): (&str, &'static str)| (is_set(op, attr) && dims(site, op, slot).len() == 1).then_some(attr);
     [("X", "trans_x"), ("Y", "trans_y")].map(is_turned).into_iter().flatten()
 }
 
@@ -225,7 +233,8 @@ fn linspace(site: &mut Site, op: &Op) -> Term {
     // Weighing the two ends gives each of them exactly.
     let late = site.binary("elementwise_div", &places, &gaps)?;
     let early = site.scale(&late, -1.0, 1.0)?;
-    let (early, late) = (site.binary("elementwise_mul", &early, &start)?, site.binary("elementwise_mul", &late, &stop)?);
+    let (early, late) =
+        (site.binary("elementwise_mul", &early, &start)?, site.binary("elementwise_mul", &late, &stop)?);
     site.binary("elementwise_add", &early, &late)
 }
 

@@ -18,7 +18,7 @@ pub(super) const ROWS: &[Pattern] = &[
         .proof("json/array_shorter_on_second_run"),
     fault(LITE, &["tensor_array_to_tensor"], "empties its array, which is read again")
         .rewrite(join_a_copy)
-        .proof("devices/array_joined_twice"),
+        .proof("devices/array_joined_in_a_branch"),
     fault(OPENVINO, &["write_to_array"], "only appends rows in a loop, to an array that is then joined along them")
         .rewrite(|site, op| match op.output("Out").is_some_and(|array| site.once(Joined::of).0.contains(&array)) {
             true => Ok(()),

@@ -96,7 +96,11 @@ impl<'a> Walk<'a> {
             target,
             findings: Vec::new(),
             is_entered: vec![false; program.blocks.len()],
-            has_control_flow: program.blocks.iter().map(|it| it.ops.iter().any(|op| inner_block(op).is_some())).collect(),
+            has_control_flow: program
+                .blocks
+                .iter()
+                .map(|it| it.ops.iter().any(|op| inner_block(op).is_some()))
+                .collect(),
             counts,
             captured: program.ops().filter(|op| is_branch(op)).flat_map(|op| op.inputs("Input")).collect(),
             defined: vars().filter(|var| var.is_persistable()).map(|var| var.name().clone()).collect(),
@@ -164,7 +168,9 @@ impl<'a> Walk<'a> {
 
     /// A value that comes from no branch, as after an `if` without an `else`, gets a branch that copies it.
     fn with_branch_results(&mut self, frame: &mut Frame, op: Op) -> Op {
-        let ("select_input", Some(mask), [_, _]) = (op.kind(), op.input("Mask"), &op.inputs("X")[..]) else { return op };
+        let ("select_input", Some(mask), [_, _]) = (op.kind(), op.input("Mask"), &op.inputs("X")[..]) else {
+            return op;
+        };
         let mut choices = op.inputs("X");
         for (side, choice) in choices.iter_mut().enumerate() {
             if !frame.from_branches.contains_key(choice) && !frame.lone_constants.contains(choice) {
@@ -185,7 +191,8 @@ impl<'a> Walk<'a> {
         let (mut inputs, mut copies) = (op.inputs(slot), HashMap::default());
         for name in inputs.iter_mut().filter(|name| !results.contains(*name)) {
             let is_shared = if is_branch(&op) { self.is_rewritten(name) } else { self.captured.contains(name) };
-            let is_eligible = !name.as_bytes().starts_with(PREFIX.as_bytes()) && op.input("Condition").as_ref() != Some(name);
+            let is_eligible =
+                !name.as_bytes().starts_with(PREFIX.as_bytes()) && op.input("Condition").as_ref() != Some(name);
             if let Some(copy) = (is_shared && is_eligible).then(|| self.copy(frame, &op, name)).flatten() {
                 copies.insert(std::mem::replace(name, copy.clone()), copy);
             }
@@ -222,12 +229,20 @@ impl<'a> Walk<'a> {
         // In a loop, ONNX Runtime takes a copy of bools out again, although a branch reads it.
         let is_bool = self.program.var(frame.block, value)?.dtype() == Some(DType::BOOL);
         let copier = if is_bool { Op::new("logical_or").with_input("Y", value) } else { Op::new("assign") };
-        frame.done.push(copier.with_input("X", value).with_output("Out", &copy).standing_in_for(subject.origin.clone()));
+        frame
+            .done
+            .push(copier.with_input("X", value).with_output("Out", &copy).standing_in_for(subject.origin.clone()));
         Some(copy)
     }
 
     /// A copy of `value` that is made only when a mask is set, or only when it is not.
-    fn copy_if(&mut self, frame: &mut Frame, subject: &Op, (mask, is_set): (&Name, bool), value: &Name) -> Option<Name> {
+    fn copy_if(
+        &mut self,
+        frame: &mut Frame,
+        subject: &Op,
+        (mask, is_set): (&Name, bool),
+        value: &Name,
+    ) -> Option<Name> {
         let (block, mask_dtype) = (frame.block, self.program.var(frame.block, mask)?.dtype()?);
         let (copy, mut guard) = (self.like(block, value, None)?, self.like(block, mask, Some(DType::BOOL))?);
         let value = if self.is_rewritten(value) { self.copy(frame, subject, value)? } else { value.clone() };
@@ -238,7 +253,8 @@ impl<'a> Walk<'a> {
             ops.push(Op::new("logical_not").with_input("X", &guard).with_output("Out", &negated));
             guard = negated;
         }
-        let (scope, inner) = (self.declare(block, |name| Var::holder(name, VarKind::STEP_SCOPES)), self.program.add_block(block));
+        let (scope, inner) =
+            (self.declare(block, |name| Var::holder(name, VarKind::STEP_SCOPES)), self.program.add_block(block));
         let assign = Op::new("assign").with_input("X", &value).with_output("Out", &copy);
         self.program.blocks[inner].ops.push(assign.standing_in_for(subject.origin.clone()));
         let branch = Op::new("conditional_block").with_input("Cond", &guard).with_input("Input", &value);

@@ -23,7 +23,9 @@ pub(super) const ROWS: &[Pattern] = &[
         .proof("patterns/counted_equal_small_left_int64_331_json"),
     fault(OPENVINO, &["elementwise_floordiv"], "broadcasts only its right side")
         .when(|_, op| !is_settled(op))
-        .rewrite(|site, op| if left_grows(site, op)? && is_trailing(op) { broadcast_first(site, op, None) } else { Ok(()) })
+        .rewrite(
+            |site, op| if left_grows(site, op)? && is_trailing(op) { broadcast_first(site, op, None) } else { Ok(()) },
+        )
         .proof("patterns/floor_divide_0d_left_262"),
     fault(LITE, &["logical_and", "logical_or", "logical_xor"], "does not broadcast")
         .when(|_, op| !is_settled(op))

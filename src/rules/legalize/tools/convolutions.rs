@@ -50,7 +50,8 @@ fn pointwise_as_product(site: &mut Site, op: &Op) -> Term {
     let pixels = site.permuted(&pixels, &[0, 2, 1])?;
     let product = site.matmul(&pixels, &matrix, true)?;
     let product = site.permuted(&product, &[0, 2, 1])?;
-    let sizes = [(&x, 0), (&filter, 0), (&x, 2), (&x, 3)].map(|(tensor, axis)| site.size_of(tensor, axis, DType::INT32));
+    let sizes =
+        [(&x, 0), (&filter, 0), (&x, 2), (&x, 3)].map(|(tensor, axis)| site.size_of(tensor, axis, DType::INT32));
     let shape = concat(site, &sizes.into_iter().collect::<Result<Vec<_>, _>>()?, 0)?;
     let reshape = Op::new("reshape2").with_input("Shape", &shape).with_attr("shape", Vec::<i32>::new());
     site.shaped(reshape, &product, &site.dims(&result(op)?))
@@ -88,7 +89,8 @@ fn uniform(op: &Op) -> Option<(i64, i64)> {
 /// Whether Lite may pick its direct kernel for an image whose size may change.
 fn is_compiled_once(site: &Site, op: &Op) -> bool {
     let [filters, _, height @ (3 | 5 | 7), width] = dims(site, op, "Filter")[..] else { return false };
-    let is_dense = op.int("groups").unwrap_or(1) == 1 && (is_same(op) || list(op, "dilations").iter().all(|it| *it == 1));
+    let is_dense =
+        op.int("groups").unwrap_or(1) == 1 && (is_same(op) || list(op, "dilations").iter().all(|it| *it == 1));
     let is_direct = uniform(op).is_some_and(|(stride, padding)| {
         let least = if is_same(op) { (height - stride + 1) / 2 } else { padding };
         matches!(stride, 1 | 2) && (0..=stride).contains(&least)
@@ -211,4 +213,3 @@ fn size_as_padding(site: &mut Site, op: &Op) -> Done {
     let padded = op.clone().with_attr("output_padding", extras.ok_or("the size of its input is not static")?);
     site.replace_with(padded.with_attr("output_size", Vec::<i32>::new()))
 }
-

@@ -38,8 +38,7 @@ pub(super) const ROWS: &[Pattern] = &[
         .proof("devices/polygons"),
     fault(ONNX, &["multiclass_nms3"], "gives the boxes in another order, and takes only one image")
         .proof("sweep/retired_multiclass_nms2_242"),
-    fault(ONNX, &["deformable_conv"], "needs opset 19, which it cannot write")
-        .proof("patterns/deform_conv_masked_242"),
+    fault(ONNX, &["deformable_conv"], "needs opset 19, which it cannot write").proof("patterns/deform_conv_masked_242"),
     fault(LITE, &["deformable_conv"], "takes no groups")
         .when(|_, op| op.int("groups").is_some_and(|it| it > 1))
         .proof("patterns/deform_conv_masked_242"),
@@ -58,9 +57,11 @@ fn rescale_columns(site: &mut Site, op: &Op) -> Done {
         let far = f64::from(f32::MAX) / 2.0;
         let (sides, order) =
             (site.cast(&input(op, "ImgSize")?, DType::FLOAT32)?, vector(site, DType::INT32, &[1.0, 0.0, 1.0, 0.0]));
-        let (sides, margins) = (gather(site, &sides, &order, 1)?, vector(site, DType::FLOAT32, &[far, far, -1.0, -1.0]));
+        let (sides, margins) =
+            (gather(site, &sides, &order, 1)?, vector(site, DType::FLOAT32, &[far, far, -1.0, -1.0]));
         let highest = site.binary("elementwise_add", &sides, &margins)?;
-        let (highest, lowest) = (site.unsqueeze(&highest, &[1])?, vector(site, DType::FLOAT32, &[0.0, 0.0, -far, -far]));
+        let (highest, lowest) =
+            (site.unsqueeze(&highest, &[1])?, vector(site, DType::FLOAT32, &[0.0, 0.0, -far, -far]));
         boxes = site.binary("elementwise_max", &boxes, &lowest)?;
         boxes = site.binary("elementwise_min", &boxes, &highest)?;
     }

@@ -2,7 +2,10 @@
 
 use super::fault::{EVERY_TOOL, LITE};
 use crate::{
-    engine::{Obstacle, On, Pattern, Route, Site, Step, UNTOUCHED, blocked, data, input, is_copy, is_settled, output, repaired},
+    engine::{
+        Obstacle, On, Pattern, Route, Site, Step, UNTOUCHED, blocked, data, input, is_copy, is_settled, output,
+        repaired,
+    },
     ops,
     program::{DType, Name, Op, Scalar, constant::Constant},
     recipes::widen,
@@ -112,7 +115,9 @@ fn cast(site: &mut Site, op: &Op) -> Step {
         (Tool::Lite, DType::INT64, DType::BOOL)
         | (Tool::Lite, DType::UINT8, DType::INT32 | DType::INT64 | DType::BOOL) => DType::FLOAT32,
         (Tool::Lite, DType::BOOL, DType::UINT8) => DType::FLOAT32,
-        (Tool::Lite, DType::FLOAT32, DType::UINT8) | (Tool::Lite, DType::INT8 | DType::UINT8, DType::FLOAT32) => return UNTOUCHED,
+        (Tool::Lite, DType::FLOAT32, DType::UINT8) | (Tool::Lite, DType::INT8 | DType::UINT8, DType::FLOAT32) => {
+            return UNTOUCHED;
+        }
         (Tool::Lite, ..) if !LITE_DTYPES.contains(&from) || !LITE_DTYPES.contains(&to) => return blocked(lacks),
         _ => return UNTOUCHED,
     };

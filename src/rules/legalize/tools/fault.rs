@@ -32,7 +32,8 @@ pub(super) const fn fault(tools: &'static [Tool], ops: &'static [&'static str], 
 
 /// A fault of a kernel that only Lite's build for x86 has.
 pub(super) const fn fault_on_x86(ops: &'static [&'static str], symptom: &'static str) -> Pattern {
-    let is_struck = |Route { target, .. }, kind: &str| target.tool() == Some(Tool::Lite) && !target.is_arm() && target.runs(kind);
+    let is_struck =
+        |Route { target, .. }, kind: &str| target.tool() == Some(Tool::Lite) && !target.is_arm() && target.runs(kind);
     Pattern::fault(&RULE, On::Where(is_struck), ops, symptom)
 }
 

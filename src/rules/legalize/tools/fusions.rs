@@ -185,7 +185,9 @@ fn odd_linear_layer(site: &Site, op: &Op) -> Option<&'static str> {
                     || is_turned && !is_own_weight(site, &matrix)
             }
             // The `fc` of ARM packs its weights once.
-            "matmul" | "matmul_v2" | "mul" => site.target.is_arm() && !site.is_weight(&matrix) && site.rank(&matrix) == 2,
+            "matmul" | "matmul_v2" | "mul" => {
+                site.target.is_arm() && !site.is_weight(&matrix) && site.rank(&matrix) == 2
+            }
             _ => false,
         }
     };

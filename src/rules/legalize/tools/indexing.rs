@@ -7,11 +7,15 @@ use super::fault::{
 };
 use crate::{
     engine::{
-        Done, Obstacle, Pattern, Site, Term, axis_of, data, has_any, input, ints, is_set, is_settled, list, result, result_slot, settled,
+        Done, Obstacle, Pattern, Site, Term, axis_of, data, has_any, input, ints, is_set, is_settled, list, result,
+        result_slot, settled,
     },
     ops::{Dim, Fact},
     program::{DType, Name, Op},
-    recipes::{decompose, tensors::{along, concat, positions}},
+    recipes::{
+        decompose,
+        tensors::{along, concat, positions},
+    },
     rules::legalize::context::emptiness::Empty,
     target::{Release, Tool},
 };
@@ -340,7 +344,8 @@ impl FeatureSizes {
 fn may_keep_an_axis(site: &mut Site, op: &Op) -> Result<bool, Obstacle> {
     let (x, axes) = (data(op)?, list(op, "axes"));
     let Some(sizes) = site.fact(&x).shape.clone() else { return Ok(false) };
-    let is_named = |at: usize| axes.is_empty() || axes.iter().any(|axis| axis_of(*axis, sizes.len()).is_ok_and(|it| it == at));
+    let is_named =
+        |at: usize| axes.is_empty() || axes.iter().any(|axis| axis_of(*axis, sizes.len()).is_ok_and(|it| it == at));
     let open = Vec::from_iter(sizes.iter().enumerate().filter(|(at, size)| is_named(*at) && size.fixed().is_none()));
     if open.is_empty() || op.is_stand_in && !axes.is_empty() || is_settled(op) {
         return Ok(false);
@@ -352,7 +357,9 @@ fn may_keep_an_axis(site: &mut Site, op: &Op) -> Result<bool, Obstacle> {
 /// A row of zeros after an axis that may be empty is what the first index then picks.
 fn gather_with_zeros(site: &mut Site, op: &Op) -> Done {
     let (x, index) = (data(op)?, site.dims_in(op, "Index"));
-    let Some((depth, _)) = index.split_last().filter(|(_, rows)| rows.iter().all(|size| *size > 0)) else { return Ok(()) };
+    let Some((depth, _)) = index.split_last().filter(|(_, rows)| rows.iter().all(|size| *size > 0)) else {
+        return Ok(());
+    };
     let Some(axis) = site.once(Empty::of).axis(site, &x).filter(|axis| (*axis as i64) < *depth) else { return Ok(()) };
     if site.target.tool() == Some(Tool::Lite) {
         return Err("its input may be empty".into());

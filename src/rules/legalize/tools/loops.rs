@@ -16,9 +16,7 @@ pub(super) const ROWS: &[Pattern] = &[
         .rewrite(never_empty)
         .proof("devices/loop_of_no_round"),
     fault(ONNX, &["while"], "stops after 1024 rounds").rewrite(count_rounds).proof("devices/long_loop"),
-    fault(ONNX, &["while"], "takes no loop inside a loop")
-        .when(|site, _| site.block != 0)
-        .proof("json/while_nested"),
+    fault(ONNX, &["while"], "takes no loop inside a loop").when(|site, _| site.block != 0).proof("json/while_nested"),
     fault(OPENVINO, &["while"], "mixes up variables that pass their values to each other")
         .when(passes_values_on)
         .proof("json/while_rotates"),
@@ -117,4 +115,3 @@ fn grows_past_its_shape(site: &Site, op: &Op) -> bool {
     };
     body(site, op).iter().filter_map(joined).any(|size| size >= 0)
 }
-

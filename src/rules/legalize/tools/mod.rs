@@ -21,6 +21,7 @@ mod resizing;
 pub mod rounding;
 mod slicing;
 mod structure;
+mod versions;
 pub mod weights;
 
 pub(super) use self::dtypes::gives_float64;
@@ -43,6 +44,7 @@ pub const ROWS: &[&[Pattern]] = &[
     arrays::ROWS,
     loops::ROWS,
     structure::ROWS,
+    versions::ROWS,
     dtypes::ROWS,
     fusions::ROWS,
 ];

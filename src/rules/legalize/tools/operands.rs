@@ -1,10 +1,16 @@
 //! Tensors that stand in for attributes, which the tools often cannot take.
 
-use super::{fault::{EVERY_TOOL, LITE, LITE_AND_OPENVINO, ONNX, OPENVINO, OPENVINO_AND_ONNX, fault}, integers::{clip_by_extremes, scale_in_steps}};
+use super::{
+    fault::{EVERY_TOOL, LITE, LITE_AND_OPENVINO, ONNX, OPENVINO, OPENVINO_AND_ONNX, fault},
+    integers::{clip_by_extremes, scale_in_steps},
+};
 use crate::{
     engine::{Done, Pattern, Site, has_any},
     program::{DType, Op},
-    recipes::{decompose, operands::{variable_attrs, with_folded, with_inputs_folded}},
+    recipes::{
+        decompose,
+        operands::{variable_attrs, with_folded, with_inputs_folded},
+    },
     target::Tool,
 };
 
@@ -60,7 +66,8 @@ pub(super) const ROWS: &[Pattern] = &[
         .when(|_, op| has_any(op, &["Min", "Max"]))
         .formula(clip_by_extremes)
         .proof("patterns/clip_by_0d_262"),
-    fault(LITE_AND_OPENVINO, SIZED, "reads the sizes in a tensor only as int32").rewrite(narrow_sizes)
+    fault(LITE_AND_OPENVINO, SIZED, "reads the sizes in a tensor only as int32")
+        .rewrite(narrow_sizes)
         .proof("devices/sizes_in_tensors"),
 ];
 
@@ -84,8 +91,15 @@ fn fold(site: &mut Site, op: &Op, overrides: &[(&str, &str)]) -> Done {
 
 /// Lite reads the low half of each entry of a list, which is right. OpenVINO joins the entries, and needs one dtype.
 fn narrow_sizes(site: &mut Site, op: &Op) -> Done {
-    const SLOTS: [&str; 7] =
-        ["RepeatTimes", "Shape", "ShapeTensor", "ShapeTensorList", "SizeTensor", "expand_shapes_tensor", "repeat_times_tensor"];
+    const SLOTS: [&str; 7] = [
+        "RepeatTimes",
+        "Shape",
+        "ShapeTensor",
+        "ShapeTensorList",
+        "SizeTensor",
+        "expand_shapes_tensor",
+        "repeat_times_tensor",
+    ];
     let (is_lite, mut narrowed) = (site.target.tool() == Some(Tool::Lite), None);
     for slot in SLOTS {
         let sizes = op.inputs(slot);

@@ -13,7 +13,9 @@ const SMOOTH: &[&str] = &["bicubic_interp_v2", "bilinear_interp_v2", "linear_int
 pub(super) const ROWS: &[Pattern] = &[
     fault(LITE_AND_OPENVINO, &["grid_sampler", "nearest_interp_v2"], "takes no volumes")
         .when(|site, op| dims(site, op, "X").len() == 5)
-        .formula(|site, op| if op.kind() == "grid_sampler" { Err("it has no stand-in".into()) } else { resampled(site, op) })
+        .formula(
+            |site, op| if op.kind() == "grid_sampler" { Err("it has no stand-in".into()) } else { resampled(site, op) },
+        )
         .proof("sweep/nearest_3d_262"),
     fault(OPENVINO, NEAREST, "picks other pixels unless it enlarges by a whole factor")
         .when(|site, op| may_pick_others(site, op, |factor| factor.fract() == 0.0))
@@ -111,4 +113,3 @@ fn gather_pixels(site: &mut Site, op: &Op) -> Done {
     }
     site.conclude(op, &term)
 }
-

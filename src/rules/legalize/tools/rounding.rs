@@ -25,13 +25,15 @@ const SMALL_SIZE: i64 = 32;
 pub fn judge(run: &mut Legalizer) {
     let (site, Some(tool @ (Tool::OpenVino | Tool::Paddle2Onnx))) = (&run.site, run.site.target.tool()) else { return };
     let is_quantiser = |op: &&Op| {
-        op.kind() == "quantize_linear" && op.flag("only_observer") != Some(true) || op.kind().starts_with("fake_quantize")
+        op.kind() == "quantize_linear" && op.flag("only_observer") != Some(true)
+            || op.kind().starts_with("fake_quantize")
     };
     let mut count = 0i64;
     let too_many = site.program.ops().filter(is_quantiser).find(|op| {
         let computed = op.input("X").filter(|x| !site.is_weight(x) && !site.comes_from(op, "X", &["feed"]));
         let sizes = computed.map_or(vec![0, 0], |x| site.declared_dims(&x)).into_iter().skip(1);
-        count = count.saturating_add(sizes.map(|size| if size < 0 { SMALL_SIZE } else { size }).fold(1, i64::saturating_mul));
+        count = count
+            .saturating_add(sizes.map(|size| if size < 0 { SMALL_SIZE } else { size }).fold(1, i64::saturating_mul));
         count > MOST_VALUES
     });
     if too_many.is_some() {

@@ -52,8 +52,10 @@ pub(super) const ROWS: &[Pattern] = &[
         .proof("devices/computed_bounds"),
     fault(OPENVINO, &["slice", "strided_slice"], "needs bounds of one dtype, which a float32 holds")
         .when(|site, op| {
-            let is_far = |name: &Name| site.constant(name).is_some_and(|all| all.iter().any(|it| it.to_f64().abs() > FAR));
-            let is_mixed = |all: &[Name]| all.windows(2).any(|pair| site.dtype(&pair[0]).ok() != site.dtype(&pair[1]).ok());
+            let is_far =
+                |name: &Name| site.constant(name).is_some_and(|all| all.iter().any(|it| it.to_f64().abs() > FAR));
+            let is_mixed =
+                |all: &[Name]| all.windows(2).any(|pair| site.dtype(&pair[0]).ok() != site.dtype(&pair[1]).ok());
             LISTS.iter().map(|slot| op.inputs(slot)).any(|all| is_mixed(&all) || all.iter().any(is_far))
         })
         .rewrite(narrow_bounds)
