@@ -20,6 +20,19 @@ pub(crate) fn scales(site: &Site, op: &Op) -> Vec<f32> {
     if factors.len() == 1 { factors.repeat(site.dims_in(op, "X").len().saturating_sub(2)) } else { factors }
 }
 
+/// The factor of one resized axis, which may be computed at run time.
+fn factor(site: &mut Site, op: &Op, at: usize) -> Result<Option<Name>, Obstacle> {
+    if let Some(factor) = scales(site, op).get(at) {
+        return Ok(Some(site.full((*factor).into(), DType::FLOAT32, &[1])));
+    }
+    let Some(all) = op.input("Scale").filter(|_| !has_any(op, &["OutSize", "SizeTensor"])) else { return Ok(None) };
+    match site.dims(&all)[..] {
+        [] | [1] => site.reshape(&all, &[1]).map(Some),
+        [(2..)] => site.slice(&all, 0, at as i64, at as i64 + 1).map(Some),
+        _ => Err("the number of its factors is not static".into()),
+    }
+}
+
 /// The size that a resize is told to give one of its `count` axes, as a float32.
 fn wanted_size(site: &mut Site, op: &Op, at: usize, count: usize) -> Term {
     let size = match (op.inputs("SizeTensor").get(at), op.input("OutSize")) {
@@ -27,8 +40,8 @@ fn wanted_size(site: &mut Site, op: &Op, at: usize, count: usize) -> Term {
         (None, Some(all)) => site.slice(&all, 0, at as i64, at as i64 + 1)?,
         (None, None) => {
             let attr = ["out_w", "out_h", "out_d"].get(count - 1 - at);
-            let size = attr.and_then(|attr| op.int(attr)).filter(|size| *size > 0 && !has_any(op, &["Scale"]));
-            site.full(size.ok_or("its factors are computed at run time")? as f64, DType::INT32, &[1])
+            let size = attr.and_then(|attr| op.int(attr)).filter(|size| *size > 0);
+            site.full(size.ok_or("it has neither a size nor a factor")? as f64, DType::INT32, &[1])
         }
     };
     site.cast(&size, DType::FLOAT32)
@@ -36,16 +49,16 @@ fn wanted_size(site: &mut Site, op: &Op, at: usize, count: usize) -> Term {
 
 /// A nearest or linear resize of any number of axes.
 pub(crate) fn resampled(site: &mut Site, op: &Op) -> Term {
-    let (mut x, factors, aligns) = (data(op)?, scales(site, op), is_set(op, "align_corners"));
+    let (mut x, aligns) = (data(op)?, is_set(op, "align_corners"));
     let (rank, is_nearest) = (site.rank(&x), op.kind().starts_with("nearest"));
     if op.kind().starts_with("bicubic") || layout_attr(op).is_some() || site.dtype(&x)? != DType::FLOAT32 {
         return Err("its stand-in is nearest or linear, on float32 with the channels first".into());
     }
     for axis in 2..rank {
-        let (before, factor) = (site.size_of(&x, axis, DType::FLOAT32)?, factors.get(axis - 2).copied());
-        let after = match factor {
+        let (before, factor) = (site.size_of(&x, axis, DType::FLOAT32)?, factor(site, op, axis - 2)?);
+        let after = match &factor {
             Some(factor) => {
-                let scaled = site.with_number("elementwise_mul", &before, factor.into())?;
+                let scaled = site.binary("elementwise_mul", &before, factor)?;
                 site.unary("floor", &scaled)?
             }
             None => wanted_size(site, op, axis - 2, rank - 2)?,
@@ -56,7 +69,10 @@ pub(crate) fn resampled(site: &mut Site, op: &Op) -> Term {
                 let gaps = site.with_number("elementwise_max", &gaps, 1.0)?;
                 site.binary("elementwise_div", &last, &gaps)?
             }
-            Some(factor) => site.full(factor.recip().into(), DType::FLOAT32, &[1]),
+            Some(factor) => {
+                let one = site.full(1.0, DType::FLOAT32, &[1]);
+                site.binary("elementwise_div", &one, &factor)?
+            }
             None => site.binary("elementwise_div", &before, &after)?,
         };
         let count = site.cast(&after, DType::INT32)?;

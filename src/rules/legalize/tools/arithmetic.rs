@@ -104,7 +104,7 @@ pub(super) const ROWS: &[Pattern] = &[
         .formula(scale_in_steps)
         .by_form()
         .proof("devices/small_numbers"),
-    fault(ONNX, &["log1p", "logsigmoid"], "loses a result close to zero, or far from it")
+    fault(LITE_AND_ONNX, &["log1p", "logsigmoid"], "loses a result close to zero, or far from it")
         .when(|site, op| site.dtype_in(op, "X") == Some(DType::FLOAT32))
         .rewrite(decompose)
         .proof("devices/small_numbers"),

@@ -4,13 +4,19 @@ use super::fault::{LITE, LITE_AND_OPENVINO, ONNX, OPENVINO, OPENVINO_AND_ONNX, d
 use crate::{
     engine::{Done, Pattern, Site, data, is_set},
     program::{DType, Op, Scalar},
-    recipes::resampling::{resampled, scales},
+    recipes::{
+        decompose,
+        resampling::{resampled, scales},
+    },
 };
 
-const NEAREST: &[&str] = &["nearest_interp", "nearest_interp_v2"];
+const NEAREST: &[&str] = &["nearest_interp_v2"];
 const SMOOTH: &[&str] = &["bicubic_interp_v2", "bilinear_interp_v2", "linear_interp_v2", "trilinear_interp_v2"];
 
 pub(super) const ROWS: &[Pattern] = &[
+    fault(OPENVINO_AND_ONNX, &["bilinear_interp", "nearest_interp"], "is read as its successor, whose factor differs")
+        .rewrite(decompose)
+        .proof("predictors/retired_bilinear_scaled_242"),
     fault(LITE_AND_OPENVINO, &["grid_sampler", "nearest_interp_v2"], "takes no volumes")
         .when(|site, op| dims(site, op, "X").len() == 5)
         .formula(
@@ -98,7 +104,7 @@ fn gather_pixels(site: &mut Site, op: &Op) -> Done {
         let after = factor.map(|factor| (before as f32 * factor) as i64).or(wanted.get(axis - 2).copied());
         let after =
             after.filter(|after| before > 0 && (1..=LARGEST).contains(after)).ok_or("its sizes are not static")?;
-        let ratio = match factor.filter(|_| op.kind().ends_with("_v2")) {
+        let ratio = match factor {
             _ if after == 1 => 0.0,
             _ if aligns => (before - 1) as f32 / (after - 1) as f32,
             Some(factor) => 1.0 / factor,

@@ -2,45 +2,96 @@
 
 use super::fault::RULE;
 use crate::{
-    engine::{Done, On, Pattern, Route, Site, Term, axis_of, data, result},
+    engine::{Done, On, Pattern, Site, Term, axis_of, data, is_set, is_settled, list, result, settled},
     program::{DType, Op},
-    target::Tool,
+    target::{Target, Tool},
 };
 
 const fn old_openvino(ops: &'static [&'static str], symptom: &'static str) -> Pattern {
     Pattern::fault(&RULE, On::Where(|route, _| route.target.is_before(Tool::OpenVino, (2026, 4))), ops, symptom)
 }
 
-const fn new_lite(ops: &'static [&'static str], symptom: &'static str) -> Pattern {
-    let is_struck = |Route { target, .. }, _: &str| {
-        target.tool() == Some(Tool::Lite) && !target.is_arm() && !target.is_before(Tool::Lite, (2, 14))
-    };
-    Pattern::fault(&RULE, On::Where(is_struck), ops, symptom)
+fn is_new_lite(target: Target) -> bool {
+    target.tool() == Some(Tool::Lite) && !target.is_before(Tool::Lite, (2, 14))
 }
+
+const fn new_lite(ops: &'static [&'static str], symptom: &'static str) -> Pattern {
+    Pattern::fault(&RULE, On::Where(|route, kind| is_new_lite(route.target) && route.target.runs(kind)), ops, symptom)
+}
+
+const fn new_lite_on_x86(ops: &'static [&'static str], symptom: &'static str) -> Pattern {
+    Pattern::fault(&RULE, On::Where(|route, _| is_new_lite(route.target) && !route.target.is_arm()), ops, symptom)
+}
+
+#[rustfmt::skip]
+const REDUCTIONS: &[&str] = &[
+    "is_empty", "mean", "reduce_all", "reduce_any", "reduce_max", "reduce_mean", "reduce_min", "reduce_prod",
+    "reduce_sum",
+];
 
 pub(super) const ROWS: &[Pattern] = &[
     old_openvino(&["slice", "strided_slice"], "gives a 0-D result where one is declared, which other ops do not take")
-        .when(|site, op| op.output("Out").is_some_and(|out| site.was_scalar(out.as_bytes()) && site.pads_scalars))
-        .rewrite(|site, op| site.replace_with(op.clone()))
+        .when(|site, op| !is_settled(op) && op.output("Out").is_some_and(|out| site.was_scalar(out.as_bytes())))
+        // Any repair has the 0-D variables declared as `[1]`.
+        .rewrite(|site, op| site.replace_with(settled(op.clone())))
         .proof("devices/older_openvino"),
     old_openvino(&["arg_max"], "gives only int64")
         .when(|_, op| op.dtype("dtype") == Some(DType::INT32))
         .rewrite(find_as_int64)
         .proof("devices/older_openvino"),
+    old_openvino(&["cast"], "saturates an integer that a uint8 cannot hold")
+        .when(|site, op| {
+            let is_wide = |dtype| [DType::INT32, DType::INT64].contains(&dtype);
+            !is_settled(op)
+                && op.dtype("out_dtype") == Some(DType::UINT8)
+                && site.dtype_in(op, "X").is_some_and(is_wide)
+        })
+        .rewrite(|site, op| {
+            let low_byte = site.with_number("elementwise_mod", &data(op)?, 256.0)?;
+            site.replace_with(settled(op.clone().with_input("X", &low_byte)))
+        })
+        .proof("devices/older_openvino"),
+    old_openvino(&["fill_constant"], "makes no bools")
+        .when(|_, op| op.dtype("dtype") == Some(DType::BOOL))
+        .formula(fill_with_integers)
+        .proof("devices/older_openvino"),
+    old_openvino(&["while"], "goes wrong when it has no round").proof("devices/loop_of_no_round"),
     old_openvino(&["write_to_array"], "takes an array to be no longer than its first row")
         .proof("sweep/array_stacked_242"),
-    new_lite(&["softmax"], "on x86 normalizes all axes from its own on")
+    new_lite(REDUCTIONS, "gives a 0-D result, where the other ops expect `[1]`")
+        .when(|site, op| !is_settled(op) && leaves_no_axis(site, op))
+        .formula(|site, op| {
+            let total = site.produce(settled(op.clone()), site.dtype(&result(op)?)?, &[1]);
+            site.reshape(&total, &[1])
+        })
+        .proof("devices/predicates"),
+    new_lite_on_x86(&["softmax"], "on x86 normalizes all axes from its own on")
         .when(|site, op| {
             let rank = site.dims_in(op, "X").len();
             axis_of(op.int("axis").unwrap_or(-1), rank).is_ok_and(|axis| axis + 1 < rank)
         })
         .formula(softmax_on_the_last_axis)
         .proof("devices/inner_softmax"),
-    new_lite(&["softmax"], "on x86 goes wrong once it is fused with a transposition on each side")
+    new_lite_on_x86(&["softmax"], "on x86 goes wrong once it is fused with a transposition on each side")
         .when(|site, op| op.int("axis").unwrap_or(-1) == -1 && site.comes_from(op, "X", &["transpose", "transpose2"]))
         .rewrite(|site, op| site.replace_with(op.clone().with_attr("axis", site.dims_in(op, "X").len() as i32 - 1)))
         .proof("devices/inner_softmax"),
 ];
+
+fn leaves_no_axis(site: &Site, op: &Op) -> bool {
+    let (axes, rank) = (list(op, "dim").len(), site.dims_in(op, "X").len());
+    !is_set(op, "keep_dim") && (is_set(op, "reduce_all") || axes == 0 || axes == rank)
+}
+
+fn fill_with_integers(site: &mut Site, op: &Op) -> Term {
+    let is_true = op.real("value").is_some_and(|value| value != 0.0);
+    let mut fill = op.clone().with_attr("dtype", DType::INT32).with_attr("value", f32::from(is_true));
+    if let Some(value) = op.input("ValueTensor") {
+        fill = fill.with_input("ValueTensor", &site.cast(&value, DType::INT32)?);
+    }
+    let integers = site.produce(fill.without_attrs(&["str_value"]), DType::INT32, &site.dims(&result(op)?));
+    site.cast(&integers, DType::BOOL)
+}
 
 fn find_as_int64(site: &mut Site, op: &Op) -> Done {
     let dims = site.dims(&result(op)?);
