@@ -130,6 +130,7 @@ model("computed_filter", lambda x, y: F.conv2d(x, y.unsqueeze([2, 3])), real(1, 
 model("inner_softmax", lambda x: [F.softmax(x, 1), F.softmax(x.transpose([0, 2, 1])).transpose([0, 2, 1])], real(-2, 3, 4))
 model("expanded_by_a_size", lambda x: weight(1, 1, 3).expand([paddle.shape(x)[0], -1, -1]), real(-2, 3))
 model("narrow_argmax", call("argmax", 1, dtype="int32"), real(-2, 3))
+model("mask_of_bools", lambda x: F.sequence_mask(x, 4, "bool").astype("int32"), index(4, -3))
 model("at_most", lambda x, y: (x <= y).astype("int32"), ints(-2, 3), ints(3))
 model("all_equal", lambda x: [paddle.equal_all(x, y).astype("int32") for y in (x, -x)], real(-2, 3))
 model("weight_named_feed", lambda x: x * paddle.create_parameter([3], "float32", name="a_feed"), real(2, 3))

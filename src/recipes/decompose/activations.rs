@@ -26,7 +26,6 @@ pub(super) const ROWS: &[Decomposition] = &[
     formula(&["elu", "selu"], elu, "devices/activations"),
     formula(&["hard_shrink", "thresholded_relu"], thresholded, "devices/activations"),
     formula(&["logsigmoid"], log_sigmoid, "devices/activations"),
-    formula(&["softplus"], softplus, "devices/activations"),
     formula(&["softshrink", "tanh_shrink"], shrink, "devices/activations"),
 ];
 
@@ -145,7 +144,7 @@ fn log_sigmoid(site: &mut Site, op: &Op) -> Term {
     site.binary("elementwise_sub", &below, &excess)
 }
 
-fn softplus(site: &mut Site, op: &Op) -> Term {
+pub(super) fn softplus(site: &mut Site, op: &Op) -> Term {
     let (x, steepness) = (floats(site, op)?, site.number(op, "beta"));
     let steep = site.with_number("elementwise_mul", &x, steepness)?;
     let (above, excess) = (site.unary("relu", &steep)?, softness(site, &steep)?);

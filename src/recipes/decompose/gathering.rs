@@ -12,13 +12,11 @@ pub(super) const ROWS: &[Decomposition] = &[
     formula(&["diag_v2"], diag, "devices/diagonals"),
     formula(&["diagonal"], diagonal, "devices/diagonals"),
     formula(&["eye"], eye, "devices/diagonals"),
-    formula(&["flip"], flip, "devices/reorderings"),
     formula(&["index_sample", "take_along_axis"], take_along_axis, "devices/gatherings"),
     rewrite(&["kthvalue"], kthvalue, "devices/orderings"),
     formula(&["masked_select"], masked_select, "devices/gatherings"),
     formula(&["put_along_axis"], put_along_axis, "devices/scatterings"),
     formula(&["repeat_interleave"], repeat_interleave, "devices/reorderings"),
-    formula(&["roll"], roll, "devices/reorderings"),
     formula(&["scatter"], scatter, "devices/scatterings"),
 ];
 
@@ -57,7 +55,7 @@ fn kthvalue(site: &mut Site, op: &Op) -> Done {
     Ok(())
 }
 
-fn flip(site: &mut Site, op: &Op) -> Term {
+pub(super) fn flip(site: &mut Site, op: &Op) -> Term {
     list(op, "axis").into_iter().try_fold(data(op)?, |x, axis| {
         let axis = axis_of(axis, site.rank(&x))?;
         let size = site.size_of(&x, axis, DType::INT32)?;
@@ -67,7 +65,7 @@ fn flip(site: &mut Site, op: &Op) -> Term {
     })
 }
 
-fn roll(site: &mut Site, op: &Op) -> Term {
+pub(super) fn roll(site: &mut Site, op: &Op) -> Term {
     let (x, axes, shifts) = (data(op)?, list(op, "axis"), list(op, "shifts"));
     let (mut rolled, is_flat) = (if axes.is_empty() { site.reshape(&x, &[-1])? } else { x.clone() }, axes.is_empty());
     for (at, axis) in (0..).zip(if is_flat { vec![0] } else { axes }) {

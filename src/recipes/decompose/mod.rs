@@ -46,7 +46,14 @@ pub(crate) fn decompositions() -> impl Iterator<Item = &'static Decomposition> {
 
 /// Writes `op` in other ops, for a target that has it and gets it wrong.
 pub(crate) fn decompose(site: &mut Site, op: &Op) -> Done {
-    match decompositions().find(|it| it.ops.contains(&op.kind())).ok_or("it has no stand-in")?.fix {
+    let fix = match op.kind() {
+        // No target lacks these.
+        "flip" => Fix::Formula(gathering::flip),
+        "roll" => Fix::Formula(gathering::roll),
+        "softplus" => Fix::Formula(activations::softplus),
+        kind => decompositions().find(|it| it.ops.contains(&kind)).ok_or("it has no stand-in")?.fix,
+    };
+    match fix {
         Fix::Rewrite(rewrite) => rewrite(site, op),
         Fix::Formula(formula) => formula(site, op).and_then(|term| site.conclude(op, &term)),
     }

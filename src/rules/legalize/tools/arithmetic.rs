@@ -65,7 +65,7 @@ pub(super) const ROWS: &[Pattern] = &[
     fault(LITE, &["reduce_all", "reduce_any"], "takes only one axis or all")
         .when(|site, op| !is_set(op, "reduce_all") && (2..dims(site, op, "X").len()).contains(&list(op, "dim").len()))
         .rewrite(decompose)
-        .proof("patterns/all_two_keep_242"),
+        .proof("devices/predicates"),
     fault(LITE_AND_ONNX, &["fill_constant"], "reads its value as a float32")
         .when(|_, op| precise_value(op).is_some())
         .rewrite(fill_from_table)

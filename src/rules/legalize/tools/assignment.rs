@@ -9,13 +9,14 @@ use crate::{
         slices::{Bound, bounds, forwards, with_every_axis},
         tensors::{END, along, concat, count_to, gather, indicator},
     },
+    target::Tool,
 };
 
 const BOUND_LISTS: [&str; 3] = ["StartsTensorList", "EndsTensorList", "StepsTensorList"];
 
 pub(super) const ROWS: &[Pattern] = &[
     fault(OPENVINO_AND_ONNX, &["set_value"], "handles only one plain range of one axis")
-        .when(|site, op| !is_plain(site, op))
+        .when(|site, op| !is_plain(site, op) || site.target.is_before(Tool::OpenVino, (2026, 4)))
         .formula(assign)
         .formula(|site, op| forwards(site, op, false))
         .proof("devices/setitem_element"),

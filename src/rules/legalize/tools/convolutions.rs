@@ -37,6 +37,10 @@ pub(super) const ROWS: &[Pattern] = &[
         .when(|_, op| list(op, "output_padding").iter().any(|padding| *padding != 0))
         .rewrite(crop_less)
         .proof("sweep/conv2d_transpose_262"),
+    fault_on_x86(TRANSPOSED, "on x86 reads stray memory when it has a group for each channel")
+        .when(is_depthwise)
+        .rewrite(widen_filter)
+        .proof("patterns/depthwise_conv2d_transpose_331_json"),
 ];
 
 /// A filter of one pixel is a matrix that multiplies the channels.
@@ -212,4 +216,21 @@ fn size_as_padding(site: &mut Site, op: &Op) -> Done {
     let extras = extras.filter(|_| op.text("padding_algorithm").is_none_or(|it| it == "EXPLICIT"));
     let padded = op.clone().with_attr("output_padding", extras.ok_or("the size of its input is not static")?);
     site.replace_with(padded.with_attr("output_size", Vec::<i32>::new()))
+}
+
+/// Whether Lite picks its depthwise kernel for a transposed convolution.
+fn is_depthwise(site: &Site, op: &Op) -> bool {
+    matches!(site.dims_in(op, "Filter")[..], [channels, 1, rows, columns] if rows == columns && op.int("groups") == Some(channels))
+        && matches!(list(op, "strides")[..], [1, 1] | [2, 2])
+        && list(op, "dilations").iter().all(|dilation| *dilation == 1)
+}
+
+/// A column of zeros, whose results are cropped, makes the filter oblong, which gets the general kernel.
+fn widen_filter(site: &mut Site, op: &Op) -> Done {
+    if is_same(op) {
+        return crop_as_same(site, op);
+    }
+    let ([top, bottom, left, right], filter) = (sides(op), input(op, "Filter")?);
+    let wider = padded(site, &filter, 3, [0, 1], 0.0)?;
+    site.replace_with(explicit(op, &[top, bottom, left, right.saturating_add(1)]).with_input("Filter", &wider))
 }

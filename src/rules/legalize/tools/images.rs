@@ -28,7 +28,7 @@ pub(super) const ROWS: &[Pattern] = &[
     fault(ONNX, &["group_norm"], "ignores a scale without a bias, and a bias without a scale")
         .when(|_, op| lacks_affine(op) && has_any(op, &["Scale", "Bias"]))
         .rewrite(with_neutral_affine)
-        .proof("devices/normalizations"),
+        .proof("devices/group_norm_without_bias_pir"),
     fault(LITE_AND_ONNX, &["group_norm"], "takes only images")
         .when(|site, op| dims(site, op, "X").len() != 4)
         .formula(normalize_as_image)

@@ -63,6 +63,7 @@ pub(super) const ROWS: &[Pattern] = &[
     )
     .when(|site, op| match op.kind() {
         _ if result(op).is_ok_and(|out| site.rank(&out) == 0) => false,
+        kind if kind != "slice" && is_settled(op) => false,
         "size" => true,
         "slice" => list(op, "decrease_axis").len() == dims(site, op, "Input").len().max(2),
         "matmul_v2" => dims(site, op, "X").len() == 1 && dims(site, op, "Y").len() == 1,
@@ -73,7 +74,9 @@ pub(super) const ROWS: &[Pattern] = &[
     })
     .rewrite(|site, op| {
         let element = site.temp(site.dtype(&result(op)?)?, &[]);
-        site.emit(op.clone().with_output(result_slot(op), &element));
+        // Other rows read the mark of a slice.
+        let prepared = if op.kind() == "slice" { op.clone() } else { settled(op.clone()) };
+        site.emit(prepared.with_output(result_slot(op), &element));
         let vector = site.reshape(&element, &[1])?;
         site.conclude(op, &vector)
     })
@@ -158,7 +161,7 @@ pub(super) const ROWS: &[Pattern] = &[
     fault(LITE_AND_OPENVINO, &["sequence_mask"], "gives no bool")
         .when(|_, op| op.int("out_dtype") == Some(0))
         .rewrite(decompose)
-        .proof("patterns/sequence_mask_by_size_242"),
+        .proof("devices/predicates"),
     fault(LITE, &["squeeze2"], "crashes on a 0-D result that is used further")
         .when(|site, op| {
             let is_inner = |out: Name| site.rank(&out) == 0 && !site.usage(&out).is_fetched;

@@ -49,7 +49,7 @@ pub(super) const ROWS: &[Pattern] = &[
     fault(LITE, &["slice", "strided_slice"], "does not size a result whose bounds are flagged as computed and are not")
         .when(|_, op| op.reads().count() == 1 && list(op, "infer_flags").contains(&-1))
         .rewrite(|site, op| site.replace_with(op.clone().with_attr("infer_flags", vec![1; list(op, "axes").len()])))
-        .proof("devices/computed_bounds"),
+        .proof("devices/flagged_bounds"),
     fault(OPENVINO, &["slice", "strided_slice"], "needs bounds of one dtype, which a float32 holds")
         .when(|site, op| {
             let is_far =

@@ -60,14 +60,14 @@ pub(super) const ROWS: &[Pattern] = &[
         let is_shapeless = op.reads().next().is_none() && op.ints("shape").is_none_or(|shape| shape.is_empty());
         is_shapeless && op.output("Out").is_some_and(|out| !site.declared_dims(&out).is_empty())
     })
-    .proof("devices/assignment_in_a_branch"),
+    .proof("devices/unset_in_a_branch"),
     fault(ONNX, &[], "goes by a declared rank that changes from run to run")
         .on_forms(|_, op| ops::reduction(op.kind()).is_some())
         .when(|site, op| {
             let is_open = |x: Name| site.pads_scalars && site.fact(&x).rank().is_none() && site.rank(&x) == 0;
             ops::reduction(op.kind()).is_some() && op.input("X").is_some_and(is_open)
         })
-        .proof("devices/rank_by_branch"),
+        .proof("devices/rank_by_run"),
     fault(OPENVINO, &["conditional_block"], "takes no variable that it gives another dtype")
         .when(|site, op| {
             let inputs = HashSet::from_iter(op.inputs("Input"));

@@ -51,10 +51,13 @@ pub(super) const ROWS: &[Pattern] = &[
             site.replace_with(settled(op.clone().with_input("X", &low_byte)))
         })
         .proof("devices/older_openvino"),
-    old_openvino(&["fill_constant"], "makes no bools")
-        .when(|_, op| op.dtype("dtype") == Some(DType::BOOL))
-        .formula(fill_with_integers)
+    old_openvino(&["fill_constant"], "makes only float32, int32 and int64")
+        .when(|_, op| op.dtype("dtype").is_some_and(|it| ![DType::FLOAT32, DType::INT32, DType::INT64].contains(&it)))
+        .formula(fill_and_cast)
         .proof("devices/older_openvino"),
+    old_openvino(&["expand_v2", "slice", "strided_slice", "tile"], "takes no 0-D tensor in a list")
+        .rewrite(list_vectors)
+        .proof("patterns/getitem_by_backward_step_242"),
     old_openvino(&["while"], "goes wrong when it has no round").proof("devices/loop_of_no_round"),
     old_openvino(&["write_to_array"], "takes an array to be no longer than its first row")
         .proof("sweep/array_stacked_242"),
@@ -83,14 +86,30 @@ fn leaves_no_axis(site: &Site, op: &Op) -> bool {
     !is_set(op, "keep_dim") && (is_set(op, "reduce_all") || axes == 0 || axes == rank)
 }
 
-fn fill_with_integers(site: &mut Site, op: &Op) -> Term {
-    let is_true = op.real("value").is_some_and(|value| value != 0.0);
-    let mut fill = op.clone().with_attr("dtype", DType::INT32).with_attr("value", f32::from(is_true));
+fn fill_and_cast(site: &mut Site, op: &Op) -> Term {
+    let (dtype, value) = (op.dtype("dtype").ok_or("it has no dtype")?, op.real("value").unwrap_or(0.0));
+    let stand_in = if dtype.is_float() { DType::FLOAT32 } else { DType::INT32 };
+    let value = if dtype == DType::BOOL { f32::from(value != 0.0) } else { value as f32 };
+    let mut fill = op.clone().with_attr("dtype", stand_in).with_attr("value", value).without_attrs(&["str_value"]);
     if let Some(value) = op.input("ValueTensor") {
-        fill = fill.with_input("ValueTensor", &site.cast(&value, DType::INT32)?);
+        fill = fill.with_input("ValueTensor", &site.cast(&value, stand_in)?);
     }
-    let integers = site.produce(fill.without_attrs(&["str_value"]), DType::INT32, &site.dims(&result(op)?));
-    site.cast(&integers, DType::BOOL)
+    let filled = site.produce(fill, stand_in, &site.dims(&result(op)?));
+    site.cast(&filled, dtype)
+}
+
+fn list_vectors(site: &mut Site, op: &Op) -> Done {
+    const LISTS: [&str; 5] =
+        ["EndsTensorList", "StartsTensorList", "StridesTensorList", "expand_shapes_tensor", "repeat_times_tensor"];
+    let mut changed = None;
+    for slot in LISTS {
+        let entries = op.inputs(slot);
+        if entries.iter().any(|entry| site.fact(entry).rank() == Some(0)) {
+            let vectors = entries.iter().map(|entry| site.reshape(entry, &[1])).collect::<Result<Vec<_>, _>>()?;
+            changed = Some(changed.unwrap_or_else(|| op.clone()).with_inputs(slot, vectors));
+        }
+    }
+    changed.map_or(Ok(()), |op| site.replace_with(op))
 }
 
 fn find_as_int64(site: &mut Site, op: &Op) -> Done {
