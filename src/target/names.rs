@@ -30,13 +30,16 @@ const TOOLS: [(&str, Tool); 5] = [
     ("paddle2onnx", Tool::Paddle2Onnx),
 ];
 
+/// A major and a minor number.
+type Version = (u32, u32);
+
 fn leading_number(text: &str) -> Option<(u32, &str)> {
     let rest = text.trim_start_matches(|it: char| it.is_ascii_digit());
     Some((text[..text.len() - rest.len()].parse().ok()?, rest))
 }
 
 /// The major and minor number of a version as pip prints it, such as `2.6.1.post120` or `2.13rc0`.
-pub(super) fn minor_version(text: &str) -> Option<(u32, u32)> {
+pub(super) fn minor_version(text: &str) -> Option<Version> {
     let (major, rest) = leading_number(text.split_once('+').map_or(text, |(public, _)| public))?;
     let (minor, mut rest) = leading_number(rest.strip_prefix('.')?)?;
     for marker in [".", "a", "b", "rc", ".post", ".dev"] {
@@ -46,13 +49,13 @@ pub(super) fn minor_version(text: &str) -> Option<(u32, u32)> {
 }
 
 impl Target {
-    pub(super) fn version(self) -> (u32, u32) {
+    pub(super) fn version(self) -> Version {
         self.profile().id.split('-').find_map(minor_version).unwrap_or_default()
     }
 }
 
 /// The targets that a name may mean, oldest first, and the version that it asks for.
-fn family(name: &str) -> Option<(Vec<Target>, Option<(u32, u32)>)> {
+fn family(name: &str) -> Option<(Vec<Target>, Option<Version>)> {
     let (name, is_arm) = name.strip_suffix("-arm").map_or((name, false), |name| (name, true));
     let (word, version) = name.split_once('-').map_or((name, None), |(word, version)| (word, Some(version)));
     let (tool, version) = match (TOOLS.iter().find(|(known, _)| *known == word), version) {

@@ -8,7 +8,22 @@ import numpy as np
 import paddle
 import paddle.nn.functional as F
 
-from harness.models import Forward, Tensor, among, call, flags, given, index, ints, model, positive, real, since, traced, unit, weight
+from harness.models import (
+    Forward,
+    Tensor,
+    among,
+    call,
+    flags,
+    given,
+    index,
+    ints,
+    model,
+    positive,
+    real,
+    traced,
+    unit,
+    weight,
+)
 
 
 def layer(x: Tensor, filters: int = 4, width: int = 3, kernel: Tensor = None, **options: Any) -> Tensor:
@@ -86,8 +101,16 @@ model("short_image_maximum", call("F.max_pool2d", 2, 2), real(1, 2, -1, -7))
 model("dynamic_bins", call("F.adaptive_avg_pool2d", [3, 2]), real(1, 2, -4, -7))
 model("resized_to_a_row", call("F.interpolate", [1, 4], mode="bilinear"), IMAGE)
 model("nearest_from_any_size", call("F.interpolate", [9, 14]), real(1, 2, -3, -6))
-model("nearest_corners_of_any_size", lambda x: raw("nearest_interp_v2", {"X": x}, out_h=5, out_w=9, interp_method="nearest"), real(1, 1, -3, -4))
-model("instance_norm_of_any_channels", lambda x: F.instance_norm(x.reshape([paddle.shape(x)[0], -1, 3, 3])), real(-2, 4, 3, 3))
+model(
+    "nearest_corners_of_any_size",
+    lambda x: raw("nearest_interp_v2", {"X": x}, out_h=5, out_w=9, interp_method="nearest"),
+    real(1, 1, -3, -4),
+)
+model(
+    "instance_norm_of_any_channels",
+    lambda x: F.instance_norm(x.reshape([paddle.shape(x)[0], -1, 3, 3])),
+    real(-2, 4, 3, 3),
+)
 model("shift_of_any_size", call("F.temporal_shift", 2), real(4, 4, -3, -2))
 model("padded_by_a_value", call("F.pad", [1, 2, 0, 1], value=-3.5), real(-1, 2, -3, 4))
 model(
@@ -102,7 +125,12 @@ model("expm1_of_little", lambda x: paddle.expm1(x) * 1e6, among((1e-8, -1e-6, 1e
 model("log_sigmoid_far_out", call("F.log_sigmoid"), among((-100.0, -30.0, -12.0, 0.0, 5.0, 30.0), -6))
 model("normalize_little", call("F.normalize"), real(-2, 4, low=-1e-7, high=1e-7))
 model("log_softmax_far_down", call("F.log_softmax"), among((-200.0, -70.0, 0.0, 3.0), -2, 4))
-model("atan2_on_the_axes", call("atan2"), given([0, 0, 1, -1, 0, 2], dtype="float32"), given([-1, 1, 0, 0, 0, -3], dtype="float32"))
+model(
+    "atan2_on_the_axes",
+    call("atan2"),
+    given([0, 0, 1, -1, 0, 2], dtype="float32"),
+    given([-1, 1, 0, 0, 0, -3], dtype="float32"),
+)
 
 LARGE = ints(-2, 3, low=20_000_001, high=1_000_000_000)
 model("large_shifted", lambda x: x * 2 + 1, LARGE)
@@ -116,21 +144,44 @@ model("repeated_rows", call("repeat_interleave", 2, 0), real(-3, 2))
 model("tiled_by_one_size", lambda x: paddle.tile(x, [paddle.shape(x)[0]]), real(-2, 3))
 model("sizes_in_int64", lambda x: paddle.expand(x[:1], paddle.shape(x).astype("int64")), real(-2, 3))
 model("linspace_of_one", lambda x: x + paddle.linspace(2, 5, 1), real(-3))
-model("scatter_to_zero", call("scatter", overwrite=False), real(3, 2), given([1, 1]), given([[1, 2], [-1, 3]], dtype="float32"))
+model(
+    "scatter_to_zero",
+    call("scatter", overwrite=False),
+    real(3, 2),
+    given([1, 1]),
+    given([[1, 2], [-1, 3]], dtype="float32"),
+)
 model("volume_summed", lambda x: [x.sum(1), x.max(-1, keepdim=True), x.mean([0, 3])], real(-2, 3, 2, -2, 2))
-model("product_with_any_batch", call("matmul"), real(-3, 2, 4), given(np.ones((1, 4, 5)), np.ones((6, 4, 5)), "float32"))
+model(
+    "product_with_any_batch", call("matmul"), real(-3, 2, 4), given(np.ones((1, 4, 5)), np.ones((6, 4, 5)), "float32")
+)
 model("product_of_grown_batches", call("matmul"), real(-2, 1, 2, 4), real(3, 4, 2))
 model("product_with_a_batch_of_one", lambda x: paddle.matmul(weight(1, 5, 2), x), real(-3, 2, 4))
 model("compared_with_a_column", lambda x, y: (x > y).astype("float32"), real(-2, 3, 2, 4), real(3, 1, 4))
 model("any_of_two_axes", lambda x: paddle.any(x, [0, 2]).astype("float32"), flags(2, 3, 2))
-model("classified", lambda x: [test(x / x[:1]).astype("int32") for test in (paddle.isnan, paddle.isinf, paddle.isfinite)],
-      given([0, 1, -2], dtype="float32"))
+model(
+    "classified",
+    lambda x: [test(x / x[:1]).astype("int32") for test in (paddle.isnan, paddle.isinf, paddle.isfinite)],
+    given([0, 1, -2], dtype="float32"),
+)
 model("integer_triangle", call("tril"), ints(-3, 4))
 model("computed_filter", lambda x, y: F.conv2d(x, y.unsqueeze([2, 3])), real(1, 2, -3, -4), real(-3, 2))
-model("inner_softmax", lambda x: [F.softmax(x, 1), F.softmax(x.transpose([0, 2, 1])).transpose([0, 2, 1])], real(-2, 3, 4))
+model(
+    "inner_softmax", lambda x: [F.softmax(x, 1), F.softmax(x.transpose([0, 2, 1])).transpose([0, 2, 1])], real(-2, 3, 4)
+)
 model("expanded_by_a_size", lambda x: weight(1, 1, 3).expand([paddle.shape(x)[0], -1, -1]), real(-2, 3))
 model("narrow_argmax", call("argmax", 1, dtype="int32"), real(-2, 3))
 model("mask_of_bools", lambda x: F.sequence_mask(x, 4, "bool").astype("int32"), index(4, -3))
+model(
+    "scatter_of_any_count",
+    lambda x, ids: paddle.scatter(x, ids, paddle.gather(-x, ids)),
+    real(4, 3),
+    given([1, 0], [2, 0, 1]),
+)
+model("ordered_bools", lambda x, y: (x <= y).astype("int32"), flags(-2, 3), flags(3))
+model("layer_norm_of_one", lambda x: F.layer_norm(x, 1, weight(1), weight(1)), real(-2, 3, 1))
+model("first_of_equals", lambda x: paddle.argmin(paddle.tile(x, [24, 1]), 0), ints(2, 5))
+model("unbound_once", lambda x: paddle.unbind(x, -1)[0] * 2, real(2, 3, 1))
 model("at_most", lambda x, y: (x <= y).astype("int32"), ints(-2, 3), ints(3))
 model("all_equal", lambda x: [paddle.equal_all(x, y).astype("int32") for y in (x, -x)], real(-2, 3))
 model("weight_named_feed", lambda x: x * paddle.create_parameter([3], "float32", name="a_feed"), real(2, 3))
@@ -156,7 +207,7 @@ def polygons(boxes: Tensor, scores: Tensor) -> Tensor:
 
 
 def first_nms(boxes: Tensor, scores: Tensor) -> Tensor:
-    limits = {"background_label": -1, "keep_top_k": 4, "nms_top_k": 5, "score_threshold": 0.1}
+    limits: dict[str, Any] = {"background_label": -1, "keep_top_k": 4, "nms_top_k": 5, "score_threshold": 0.1}
     return raw("multiclass_nms", {"BBoxes": paddle.cumsum(boxes, 2), "Scores": scores}, **limits)
 
 
@@ -180,10 +231,22 @@ model("cast_through_to_bool", lambda x: x.astype("int64").astype("bool").astype(
 model("cast_through_float16", lambda x: x.astype("float16").astype("float32"), real(-2, 4))
 model("summed_to_bool", lambda x: x.sum(1, dtype="bool").astype("float32"), ints(-4, 2, low=-1, high=2))
 model("vectors_turned", call("matmul", transpose_y=True), real(4), real(4))
-model("part_copied", lambda x: [paddle.assign(paddle.split(x, 2, 1)[1]) * 2, paddle.assign(paddle.topk(x, 2)[0]) * 2], real(-2, 4))
-model("sliced_by_sizes", lambda x: [x[: paddle.shape(x)[0] - 1, paddle.shape(x)[1] % 2 :: 2], x[:, ::-1][-1:]], real(-3, -5))
+model(
+    "part_copied",
+    lambda x: [paddle.assign(paddle.split(x, 2, 1)[1]) * 2, paddle.assign(paddle.topk(x, 2)[0]) * 2],
+    real(-2, 4),
+)
+model(
+    "sliced_by_sizes",
+    lambda x: [x[: paddle.shape(x)[0] - 1, paddle.shape(x)[1] % 2 :: 2], x[:, ::-1][-1:]],
+    real(-3, -5),
+)
 model("squeeze_of_any_size", call("squeeze", 0), given([[1.0, 2.0]], [[1.0, 2.0], [3.0, 4.0]], "float32"))
-model("sorted_to_bool", lambda x: paddle.sort(x, 0).astype("bool").astype("float32"), ints(-3, 2, low=0, high=2, dtype="float32"))
+model(
+    "sorted_to_bool",
+    lambda x: paddle.sort(x, 0).astype("bool").astype("float32"),
+    ints(-3, 2, low=0, high=2, dtype="float32"),
+)
 model("counted_by_sums", lambda x: x * paddle.arange(paddle.cumsum(paddle.shape(x))[0], dtype="float32"), real(3))
 
 
@@ -245,5 +308,14 @@ def rank_by_branch(x: Tensor) -> Tensor:
     return y.sum()
 
 
-for function in (array_joined_in_a_branch, loop_of_no_round, long_loop, assignment_in_a_branch, branch_after_a_loop, loop_in_a_branch, loop_that_breaks, rank_by_branch):
+for function in (
+    array_joined_in_a_branch,
+    loop_of_no_round,
+    long_loop,
+    assignment_in_a_branch,
+    branch_after_a_loop,
+    loop_in_a_branch,
+    loop_that_breaks,
+    rank_by_branch,
+):
     traced(function.__name__, lambda it=function: it, given([[-1.0, -2.0]], [[1.0, 2.0], [3.0, 4.0]], "float32"))

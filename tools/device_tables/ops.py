@@ -10,6 +10,8 @@ import tempfile
 from pathlib import Path
 
 TABLES = Path(__file__).resolve().parents[2] / "tables"
+# Lite lists these for ARM, and `opt` finds no kernel of them unless the package has one.
+LISTED_IN_VAIN = {"atan2", "bitwise_or", "bitwise_xor", "bmm"}
 
 
 def lite() -> dict[str, str]:
@@ -26,7 +28,7 @@ def lite() -> dict[str, str]:
 
     kernels = ask("opt.display_kernels_info()")
     built = set(re.findall(r"^ - (\w+)$", kernels, re.MULTILINE))
-    builds = {"x86": listed("x86") & built, "arm": listed("arm")}
+    builds = {"x86": listed("x86") & built, "arm": listed("arm") - (LISTED_IN_VAIN - built)}
     return {op: " ".join(name for name, ops in builds.items() if op in ops) for op in builds["x86"] | builds["arm"]}
 
 

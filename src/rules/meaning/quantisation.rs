@@ -44,8 +44,7 @@ const STATEFUL: &[&str] = &[
 ];
 const BEFORE_2_3: On = On::Where(|route, _| route.target.release() < Release::V2_3);
 const FROM_3_0: On = On::Where(|route, _| route.target.release() >= Release::V3_0);
-/// Lite makes int8 kernels of these ops for ARM alone.
-const COMPUTES_IN_FLOATS: On = On::Where(|route, _| route.target.tool().is_some() && !route.target.is_arm());
+const COMPUTES_IN_FLOATS: On = On::Where(|route, _| route.target.tool().is_some());
 const BEFORE_2_5: On = On::Where(|route, _| route.target.release() < Release::V2_5);
 
 pub(super) const ROWS: &[Pattern] = &[
@@ -92,7 +91,7 @@ pub(super) const ROWS: &[Pattern] = &[
 /// Paddle's tools store int8 weights and declare floats. `dequantize_linear` goes by what is stored, whereas what
 /// stands in for it needs to be told.
 pub(crate) fn declare_as_stored(program: &mut Program, int8_weights: &[String], target: Target) {
-    let is_written_out = matches!(target.tool(), Some(Tool::Lite | Tool::Paddle2Onnx)) && !target.is_arm();
+    let is_written_out = matches!(target.tool(), Some(Tool::Lite | Tool::Paddle2Onnx));
     if (Release::V2_3..Release::V3_0).contains(&target.release()) && !is_written_out {
         return;
     }

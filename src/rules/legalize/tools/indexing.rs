@@ -204,6 +204,10 @@ pub(super) const ROWS: &[Pattern] = &[
         })
         .rewrite(triangle_by_mask)
         .proof("devices/causal_mask"),
+    fault(ONNX, &["unbind"], "keeps the axis of a single part")
+        .when(|_, op| op.outputs("Out").len() == 1)
+        .rewrite(unstack_by_slices)
+        .proof("devices/degenerate_operands"),
     fault(ONNX, &["unbind"], "renames the outputs of the model")
         .when(|site, op| op.outputs("Out").iter().any(|out| site.usage(out).is_fetched))
         .rewrite(unstack_by_slices)

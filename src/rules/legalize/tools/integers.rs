@@ -1,10 +1,14 @@
 //! Integer arithmetic that a tool lacks, or sends through float32.
 
-use super::fault::{LITE, LITE_AND_ONNX, ONNX, fault};
+use super::fault::{LITE, LITE_AND_ONNX, ONNX, OPENVINO, fault};
 use crate::{
     engine::{Pattern, Site, Term, axis_of, data, input, is_copy, is_set},
-    program::{DType, Op},
-    recipes::{decompose, tensors::indicator},
+    program::{DType, Name, Op},
+    recipes::{
+        decompose,
+        tensors::{along, indicator, positions},
+    },
+    target::Tool,
 };
 
 const THROUGH_FLOAT: &str = "computes integers in float32";
@@ -37,6 +41,10 @@ pub(super) const ROWS: &[Pattern] = &[
         .when(|site, op| site.dtype_in(op, "X") == Some(DType::INT64))
         .formula(first_extreme)
         .proof("devices/large_integers"),
+    fault(OPENVINO, &["arg_max", "arg_min"], "does not find the first of equal integers")
+        .when(is_integer)
+        .formula(first_extreme)
+        .proof("devices/degenerate_operands"),
     fault(LITE, &["abs", "roll"], "takes only floats")
         .when(|site, op| site.dtype_in(op, "X").is_some_and(|dtype| !dtype.is_float()))
         .rewrite(decompose)
@@ -91,6 +99,20 @@ fn first_extreme(site: &mut Site, op: &Op) -> Term {
     let axis = axis_of(op.int("axis").unwrap_or(-1), site.rank(&x));
     let axes = if is_set(op, "flatten") { Vec::new() } else { vec![axis? as i64] };
     let extreme = site.reduced(if op.kind() == "arg_max" { "reduce_max" } else { "reduce_min" }, &x, &axes, true)?;
-    let marks = indicator(site, "equal", &x, &extreme, DType::FLOAT32)?;
+    let mut marks = indicator(site, "equal", &x, &extreme, DType::FLOAT32)?;
+    if site.target.tool() == Some(Tool::OpenVino) {
+        marks = untied(site, &marks, axes.first().map(|axis| *axis as usize))?;
+    }
     site.again(op.clone().with_kind("arg_max").with_input("X", &marks))
+}
+
+/// Weighs marks of 0 and 1 so that the first along `axis`, or else of all, is the largest.
+fn untied(site: &mut Site, marks: &Name, axis: Option<usize>) -> Term {
+    let rows = if axis.is_some() { marks.clone() } else { site.reshape(marks, &[-1])? };
+    let axis = axis.unwrap_or(0);
+    let (places, count) = (positions(site, &rows, axis, DType::FLOAT32)?, site.size_of(&rows, axis, DType::FLOAT32)?);
+    let weights = site.binary("elementwise_sub", &count, &places)?;
+    let weights = along(site, &weights, axis, site.rank(&rows))?;
+    let weighed = site.binary("elementwise_mul", &rows, &weights)?;
+    site.reshape_as(&weighed, marks)
 }

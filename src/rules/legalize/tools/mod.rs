@@ -20,6 +20,7 @@ mod pooling;
 mod resizing;
 pub mod rounding;
 mod slicing;
+mod strictness;
 mod structure;
 mod versions;
 pub mod weights;
@@ -43,6 +44,7 @@ pub const ROWS: &[&[Pattern]] = &[
     indexing::ROWS,
     arrays::ROWS,
     loops::ROWS,
+    strictness::ROWS,
     structure::ROWS,
     versions::ROWS,
     dtypes::ROWS,

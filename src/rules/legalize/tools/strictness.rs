@@ -1,0 +1,69 @@
+//! Programs that Paddle takes loosely, and that a tool checks or takes at their word.
+
+use super::fault::{EVERY_TOOL, ONNX, OPENVINO, fault};
+use crate::{
+    engine::{Pattern, Site, Term, data, input, result},
+    program::{DType, Op, Var, constant::Constant},
+    recipes::{
+        decompose,
+        tensors::{concat, gather},
+    },
+};
+
+const ORDERINGS: &[&str] = &["greater_equal", "greater_than", "less_equal", "less_than"];
+
+pub(super) const ROWS: &[Pattern] = &[
+    fault(EVERY_TOOL, &["cast"], "goes by an `in_dtype` that the exporter got wrong")
+        .when(|site, op| {
+            op.input("X").and_then(|x| site.fact(&x).dtype).is_some_and(|it| op.dtype("in_dtype") != Some(it))
+        })
+        .rewrite(|site, op| site.replace_with(op.clone().with_attr("in_dtype", site.dtype(&data(op)?)?)))
+        .proof("devices/truth_from_json"),
+    fault(OPENVINO, &["where"], "fails on one element that a later op broadcasts")
+        .when(|site, op| ["Condition", "X", "Y"].iter().all(|slot| site.dims_in(op, slot) == [1]))
+        .formula(pick_one)
+        .proof("devices/truth_from_json"),
+    fault(OPENVINO, &["assign_value"], "keeps the dtype of a placeholder for a variable that is set later")
+        .when(|site, op| placeholder_dtype(site, op).is_some())
+        .formula(|site, op| Ok(site.full(0.0, placeholder_dtype(site, op).ok_or("it is no placeholder")?, &[1])))
+        .proof("devices/placeholder_in_a_branch"),
+    fault(OPENVINO, &["sum"], "mistakes the dtype of a loop's result")
+        .when(|site, op| op.reads().any(|name| site.usage(name).writes > 1))
+        .rewrite(decompose)
+        .proof("devices/loop_results_summed"),
+    fault(OPENVINO, &["scatter"], "takes only a static number of indices")
+        .when(|site, op| site.dims_in(op, "Ids").iter().any(|size| *size < 0))
+        .proof("devices/scatter_of_any_count"),
+    fault(ONNX, ORDERINGS, "orders no bools")
+        .when(|site, op| site.dtype_in(op, "X") == Some(DType::BOOL))
+        .rewrite(|site, op| {
+            let (x, y) = (site.cast(&data(op)?, DType::INT32)?, site.cast(&input(op, "Y")?, DType::INT32)?);
+            site.replace_with(op.clone().with_input("X", &x).with_input("Y", &y))
+        })
+        .proof("devices/degenerate_operands"),
+    fault(ONNX, &["layer_norm"], "takes no rows of one element")
+        .when(|site, op| {
+            let first = op.int("begin_norm_axis").unwrap_or(1) as usize;
+            site.dims_in(op, "X").get(first..).is_some_and(|row| row.iter().all(|size| *size == 1))
+        })
+        .formula(|site, op| {
+            let zeros = site.full_like(&data(op)?, 0.0)?;
+            op.input("Bias").map_or(Ok(zeros.clone()), |bias| site.binary("elementwise_add", &zeros, &bias))
+        })
+        .proof("devices/degenerate_operands"),
+];
+
+fn pick_one(site: &mut Site, op: &Op) -> Term {
+    let both = concat(site, &[input(op, "Y")?, input(op, "X")?], 0)?;
+    let place = site.cast(&input(op, "Condition")?, DType::INT32)?;
+    gather(site, &both, &place, 0)
+}
+
+/// The dtype of the single element for which `op` writes the float32 that exporters use for "not set yet".
+fn placeholder_dtype(site: &Site, op: &Op) -> Option<DType> {
+    const NOT_SET: f32 = 1.77113e27;
+    let out =
+        result(op).ok().filter(|out| site.usage(out).writes > 1 && matches!(site.declared_dims(out)[..], [] | [1]))?;
+    let is_placeholder = Constant::of(op).is_some_and(|it| it.values().map(|value| value.to_f32()).eq([NOT_SET]));
+    site.var(&out).and_then(Var::dtype).filter(|dtype| is_placeholder && !dtype.is_float())
+}
