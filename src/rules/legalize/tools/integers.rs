@@ -41,7 +41,7 @@ pub(super) const ROWS: &[Pattern] = &[
         .when(|site, op| site.dtype_in(op, "X") == Some(DType::INT64))
         .formula(first_extreme)
         .proof("devices/large_integers"),
-    fault(OPENVINO, &["arg_max", "arg_min"], "does not find the first of equal integers")
+    fault(OPENVINO, &["arg_min"], "does not find the first of equal integers")
         .when(is_integer)
         .formula(first_extreme)
         .proof("devices/degenerate_operands"),
