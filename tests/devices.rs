@@ -91,6 +91,7 @@ fn what_is_written_for_a_tool_needs_nothing_more_and_keeps_its_interface() {
         // These declare float32, and give another dtype on Paddle too.
         match &**case {
             "devices/any_float" => before.outputs[0].dtype = Some("bool".into()),
+            "devices/orderings" => before.outputs[2].dtype = Some("int64".into()),
             "devices/unique_pir" => before.outputs[0].dtype = Some("int64".into()),
             "devices/promote_add_floats" => before.outputs[0].dtype = Some("float64".into()),
             _ => {}

@@ -36,8 +36,6 @@ pub(super) const ROWS: &[Pattern] = &[
     fault(OPENVINO, &["multiclass_nms3"], "takes only boxes of four numbers")
         .when(|site, op| dims(site, op, "BBoxes").last().is_some_and(|count| *count > 4))
         .proof("devices/polygons"),
-    fault(ONNX, &["multiclass_nms3"], "gives the boxes in another order, and takes only one image")
-        .proof("sweep/retired_multiclass_nms2_242"),
     fault(ONNX, &["deformable_conv"], "needs opset 19, which it cannot write").proof("patterns/deform_conv_masked_242"),
     fault(LITE, &["deformable_conv"], "takes no groups")
         .when(|_, op| op.int("groups").is_some_and(|it| it > 1))

@@ -3,6 +3,7 @@
 mod arithmetic;
 mod arrays;
 mod assignment;
+mod attention;
 pub mod branches;
 mod broadcasting;
 mod convolutions;
@@ -22,6 +23,7 @@ pub mod rounding;
 mod slicing;
 mod strictness;
 mod structure;
+mod suppression;
 mod versions;
 pub mod weights;
 
@@ -46,6 +48,8 @@ pub const ROWS: &[&[Pattern]] = &[
     loops::ROWS,
     strictness::ROWS,
     structure::ROWS,
+    suppression::ROWS,
+    attention::ROWS,
     versions::ROWS,
     dtypes::ROWS,
     fusions::ROWS,
