@@ -24,7 +24,7 @@ pub(super) const ROWS: &[Pattern] = &[
         .rewrite(copy_first)
         .proof("predictors/two_readers_331_json"),
     predictor::onednn(ON_ONEDNN, "gives a branch or a loop a tensor in the layout of oneDNN")
-        .when(|site, op| is_on_onednn(site, op))
+        .when(is_on_onednn)
         .rewrite(|site, op| {
             let passed = site.once(Passed::of);
             match op.writes().any(|name| passed.0.contains(name)) {
