@@ -35,13 +35,15 @@ static PATTERNS: LazyLock<Vec<(Phase, Pattern)>> = LazyLock::new(|| {
 
 /// Every rule of a ProgramDesc, some of them more than once.
 pub(crate) fn all() -> impl Iterator<Item = &'static Rule> {
-    let without_patterns = [&UNKNOWN_PRODUCER, &meaning::stale_array::RULE, &verify::ARM_ONLY];
+    let without_patterns =
+        [&UNKNOWN_PRODUCER, &meaning::stale_array::RULE, &verify::ARM_ONLY, &legalize::tools::rounding::RULE];
     PATTERNS.iter().map(|(_, pattern)| pattern.rule).chain(admit::RULES).chain(without_patterns)
 }
 
 /// Rewrites `program` for its target.
 pub(crate) fn apply(program: &mut Program, route: Route) -> Vec<Finding> {
     let undone = legalize::predictor::undo::detours(program, route);
+    let completed = legalize::tools::branches::complete(program, route.target);
     let mut run = Legalizer::new(Site::new(program, route), &PATTERNS);
     if admit::admits(&mut run) {
         ranks::begin(&mut run);
@@ -50,9 +52,11 @@ pub(crate) fn apply(program: &mut Program, route: Route) -> Vec<Finding> {
         ranks::end(&mut run);
         admit::empty_output::warn_of_no_boxes(&mut run);
         legalize::tools::names::keep(&mut run);
+        legalize::tools::weights::judge(&mut run);
+        legalize::tools::rounding::judge(&mut run);
     }
     let (patch, mut findings) = run.finish();
     patch.apply(program);
-    findings.extend(undone);
+    findings.extend(undone.into_iter().chain(completed));
     findings
 }

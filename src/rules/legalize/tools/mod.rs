@@ -1,28 +1,56 @@
 //! The faults of Paddle Lite, OpenVINO and Paddle2ONNX.
 
 mod arithmetic;
+mod arrays;
 mod assignment;
 mod attention;
+pub mod branches;
+mod broadcasting;
+mod convolutions;
+mod detection;
 pub(super) mod dtypes;
 mod fault;
+mod fusions;
 mod images;
 mod indexing;
+mod integers;
+mod loops;
 pub mod names;
 mod operands;
+mod pooling;
+mod resizing;
+pub mod rounding;
+mod slicing;
+mod strictness;
 mod structure;
 mod suppression;
+mod versions;
+pub mod weights;
 
 pub(super) use self::dtypes::gives_float64;
 use crate::engine::Pattern;
 
+/// An op that is written another way needs no barrier against a fusion, so those come last.
 pub const ROWS: &[&[Pattern]] = &[
     operands::ROWS,
     assignment::ROWS,
     images::ROWS,
+    convolutions::ROWS,
+    pooling::ROWS,
+    resizing::ROWS,
+    detection::ROWS,
+    integers::ROWS,
     arithmetic::ROWS,
+    broadcasting::ROWS,
+    slicing::ROWS,
     indexing::ROWS,
+    arrays::ROWS,
+    loops::ROWS,
+    strictness::ROWS,
     structure::ROWS,
     suppression::ROWS,
     attention::ROWS,
+    versions::ROWS,
     dtypes::ROWS,
+    fusions::ROWS,
 ];

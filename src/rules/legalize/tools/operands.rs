@@ -1,19 +1,27 @@
 //! Tensors that stand in for attributes, which the tools often cannot take.
 
-use super::fault::{EVERY_TOOL, LITE, LITE_AND_OPENVINO, ONNX, OPENVINO, OPENVINO_AND_ONNX, fault};
+use super::{
+    fault::{EVERY_TOOL, LITE, LITE_AND_OPENVINO, ONNX, OPENVINO, OPENVINO_AND_ONNX, fault},
+    integers::{clip_by_extremes, scale_in_steps},
+};
 use crate::{
-    engine::{Done, Pattern, Site, data, has_any, input},
-    program::Op,
-    recipes::operands::{variable_attrs, with_folded, with_inputs_folded},
+    engine::{Done, Pattern, Site, has_any},
+    program::{DType, Op},
+    recipes::{
+        decompose,
+        operands::{variable_attrs, with_folded, with_inputs_folded},
+    },
     target::Tool,
 };
 
 const ONLY_NUMBERS: &str = "takes an option only as a number";
+const SIZED: &[&str] = &["bilinear_interp_v2", "expand_v2", "fill_constant", "nearest_interp_v2", "reshape2", "tile"];
 
 pub(super) const ROWS: &[Pattern] = &[
     fault(EVERY_TOOL, &[], ONLY_NUMBERS)
         .when(has_variable_attr)
         .rewrite(fold_attrs)
+        .rewrite(|site, op| if op.kind() == "eye" { decompose(site, op) } else { Ok(()) })
         .by_form()
         .proof("downgrade/var_attr_262"),
     fault(EVERY_TOOL, &["concat", "split"], ONLY_NUMBERS)
@@ -48,15 +56,19 @@ pub(super) const ROWS: &[Pattern] = &[
     .proof("patterns/nearest_by_tensor_242"),
     fault(ONNX, &["roll"], ONLY_NUMBERS)
         .rewrite(|site, op| fold(site, op, &[("ShiftsTensor", "shifts")]))
+        .rewrite(|site, op| if has_any(op, &["ShiftsTensor"]) { decompose(site, op) } else { Ok(()) })
         .proof("patterns/roll_by_tensor_242"),
     fault(LITE, &["scale"], "takes no tensor as its factor")
         .when(|_, op| has_any(op, &["ScaleTensor"]))
-        .rewrite(scale_by_tensor)
+        .formula(scale_in_steps)
         .proof("patterns/scale_by_0d_331_json"),
     fault(OPENVINO, &["clip"], "ignores bounds that are tensors")
         .when(|_, op| has_any(op, &["Min", "Max"]))
-        .rewrite(clip_by_tensors)
+        .formula(clip_by_extremes)
         .proof("patterns/clip_by_0d_262"),
+    fault(LITE_AND_OPENVINO, SIZED, "reads the sizes in a tensor only as int32")
+        .rewrite(narrow_sizes)
+        .proof("devices/sizes_in_tensors"),
 ];
 
 fn has_variable_attr(site: &Site, op: &Op) -> bool {
@@ -77,31 +89,29 @@ fn fold(site: &mut Site, op: &Op, overrides: &[(&str, &str)]) -> Done {
     site.replace_with(with_inputs_folded(site, op, overrides)?)
 }
 
-fn scale_by_tensor(site: &mut Site, op: &Op) -> Done {
-    let (mut term, bias) = (data(op)?, op.real("bias").unwrap_or(0.0) as f32);
-    let factor = site.cast(&input(op, "ScaleTensor")?, site.dtype(&term)?)?;
-    let is_bias_first = op.flag("bias_after_scale") == Some(false);
-    if bias != 0.0 && is_bias_first {
-        term = site.scale(&term, 1.0, bias)?;
-    }
-    term = site.binary("elementwise_mul", &term, &factor)?;
-    if bias != 0.0 && !is_bias_first {
-        term = site.scale(&term, 1.0, bias)?;
-    }
-    site.conclude(op, &term)
-}
-
-fn clip_by_tensors(site: &mut Site, op: &Op) -> Done {
-    let mut term = data(op)?;
-    for (slot, attr, kind) in [("Min", "min", "elementwise_max"), ("Max", "max", "elementwise_min")] {
-        term = match (op.input(slot), op.real(attr)) {
-            (Some(bound), _) => {
-                let bound = site.cast(&bound, site.dtype(&term)?)?;
-                site.binary(kind, &term, &bound)?
-            }
-            (None, Some(bound)) => site.with_number(kind, &term, bound)?,
-            (None, None) => term,
+/// Lite reads the low half of each entry of a list, which is right. OpenVINO joins the entries, and needs one dtype.
+fn narrow_sizes(site: &mut Site, op: &Op) -> Done {
+    const SLOTS: [&str; 7] = [
+        "RepeatTimes",
+        "Shape",
+        "ShapeTensor",
+        "ShapeTensorList",
+        "SizeTensor",
+        "expand_shapes_tensor",
+        "repeat_times_tensor",
+    ];
+    let (is_lite, mut narrowed) = (site.target.tool() == Some(Tool::Lite), None);
+    for slot in SLOTS {
+        let sizes = op.inputs(slot);
+        let wide = sizes.iter().filter(|it| site.dtype(it).is_ok_and(|dtype| dtype == DType::INT64)).count();
+        let is_misread = match is_lite {
+            true => matches!(&sizes[..], [all] if site.dims(all) != [1]) && op.kind() != "reshape2",
+            false => wide < sizes.len() || op.kind() == "expand_v2",
         };
+        if wide > 0 && is_misread {
+            let sizes = sizes.iter().map(|it| site.cast(it, DType::INT32)).collect::<Result<Vec<_>, _>>()?;
+            narrowed = Some(narrowed.unwrap_or_else(|| op.clone()).with_inputs(slot, sizes));
+        }
     }
-    site.conclude(op, &term)
+    narrowed.map_or(Ok(()), |op| site.replace_with(op))
 }
