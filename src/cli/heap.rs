@@ -1,11 +1,11 @@
 //! Tunes glibc's heap for a process that converts one model and exits.
 
-/// Asks for huge pages under the first 4 MiB, since faulting in small ones takes a sixth of a usual migration. More
+/// Asks for huge pages under the first 8 MiB, since faulting in small ones takes a sixth of a usual migration. More
 /// would often be slower in a virtual machine, whose host takes back the large pages that are free.
 #[cfg(all(target_os = "linux", target_env = "gnu"))]
 pub fn use_huge_pages() {
     const HUGE_PAGE: usize = 2 << 20;
-    const ROOM: usize = 3 * HUGE_PAGE;
+    const ROOM: usize = 5 * HUGE_PAGE;
     // Blocks up to the first size come from the heap, and it keeps the second when they are freed.
     for (option, size) in [(libc::M_MMAP_THRESHOLD, ROOM + HUGE_PAGE), (libc::M_TRIM_THRESHOLD, 2 * ROOM)] {
         // SAFETY: it takes two numbers, and locks the heap itself.

@@ -156,14 +156,20 @@ impl Pattern {
 
     /// Whether it can strike any op of this type on this route.
     pub fn concerns(&self, route: Route, kind: &str) -> bool {
-        if !self.ops.is_empty() && !self.ops.contains(&kind) {
+        let (target, release) = (route.target, route.target.release());
+        // Most rows are for other targets, and that is sooner seen than whether they list the op.
+        let is_for_others = match self.on {
+            On::Before(later) | On::Limit(later) => release >= later,
+            On::Tools(_) => target.tool().is_none(),
+            On::Every | On::Where(_) => false,
+        };
+        if is_for_others || !self.ops.is_empty() && !self.ops.contains(&kind) {
             return false;
         }
-        let (target, release) = (route.target, route.target.release());
         match (self.on, self.action) {
             (_, Action::Change { behaviour, .. }) => behaviour.is_adopted() || route.crosses(behaviour.since),
             (On::Every, _) => true,
-            (On::Before(later) | On::Limit(later), _) => release < later && release.has_op(kind),
+            (On::Before(_) | On::Limit(_), _) => release.has_op(kind),
             (On::Tools(tools), _) => target.tool().is_some_and(|tool| tools.contains(&tool)) && target.runs(kind),
             (On::Where(holds), _) => holds(route, kind),
         }

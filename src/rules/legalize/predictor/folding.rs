@@ -110,6 +110,9 @@ fn is_foldable(site: &Site, x: Name) -> bool {
     const MOST: usize = 64;
     let mut needed = HashSet::from_iter([x.as_bytes()]);
     for op in site.program.blocks[0].ops.iter().rev().filter(|op| op.kind() != "feed").take(MOST) {
+        if op.kind() == "assign" && op.reads().eq(op.writes()) && op.reads().any(|name| needed.contains(name)) {
+            return false;
+        }
         if op.writes().filter(|name| needed.remove(name)).count() > 0 {
             needed.extend(op.reads());
         }
