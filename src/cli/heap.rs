@@ -1,4 +1,5 @@
-//! Tunes glibc's heap for a process that converts one model and exits.
+//! Tunes glibc's heap for a process that converts one JSON model and exits. A ProgramDesc stays the bytes that it was read
+//! from, and needs too little heap to gain.
 
 /// Asks for huge pages under the first 8 MiB, since faulting in small ones takes a sixth of a usual migration. More
 /// would often be slower in a virtual machine, whose host takes back the large pages that are free.

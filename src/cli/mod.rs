@@ -90,6 +90,7 @@ pub fn run() -> ExitCode {
     let cli = Cli::try_parse().unwrap_or_else(|error| unknown_command().unwrap_or(error).exit());
     match cli.command {
         Some(_) => signals::tidy_up_when_stopped(),
+        None if cli.migration.reads_a_pdmodel() => {}
         None => heap::use_huge_pages(),
     }
     let result = match cli.command {

@@ -60,6 +60,10 @@ pub(super) enum Destination<'a> {
 }
 
 impl Args {
+    pub fn reads_a_pdmodel(&self) -> bool {
+        self.model.as_deref().and_then(Path::extension).is_some_and(|extension| extension == "pdmodel")
+    }
+
     pub(super) fn target(&self) -> Target {
         self.to.unwrap_or(if self.to_unified { Target::UNIFIED } else { Target::LEGACY })
     }

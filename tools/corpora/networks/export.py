@@ -55,7 +55,8 @@ def save(name: str, prefix: Path) -> list[dict[str, Any]]:
     layer = paddle.jit.to_static(network.deploy(layer, examples[1]), input_spec=specs, full_graph=True)
     paddle.jit.save(layer, str(prefix))
     prefix.with_suffix(".pdiparams.info").unlink(missing_ok=True)
-    return input_sets
+    # A case lists its inputs in the model's order, and Paddle takes those of a dict by their names.
+    return [dict(sorted(inputs.items())) if network.takes_dict else inputs for inputs in input_sets]
 
 
 def export(job: list[str]) -> str:
