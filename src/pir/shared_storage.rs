@@ -10,8 +10,9 @@ use foldhash::{HashMap, HashSet, fast::FixedState};
 use super::{counterpart::Counterpart, signature::Signature, view::PASSING};
 use crate::{
     engine::{Detour, Done, On, Pattern, Site, data, data_slot, result},
-    program::{Name, Op},
+    program::{DType, Name, Op},
     recipes::slices::split_into_slices,
+    rules::legalize::context::neighbours::listed,
     rules::legalize::predictor::{
         self,
         detours::{self, copy_in_each_run, copy_last},
@@ -45,6 +46,15 @@ pub(super) const ROWS: &[Pattern] = &[
         _ => Ok(()),
     })
     .proof("predictors/overwritten_constant_331_json"),
+    predictor::onednn(ON_ONEDNN, "is given to oneDNN, since its operand is wrongly declared as float32")
+        .when(|site, op| {
+            let is_misdeclared = |x: Name| {
+                let declared = site.var(&x).and_then(|var| var.dtype());
+                declared == Some(DType::FLOAT32) && site.fact(&x).dtype == Some(DType::BOOL)
+            };
+            op.kind() != "cast" && data(op).is_ok_and(is_misdeclared)
+        })
+        .proof("refused/misdeclared_331_json"),
     predictor::onednn(ON_ONEDNN, "changes only a copy of the tensor that it should overwrite, under oneDNN")
         .when(|site, op| {
             let is_needed = |x: Name| site.is_weight(&x) || site.usage(&x).reads > 1;
@@ -94,7 +104,11 @@ fn is_view(site: &Site, op: &Op) -> bool {
 }
 
 /// The variables that several ops read, once Paddle has merged the ops that are alike.
-struct Shared(HashSet<Name>);
+struct Shared {
+    all: HashSet<Name>,
+    /// Those of which one reader takes a list.
+    in_lists: HashSet<Name>,
+}
 
 impl Shared {
     fn of(site: &mut Site) -> Self {
@@ -110,8 +124,10 @@ impl Shared {
                 values.entry(name).or_insert(hasher.hash_one((computation, position)));
             }
         }
-        let shared = values.into_iter().filter(|(_, value)| readers.get(value).is_some_and(|all| all.len() > 1));
-        Self(shared.map(|(name, _)| name.into()).collect())
+        let items = HashSet::from_iter(site.program.ops().flat_map(listed).filter_map(|name| values.get(name)));
+        let shared = || values.iter().filter(|(_, value)| readers.get(value).is_some_and(|all| all.len() > 1));
+        let in_lists = shared().filter(|(_, value)| items.contains(value)).map(|(name, _)| Name::from(*name)).collect();
+        Self { all: shared().map(|(name, _)| Name::from(*name)).collect(), in_lists }
     }
 }
 
@@ -124,7 +140,9 @@ fn overwritten(site: &mut Site, op: &Op) -> Option<&'static str> {
     {
         return Some("X");
     }
-    let is_plain = !is_view(site, op) && (op.kind() == "hard_sigmoid" || !is_on_onednn(site, op));
+    // A reader that takes its operands as a list goes unseen on oneDNN too.
+    let is_listed = data(op).is_ok_and(|x| site.once(Shared::of).in_lists.contains(&x));
+    let is_plain = !is_view(site, op) && (op.kind() == "hard_sigmoid" || is_listed || !is_on_onednn(site, op));
     let counterpart = Counterpart::behind(op.kind(), &op.origin.as_ref().filter(|_| is_plain)?.kind)?;
     let in_place = Signature::of(&format!("{}_", counterpart.base), site.release())?;
     Some(counterpart.input(in_place.operands().nth(in_place.overwrites().next()?.1)?))
@@ -143,7 +161,7 @@ fn copy_first(site: &mut Site, op: &Op) -> Done {
     let is_onednn = chain.last().and_then(|name| site.writer(name)).is_some_and(|it| is_on_onednn(site, it));
     // Paddle merges the casts that widen one value. The ops of a repair read their operands again, and are not counted.
     let widened = site.writer(&x).filter(|cast| Detour::of(cast).is_some()).and_then(|cast| cast.input("X"));
-    if !is_onednn || !op.is_stand_in && !chain.iter().chain(&widened).any(|name| shared.0.contains(name)) {
+    if !is_onednn || !op.is_stand_in && !chain.iter().chain(&widened).any(|name| shared.all.contains(name)) {
         return Ok(());
     }
     let copy = detours::copy(site, &x)?;

@@ -26,7 +26,7 @@ ROUTES = [("2.6.2", "2.6"), ("3.3.1", "2.6"), ("3.3.1", "3.3")]
 
 
 def ratios(binary: Path, cases: list[Case], producer: str, target: str, scratch: Path) -> dict[str, float]:
-    """For each network that the migration changes, and whose native export runs right."""
+    """For each network whose native export runs right. A migration that gives that very file has the ratio 1."""
     release, suffix = runtime.find(target), ".json" if target >= "3" else ".pdmodel"
     exports = {(case.facts["about"], case.facts["producer"]): case for case in cases}
     jobs = {}
@@ -34,12 +34,14 @@ def ratios(binary: Path, cases: list[Case], producer: str, target: str, scratch:
         native, output = exports.get((name, release.name)), scratch / f"{name}-{producer}-{target}{suffix}"
         if exporter == producer and native:
             subprocess.run([binary, "--to", target, case.program, "-o", output], capture_output=True)
-            if output.exists() and output.read_bytes() != native.program.read_bytes():
+            if output.exists():
                 jobs[native] = [str(it) for it in (case.folder, output, native.folder, native.program)]
     verdicts = Trial(target, "default").judge({native: native.program for native in jobs})
     sound = [native for native in jobs if verdicts[native].outcome is Outcome.EQUAL]
-    answers = referee.run_jobs(release, "harness.race", [jobs[native] for native in sound], pir=suffix == ".json")
-    return {native.facts["about"]: float(answer) for native, answer in zip(sound, answers)}
+    raced = [native for native in sound if Path(jobs[native][1]).read_bytes() != native.program.read_bytes()]
+    answers = referee.run_jobs(release, "harness.race", [jobs[native] for native in raced], pir=suffix == ".json")
+    measured = dict(zip(raced, map(float, answers)))
+    return {native.facts["about"]: measured.get(native, 1.0) for native in sound}
 
 
 def main() -> int:

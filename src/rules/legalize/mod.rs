@@ -1,6 +1,6 @@
 //! Replaces what the target cannot run.
 
-mod context;
+pub(crate) mod context;
 pub(crate) mod missing_op;
 mod paddle;
 pub(crate) mod predictor;

@@ -82,3 +82,8 @@ pub fn in_order<'a>(site: &mut Site<'a>, visit: &mut impl FnMut(&Site<'a>, &'a O
         }
     }
 }
+
+/// The variables that an op takes as items of a list.
+pub fn listed(op: &Op) -> impl Iterator<Item = &[u8]> {
+    op.input_slots().filter(|slot| slot.arguments().nth(1).is_some()).flat_map(|slot| slot.arguments())
+}

@@ -7,7 +7,7 @@ use crate::{
     engine::{Done, Pattern, Site, data, has_any, input, is_copy, is_set, list, result},
     program::{DType, Name, Op},
     rules::legalize::context::{
-        neighbours::{ACTIVATIONS, CONVOLUTIONS, PRODUCTS, fusable, head, is_factor, source, source_among},
+        neighbours::{ACTIVATIONS, CONVOLUTIONS, PRODUCTS, fusable, head, is_factor, listed, source, source_among},
         origins::{Origins, has_smaller_dividend},
     },
 };
@@ -115,8 +115,7 @@ struct Listed(HashSet<Name>);
 
 impl Listed {
     fn of(site: &mut Site) -> Self {
-        let joins = site.program.ops().filter(|op| matches!(op.kind(), "concat" | "einsum" | "stack" | "sum"));
-        Self(joins.flat_map(Op::reads).map(Name::from).collect())
+        Self(site.program.ops().flat_map(listed).map(Name::from).collect())
     }
 }
 

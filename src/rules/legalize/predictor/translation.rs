@@ -7,6 +7,7 @@ use crate::{
     engine::{Done, On, Pattern, Route, Site, Term, data, ints, is_copy, is_set, list, result},
     ops,
     program::{AttrType, DType, Name, Op, Scalar, constant},
+    recipes::slices::{Bound, bounds, with_bounds},
     rules::{hints::is_hint, legalize::missing_op::stand_ins},
     target::Release,
 };
@@ -53,7 +54,7 @@ const ROWS: &[Pattern] = &[
         .proof("predictors/assign_into_262"),
     fault(&["strided_slice"], "keeps the axes that it should drop in the new IR")
         .when(|_, op| !list(op, "decrease_axis").is_empty())
-        .formula(slice_and_squeeze)
+        .formula(stride_and_index)
         .proof("predictors/getitem_step_and_int_262"),
     fault(&["scale"], "is merged in the new IR with the one that gives another output")
         .when(|site, op| is_copy(op) && data(op).is_ok_and(|x| site.usage(x).reads > 1))
@@ -145,17 +146,22 @@ fn fill_exactly(site: &mut Site, op: &Op) -> Term {
     site.binary("elementwise_add", &zeros, &number)
 }
 
-fn slice_and_squeeze(site: &mut Site, op: &Op) -> Term {
-    let (x, out, dropped) = (data(op)?, result(op)?, list(op, "decrease_axis"));
-    let whole = op.clone().with_attr("decrease_axis", Vec::<i32>::new());
-    let sizes = site.dims(&x).into_iter().zip(0..).map(|(_, axis)| if dropped.contains(&axis) { 1 } else { -1 });
-    let sliced = site.produce(whole, site.dtype(&x)?, &Vec::from_iter(sizes));
-    // When no axis is left, this op still gives one.
-    let count = site.rank(&x).saturating_sub(site.rank(&out)).min(dropped.len());
-    if count == 0 {
-        return Ok(sliced);
+/// `slice` does drop axes, and like this op takes the range from -1 to 0 of such an axis for its last element.
+fn stride_and_index(site: &mut Site, op: &Op) -> Term {
+    let (x, axes, dropped) = (data(op)?, list(op, "axes"), list(op, "decrease_axis"));
+    let mut strided = op.clone().with_attr("decrease_axis", Vec::<i32>::new());
+    let indexed = Vec::from_iter(axes.iter().copied().filter(|axis| dropped.contains(axis)));
+    let mut index = Op::new("slice").with_attr("axes", ints(&indexed)).with_attr("decrease_axis", ints(&dropped));
+    for (names, whole) in [(("starts", "Starts"), 0), (("ends", "Ends"), i32::MAX.into())] {
+        let (mut all, mut taken) = (bounds(site, op, names.0, names.1)?, Vec::new());
+        for (bound, _) in all.iter_mut().zip(&axes).filter(|(_, axis)| dropped.contains(axis)) {
+            taken.push(std::mem::replace(bound, Bound::Known(whole)));
+        }
+        (strided, index) = (with_bounds(site, strided, names, &all)?, with_bounds(site, index, names, &taken)?);
     }
-    site.shaped(Op::new("squeeze2").with_attr("axes", ints(&dropped[..count])), &sliced, &site.dims(&out))
+    let kept = site.produce(strided, site.dtype(&x)?, &vec![-1; site.rank(&x)]);
+    let index = index.with_attr("infer_flags", vec![-1; indexed.len()]).with_input("Input", &kept);
+    Ok(site.produce(index, site.dtype(&x)?, &site.dims(&result(op)?)))
 }
 
 /// The variables that an `assign` of the main block writes after something has read them.
