@@ -106,8 +106,8 @@ fn is_view(site: &Site, op: &Op) -> bool {
 /// The variables that several ops read, once Paddle has merged the ops that are alike.
 struct Shared {
     all: HashSet<Name>,
-    /// Those of which one reader takes a list.
-    in_lists: HashSet<Name>,
+    /// Those that several plain kernels read. They share one copy, so a oneDNN op between them seems the last reader.
+    copied: HashSet<Name>,
 }
 
 impl Shared {
@@ -119,19 +119,23 @@ impl Shared {
             let attrs = Vec::from_iter(op.attrs().map(|attr| attr.value().to_string()));
             let is_unique = op.origin.is_none() || op.kind() == "feed";
             let computation = hasher.hash_one((op.kind(), &operands, attrs, op.writes().next().filter(|_| is_unique)));
-            operands.into_iter().for_each(|operand| _ = readers.entry(operand).or_default().insert(computation));
+            let is_plain = !is_on_onednn(site, op) || listed(op).next().is_some();
+            operands
+                .into_iter()
+                .for_each(|operand| _ = readers.entry(operand).or_default().insert((computation, is_plain)));
             for (position, name) in op.writes().enumerate() {
                 values.entry(name).or_insert(hasher.hash_one((computation, position)));
             }
         }
-        let items = HashSet::from_iter(site.program.ops().flat_map(listed).filter_map(|name| values.get(name)));
-        let shared = || values.iter().filter(|(_, value)| readers.get(value).is_some_and(|all| all.len() > 1));
-        let in_lists = shared().filter(|(_, value)| items.contains(value)).map(|(name, _)| Name::from(*name)).collect();
-        Self { all: shared().map(|(name, _)| Name::from(*name)).collect(), in_lists }
+        let with_several = |counts: fn(&&(u64, bool)) -> bool| {
+            let has_several = |value| readers.get(value).is_some_and(|all| all.iter().filter(counts).nth(1).is_some());
+            values.iter().filter(|(_, value)| has_several(*value)).map(|(name, _)| Name::from(*name)).collect()
+        };
+        Self { all: with_several(|_| true), copied: with_several(|(_, is_plain)| *is_plain) }
     }
 }
 
-/// The slot that the op would overwrite, if it ran in place on a plain kernel.
+/// The slot that the op would overwrite, if it ran in place unseen by other readers.
 fn overwritten(site: &mut Site, op: &Op) -> Option<&'static str> {
     // The copy that is to be overwritten may itself be made in place.
     if op.kind() == "assign"
@@ -140,9 +144,8 @@ fn overwritten(site: &mut Site, op: &Op) -> Option<&'static str> {
     {
         return Some("X");
     }
-    // A reader that takes its operands as a list goes unseen on oneDNN too.
-    let is_listed = data(op).is_ok_and(|x| site.once(Shared::of).in_lists.contains(&x));
-    let is_plain = !is_view(site, op) && (op.kind() == "hard_sigmoid" || is_listed || !is_on_onednn(site, op));
+    let is_copied = data(op).is_ok_and(|x| site.once(Shared::of).copied.contains(&x));
+    let is_plain = !is_view(site, op) && (op.kind() == "hard_sigmoid" || is_copied || !is_on_onednn(site, op));
     let counterpart = Counterpart::behind(op.kind(), &op.origin.as_ref().filter(|_| is_plain)?.kind)?;
     let in_place = Signature::of(&format!("{}_", counterpart.base), site.release())?;
     Some(counterpart.input(in_place.operands().nth(in_place.overwrites().next()?.1)?))
