@@ -70,6 +70,7 @@ fn junit_has_a_test_for_each_model_and_target() {
 fn sarif_has_a_result_for_each_finding() {
     let scratch = models();
     let document: Value = serde_json::from_str(&report(&scratch, "sarif")).unwrap();
+    assert!(document["$schema"].as_str().unwrap().ends_with("/sarif-schema-2.1.0.json"));
     let (results, rules) =
         (items(&document["runs"][0]["results"]), items(&document["runs"][0]["tool"]["driver"]["rules"]));
     assert!(results.iter().all(|result| rules.iter().any(|rule| rule["id"] == result["ruleId"])));
@@ -84,11 +85,13 @@ fn sarif_has_a_result_for_each_finding() {
 }
 
 #[test]
-fn github_gets_one_command_for_each_finding() {
+fn github_gets_one_command_for_each_model_and_rule_and_the_worst_first() {
     let scratch = models();
     let text = report(&scratch, "github");
     let titles = text.lines().map(|line| line.split_once(",title=").unwrap().1.split_once("::").unwrap().0);
-    assert_eq!(titles.collect::<Vec<_>>(), expected(&scratch));
+    let (unknown, form, missing) =
+        ("unknown-op on 2.4%2C 2.6", "constant-form on 2.4", "weights-missing on 2.4%2C 2.6");
+    assert_eq!(titles.collect::<Vec<_>>(), ["unreadable", unknown, form, form, missing]);
     snapshot("report_github", &text);
     assert!(!report(&scratch, "text").contains("\n::"));
 }

@@ -1,9 +1,9 @@
 #!/usr/bin/env python3
-"""Give progmig's CI reports to real parsers: JUnit to junitparser, and SARIF to its JSON schema.
+"""Give progmig's CI reports to real parsers: junitparser, the SARIF schema, and GitHub's Markdown parser.
 
     python3 tools/check_reports.py target/release/progmig
 
-Needs `pip install jsonschema junitparser`, and cargo, which fetches the crate that holds the schema.
+Needs `pip install cmarkgfm jsonschema junitparser`, and cargo, which fetches the crate that holds the schema.
 """
 
 from __future__ import annotations
@@ -15,7 +15,9 @@ import subprocess
 import sys
 import tempfile
 from pathlib import Path
+from xml.etree import ElementTree
 
+import cmarkgfm
 import jsonschema
 from junitparser import JUnitXml
 
@@ -38,6 +40,16 @@ def gather_models(folder: Path) -> None:
     program = program.replace(b"\x1a\x05scale", b"\x1a\x05<\n\x1b%&")
     program = program.replace(b"save_infer_model/scale_0.tmp_0", b']]></x>\r\n::error::[a](b){0}\xff\0"')
     (folder / "<a> \n\x1b[2J 模型.pdmodel").write_bytes(program)
+    (folder / "a|b \\| ``c` **d** [e](f) www.g.h &amp;.pdmodel").write_bytes(program)
+
+
+def names_in(summary: str) -> list[str]:
+    """The models of the job summary that are shown as plain text, each in a row with a cell for each target."""
+    page = ElementTree.fromstring(f"<body>{cmarkgfm.github_flavored_markdown_to_html(summary)}</body>")
+    rows = page.findall("table[2]/tbody/tr")
+    return [
+        row.findtext("td/code", "") for row in rows if len(list(row[0].iter())) == 2 and "".join(row[-1].itertext())
+    ]
 
 
 def main() -> None:
@@ -46,16 +58,23 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         gather_models(Path(folder))
         command = [sys.argv[1], "check", folder, "--target", ",".join(TARGETS), "--format"]
+        environment = {**os.environ, "GITHUB_STEP_SUMMARY": f"{folder}/summary.md"}
         reports = {
-            it: subprocess.run([*command, it], stdout=subprocess.PIPE).stdout for it in ("json", "junit", "sarif")
+            it: subprocess.run([*command, it], stdout=subprocess.PIPE, env=environment).stdout
+            for it in ("json", "junit", "sarif", "github")
         }
+        names = names_in(Path(folder, "summary.md").read_text())
     models, sarif = json.loads(reports["json"])["models"], json.loads(reports["sarif"])
     verdicts = [target for model in models for target in model["targets"]]
     unreadable = sum(model["error"] is not None for model in models)
     jsonschema.validate(sarif, sarif_schema(), format_checker=jsonschema.FormatChecker())
     cases = [case for suite in JUnitXml.fromstring(reports["junit"]) for case in suite]
     failing = sum(target["verdict"] != "compatible" for target in verdicts)
+    spelled = {model["path"].replace("\n", "\\n").replace("\x1b", "\\u{1b}") for model in models}
+    rules = sum(len({it["rule"] for target in model["targets"] for it in target["findings"]}) for model in models)
     counts = {
+        "Annotations": (len(reports["github"].splitlines()), rules + unreadable),
+        "Models in the job summary": (len(spelled.intersection(names)), len(models)),
         "SARIF results": (len(sarif["runs"][0]["results"]), sum(len(it["findings"]) for it in verdicts) + unreadable),
         "JUnit tests": (len(cases), len(verdicts) + unreadable),
         "JUnit tests that do not pass": (sum(not case.is_passed for case in cases), failing + unreadable),

@@ -5,8 +5,10 @@ use std::path::{Path, PathBuf};
 use progmig::{Bundle, Report, Target, Verdict, report::Occasion};
 
 use super::{
+    exclusions::Exclusion,
     format::Format,
     input::{self, Choices},
+    job_summary,
     status::{Failure, Status},
     suggestion, terminal,
     text::{self, Detail},
@@ -21,6 +23,12 @@ pub struct Args {
     /// Where they are to run, or `all`. Several targets give a matrix
     #[arg(short, long = "target", visible_alias = "to", value_name = "TARGET", required = true, num_args = 1..)]
     targets: Vec<PathBuf>,
+    /// The mildest verdict that is exit 1
+    #[arg(long, value_enum, value_name = "VERDICT", default_value_t)]
+    fail_on: FailOn,
+    /// Leave out the files and folders that match, at any depth, such as `drafts` or `*.tar`. Repeat it for each
+    #[arg(long, value_name = "GLOB")]
+    exclude: Vec<Exclusion>,
     #[command(flatten)]
     choices: Choices,
     /// How to report the findings
@@ -29,6 +37,32 @@ pub struct Args {
     /// Show the place of every finding
     #[arg(short, long)]
     verbose: bool,
+}
+
+#[derive(Clone, Copy, Default, clap::ValueEnum)]
+enum FailOn {
+    /// Every model must work as it is
+    #[default]
+    NeedsMigration,
+    /// Every model must work once it is migrated
+    Blocked,
+}
+
+impl FailOn {
+    fn status(self, reports: Result<&[Report], &str>) -> Status {
+        let failing = match self {
+            Self::NeedsMigration => Verdict::NeedsMigration,
+            Self::Blocked => Verdict::Blocked,
+        };
+        reports.map_or(Status::Failed, |reports| Status::of(reports.iter().all(|report| report.verdict() < failing)))
+    }
+
+    fn occasion(self) -> Occasion {
+        match self {
+            Self::NeedsMigration => Occasion::Check,
+            Self::Blocked => Occasion::BeforeMigration,
+        }
+    }
 }
 
 fn parse_targets(word: &Path) -> Result<Vec<Target>, Failure> {
@@ -69,15 +103,15 @@ pub fn run(mut args: Args) -> Result<Status, Failure> {
         (label, reports.map_err(|error| error.to_string()), origin, is_json)
     };
     let detail = if args.verbose { Detail::Every } else { Detail::Few };
-    let (mut document, mut rows, mut worst) = (args.format.document(Occasion::Check), Vec::new(), Status::Done);
+    let (mut document, mut rows, mut worst) = (args.format.document(args.fail_on.occasion()), Vec::new(), Status::Done);
     if let Some(document) = &document {
         terminal::print(&document.opening())?;
     }
-    walk::each_model(&args.models, check, |(label, reports, origin, is_json): (_, Result<Vec<_>, _>, _, _)| {
+    let tell = |(label, reports, origin, is_json): (String, Result<Vec<_>, _>, Option<_>, _)| {
         let reports = reports.as_deref().map_err(String::as_str);
-        worst = worst.max(status(reports));
+        worst = worst.max(args.fail_on.status(reports));
         match (&mut document, reports) {
-            (Some(document), _) => return terminal::print(&document.add(&label, reports)),
+            (Some(document), _) => terminal::print(&document.add(&label, reports))?,
             (None, Ok(reports)) => {
                 let (words, origin) = (args.choices.words(), origin.as_ref());
                 let is_json = is_json || args.choices.wants_json();
@@ -90,19 +124,18 @@ pub fn run(mut args: Args) -> Result<Status, Failure> {
         }
         rows.push((label, reports.ok().map(|reports| reports.iter().map(Report::verdict).collect())));
         Ok(())
-    })?;
+    };
+    walk::each_model(&args.models, &args.exclude, check, tell)?;
     match document {
-        Some(document) => terminal::print(document.closing())?,
-        None if rows.len() > 1 || targets.len() > 1 => terminal::print(&text::matrix(&rows, &targets))?,
+        Some(document) => terminal::print(&document.closing())?,
+        None if rows.len() * targets.len() > 1 => terminal::print(&text::matrix(&rows, &targets))?,
         None => {}
     }
-    Ok(worst)
-}
-
-fn status(reports: Result<&[Report], &str>) -> Status {
-    match reports {
-        Ok(reports) if reports.iter().all(|report| report.verdict() == Verdict::Compatible) => Status::Done,
-        Ok(_) => Status::Refused,
-        Err(_) => Status::Failed,
+    if rows.is_empty() {
+        return Err("--exclude leaves no model to check".to_owned());
     }
+    if args.format == Format::Github {
+        job_summary::append(&rows, &targets);
+    }
+    Ok(worst)
 }

@@ -12,7 +12,7 @@ pub enum Format {
     Junit,
     /// SARIF 2.1.0, for code scanning
     Sarif,
-    /// Annotations for GitHub Actions
+    /// Annotations for GitHub Actions, and for `check` a job summary
     Github,
 }
 

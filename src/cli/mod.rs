@@ -3,11 +3,13 @@
 mod check;
 mod edits;
 mod evidence;
+mod exclusions;
 mod explain;
 mod format;
 mod heap;
 mod input;
 mod inspect;
+mod job_summary;
 mod manual;
 mod migrate;
 mod shared_findings;

@@ -197,21 +197,36 @@ pub fn check(
 /// A model's label, and its verdict on each target unless it is unreadable.
 pub type Row = (String, Option<Vec<Verdict>>);
 
+/// `None` if the model is unreadable.
+pub fn verdict_in((_, verdicts): &Row, column: usize) -> Option<Verdict> {
+    verdicts.as_ref().map(|verdicts| verdicts[column])
+}
+
+pub fn word(verdict: Option<Verdict>) -> String {
+    verdict.map_or("unreadable".to_owned(), |verdict| verdict.to_string())
+}
+
+/// A row for each verdict, with the number of models that have it in each column.
+pub fn totals(models: &[Row], columns: usize) -> impl Iterator<Item = Vec<String>> {
+    let verdicts = [Some(Verdict::Compatible), Some(Verdict::NeedsMigration), Some(Verdict::Blocked), None];
+    verdicts.into_iter().map(move |verdict| {
+        let total = |column| models.iter().filter(|model| verdict_in(model, column) == verdict).count().to_string();
+        [word(verdict)].into_iter().chain((0..columns).map(total)).collect()
+    })
+}
+
 /// A row for each model and a column for each target. Several models are also counted by verdict.
 pub fn matrix(models: &[Row], targets: &[Target]) -> String {
     let header = std::iter::once("model".to_owned()).chain(targets.iter().map(Target::to_string)).collect();
-    let word = |verdict: Option<Verdict>| verdict.map_or("unreadable".to_owned(), |verdict| verdict.to_string());
-    let cell = |(_, verdicts): &Row, column: usize| verdicts.as_ref().map(|verdicts| verdicts[column]);
-    let row =
-        |name: String, cell: &dyn Fn(usize) -> String| [vec![name], (0..targets.len()).map(cell).collect()].concat();
+    let row = |model: &Row| {
+        let cells = (0..targets.len()).map(|column| word(verdict_in(model, column)));
+        [printable(&model.0)].into_iter().chain(cells).collect()
+    };
     let mut rows = vec![header];
-    rows.extend(models.iter().map(|model| row(printable(&model.0), &|column| word(cell(model, column)))));
+    rows.extend(models.iter().map(row));
     if models.len() > 1 {
         rows.push(Vec::new());
-        for verdict in [Some(Verdict::Compatible), Some(Verdict::NeedsMigration), Some(Verdict::Blocked), None] {
-            let total = |column| models.iter().filter(|model| cell(model, column) == verdict).count().to_string();
-            rows.push(row(word(verdict), &total));
-        }
+        rows.extend(totals(models, targets.len()));
     }
     format!("\n{}", table(rows.into_iter(), ""))
 }

@@ -6,7 +6,7 @@ use indicatif::{ProgressBar, ProgressStyle};
 use progmig::{Bundle, Error, Member, Model};
 use rayon::prelude::*;
 
-use super::{input, status::Failure, suggestion::Origin};
+use super::{exclusions::Exclusion, input, status::Failure, suggestion::Origin};
 
 /// Results wait in memory only until their batch is done.
 const BATCH_PER_THREAD: usize = 16;
@@ -33,9 +33,10 @@ enum Job<'a> {
     Archive(&'a Bundle, &'a Path),
 }
 
-/// Gives `deliver` what `work` makes of each model that `paths` stand for.
+/// Gives `deliver` what `work` makes of each model that `paths` stand for. What is excluded is not read.
 pub fn each_model<T: Send>(
     paths: &[PathBuf],
+    exclusions: &[Exclusion],
     work: impl Fn(Found) -> T + Sync,
     mut deliver: impl FnMut(T) -> Result<(), Failure>,
 ) -> Result<(), Failure> {
@@ -46,11 +47,11 @@ pub fn each_model<T: Send>(
         jobs.into_iter().map(move |job| (index, job))
     });
     let (jobs, mut has_result): (Vec<_>, _) = (jobs.collect(), vec![false; paths.len()]);
-    let mut deliver_all = |(index, results): (usize, Vec<T>)| {
+    let mut deliver_all = |(index, results): (usize, Vec<Option<T>>)| {
         has_result[index] |= !results.is_empty();
-        results.into_iter().try_for_each(&mut deliver)
+        results.into_iter().flatten().try_for_each(&mut deliver)
     };
-    let run = |(index, job): &(usize, Job)| (*index, job.run(&work));
+    let run = |(index, job): &(usize, Job)| (*index, job.run(exclusions, &work));
     match &jobs[..] {
         [only] => deliver_all(run(only))?,
         _ => in_parallel(&jobs, run, deliver_all)?,
@@ -83,10 +84,22 @@ fn jobs_of<'a>(path: &'a Path, bundle: &'a Bundle) -> Vec<Job<'a>> {
 }
 
 impl Job<'_> {
-    fn run<T>(&self, work: &impl Fn(Found) -> T) -> Vec<T> {
-        let alone = |path, model| vec![work(Found::alone(path, model))];
-        let all =
-            |path, bundle: &Bundle| -> Vec<T> { jobs_of(path, bundle).iter().flat_map(|job| job.run(work)).collect() };
+    fn path(&self) -> PathBuf {
+        match self {
+            Self::Named(path) | Self::Archive(_, path) => path.to_path_buf(),
+            Self::Program(member, _) => member.path(),
+        }
+    }
+
+    /// `None` stands for something that is excluded.
+    fn run<T>(&self, exclusions: &[Exclusion], work: &impl Fn(Found) -> T) -> Vec<Option<T>> {
+        if exclusions.iter().any(|exclusion| exclusion.matches(&self.path())) {
+            return vec![None];
+        }
+        let alone = |path, model| vec![Some(work(Found::alone(path, model)))];
+        let all = |path, bundle: &Bundle| {
+            Vec::from_iter(jobs_of(path, bundle).iter().flat_map(|job| job.run(exclusions, work)))
+        };
         match *self {
             Self::Named(path) if input::is_stream(path) => alone(path, input::read_stream()),
             Self::Named(path) => match Bundle::open(path).map(|bundle| (all(path, &bundle), bundle)) {
@@ -96,7 +109,8 @@ impl Job<'_> {
             },
             Self::Program(member, whole) => {
                 let origin = Origin { program: member.path(), whole: whole.map_or_else(|| member.path(), Into::into) };
-                vec![work(Found { label: input::label(&origin.program), model: member.read(), origin: Some(origin) })]
+                let label = input::label(&origin.program);
+                vec![Some(work(Found { label, model: member.read(), origin: Some(origin) }))]
             }
             Self::Archive(bundle, path) => match bundle.open_archive(path) {
                 Ok(inner) => inner.map_or_else(Vec::new, |inner| all(path, &inner)),

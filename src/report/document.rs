@@ -18,7 +18,7 @@ pub enum Format {
     Junit,
     /// SARIF 2.1.0, for code scanning.
     Sarif,
-    /// Annotations for GitHub Actions.
+    /// Annotations for GitHub Actions, one for each model and rule. All are in the last piece, the worst first.
     Github,
 }
 
@@ -28,12 +28,13 @@ pub struct Document {
     format: Format,
     occasion: Occasion,
     is_empty: bool,
+    annotations: Vec<github::Annotation>,
 }
 
 impl Document {
     /// A document that holds no model yet.
     pub fn new(format: Format, occasion: Occasion) -> Self {
-        Self { format, occasion, is_empty: true }
+        Self { format, occasion, is_empty: true, annotations: Vec::new() }
     }
 
     /// The first piece.
@@ -56,17 +57,20 @@ impl Document {
                 let results = sarif::results(model, self.occasion);
                 results.iter().map(|result| json::element(result, 3, mem::take(&mut self.is_empty))).collect()
             }
-            Format::Github => github::annotations(model, self.occasion),
+            Format::Github => {
+                self.annotations.extend(github::annotations(model, self.occasion));
+                String::new()
+            }
         }
     }
 
     /// The last piece.
-    pub fn closing(&self) -> &'static str {
+    pub fn closing(self) -> String {
         match self.format {
-            Format::Json => json::CLOSING,
-            Format::Junit => junit::CLOSING,
-            Format::Sarif => sarif::CLOSING,
-            Format::Github => "",
+            Format::Json => json::CLOSING.to_owned(),
+            Format::Junit => junit::CLOSING.to_owned(),
+            Format::Sarif => sarif::CLOSING.to_owned(),
+            Format::Github => github::worst_first(self.annotations),
         }
     }
 }

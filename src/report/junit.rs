@@ -36,7 +36,7 @@ fn fails(report: &Report, occasion: Occasion) -> bool {
 
 fn body(report: &Report, occasion: Occasion) -> String {
     let line = |it: &Finding| {
-        let is_pending = it.severity == Severity::Repaired && occasion == Occasion::Check;
+        let is_pending = it.severity == Severity::Repaired && occasion != Occasion::Migration;
         let word = if is_pending { "repairable".to_owned() } else { it.severity.to_string() };
         format!("{word}[{}]: {}\n", it.rule.id(), escaped(&sentence(it)))
     };

@@ -6,7 +6,7 @@
 //! let model = Model::from_bytes(std::fs::read("examples/complex.pdmodel")?)?;
 //! let reports = [model.check(Target::LEGACY, &Options::default())?];
 //! let mut document = Document::new(Format::Junit, Occasion::Check);
-//! let xml = document.opening() + &document.add("complex.pdmodel", Ok(&reports)) + document.closing();
+//! let xml = document.opening() + &document.add("complex.pdmodel", Ok(&reports)) + &document.closing();
 //! assert!(xml.contains(r#"<failure type="blocked""#));
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```

@@ -10,6 +10,7 @@ use super::{
     wording::{Checked, Level, Occasion, UNREADABLE, printable, sentence},
 };
 
+const SCHEMA: &str = "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json";
 pub(super) const CLOSING: &str = "\n    ]\n  }]\n}\n";
 
 #[derive(Serialize)]
@@ -101,7 +102,8 @@ pub(super) fn opening() -> String {
     let driver =
         Driver { name: "progmig", version: env!("CARGO_PKG_VERSION"), rules: rules.chain([unreadable]).collect() };
     let tool = format!("{{\"driver\":{}}}", serde_json::to_string(&driver).unwrap_or_default());
-    format!("{{\n  \"version\": \"2.1.0\",\n  \"runs\": [{{\n    \"tool\": {tool},\n    \"results\": [")
+    let head = format!("\"$schema\": \"{SCHEMA}\",\n  \"version\": \"2.1.0\"");
+    format!("{{\n  {head},\n  \"runs\": [{{\n    \"tool\": {tool},\n    \"results\": [")
 }
 
 /// A viewer takes `{0}` for a placeholder and `[a](b)` for a link.

@@ -13,9 +13,12 @@ pub(super) struct Checked<'a> {
 
 /// What the reports tell of.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Occasion {
     /// A repair is still needed, which is a failure.
     Check,
+    /// A repair is still needed, but a migration is to follow, so it is only a warning.
+    BeforeMigration,
     /// A repair was made, which fails nothing.
     Migration,
 }
@@ -34,6 +37,7 @@ impl Occasion {
         match finding.severity {
             Severity::Blocking => Level::Error,
             Severity::Repaired if self == Self::Check => Level::Error,
+            Severity::Repaired if self == Self::BeforeMigration => Level::Warning,
             Severity::Allowed => Level::Warning,
             _ => Level::Note,
         }

@@ -141,7 +141,7 @@ impl Run<'_> {
                     document.add(label, report.as_ref().map(|it| slice::from_ref(*it)).map_err(String::as_str))
                 });
                 let models: String = models.collect();
-                (document.opening() + &models + document.closing(), self.destination != Destination::Stdout)
+                (document.opening() + &models + &document.closing(), self.destination != Destination::Stdout)
             }
             None => (self.text(outcomes, status), self.args.dry_run && status == Status::Done),
         };
