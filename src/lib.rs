@@ -31,8 +31,14 @@
 
 #![cfg_attr(not(feature = "verify"), allow(dead_code, reason = "parts of the core serve only the features"))]
 
+// The Python module and the command that its wheel holds use the public API by its public name.
+#[cfg(feature = "python")]
+extern crate self as progmig;
+
 #[cfg(feature = "fs")]
 mod bundle;
+#[cfg(feature = "python")]
+mod cli;
 pub mod compare;
 #[cfg(feature = "fs")]
 mod disk;
@@ -50,6 +56,8 @@ mod operations;
 mod ops;
 mod pir;
 mod program;
+#[cfg(feature = "python")]
+mod python;
 mod recipes;
 pub mod report;
 mod rules;

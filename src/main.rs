@@ -2,6 +2,8 @@
 
 mod cli;
 
-fn main() -> std::process::ExitCode {
-    cli::run()
+use std::{env, process::ExitCode};
+
+fn main() -> ExitCode {
+    ExitCode::from(cli::run(&Vec::from_iter(env::args_os())) as u8)
 }

@@ -65,9 +65,11 @@ pub(crate) fn identify(bytes: &[u8]) -> Option<&'static str> {
     let holds =
         |within: usize, needle: &[u8]| bytes[..within.min(bytes.len())].windows(needle.len()).any(|at| at == needle);
     let text = without_bom(bytes);
+    if let Some(what) = signature(bytes) {
+        return Some(what);
+    }
     Some(match bytes {
         [] => "the file is empty",
-        _ if let Some(what) = signature(bytes) => what,
         [0xff, 0xfe, b'{', 0, ..] | [0xfe, 0xff, 0, b'{', ..] => "this is JSON saved as UTF-16; save it as UTF-8",
         _ if serde_json::from_slice::<serde::de::IgnoredAny>(text).is_ok() => OTHER_JSON,
         _ if text.trim_ascii_start().starts_with(b"<") => "this is an HTML or XML page, as a failed download leaves",

@@ -4,7 +4,7 @@ mod common;
 
 use std::{fs, process::Command};
 
-use common::{Ran, Scratch, outcome, read, snapshot};
+use common::{Ran, Scratch, outcome, read};
 
 /// One model of each verdict on 2.4.
 fn repository() -> Scratch {
@@ -110,7 +110,7 @@ fn the_summary_gets_the_verdicts_after_what_it_holds() {
     scratch.write("models/``a|b`` <img>\n[@x](y).pdmodel", "");
     let summary = scratch.write("summary.md", "An earlier command");
     on_github(&scratch, "summary.md", "models --target 2.4,2.6").assert(2, "::error ");
-    snapshot("report_job_summary", &fs::read_to_string(summary).unwrap());
+    common::snapshot("report_job_summary", &fs::read_to_string(summary).unwrap());
 }
 
 #[test]

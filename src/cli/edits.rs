@@ -8,19 +8,19 @@ use super::suggestion;
 pub struct EditFlags {
     /// Fix the sizes of an input, and fold what becomes constant. -1 leaves a size free. Repeat it for each input
     #[arg(long, value_name = "NAME=1,3,640,640", value_parser = shape)]
-    shape: Vec<(String, Vec<i64>)>,
+    pub shape: Vec<(String, Vec<i64>)>,
 
     /// Make these tensors the outputs; `progmig inspect --ops` lists the names
     #[arg(long, value_name = "TENSOR,...", value_delimiter = ',')]
-    stop_at: Vec<String>,
+    pub stop_at: Vec<String>,
 
     /// Make these tensors inputs
     #[arg(long, value_name = "TENSOR,...", value_delimiter = ',')]
-    start_at: Vec<String>,
+    pub start_at: Vec<String>,
 
     /// Rename an input or output. Repeat it for each
     #[arg(long, value_name = "OLD=NEW", value_parser = renaming)]
-    rename: Vec<(String, String)>,
+    pub rename: Vec<(String, String)>,
 }
 
 impl EditFlags {

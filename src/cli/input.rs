@@ -36,7 +36,7 @@ pub fn read_one(path: &Path) -> Result<(String, Model), Failure> {
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
-enum StoredAs {
+pub enum StoredAs {
     Json,
 }
 
@@ -44,17 +44,17 @@ enum StoredAs {
 pub struct Choices {
     /// Accept what this rule blocks, such as `unknown-op` for a custom op. It is still reported
     #[arg(long, value_name = "RULE", value_delimiter = ',', value_parser = allowable_rule)]
-    allow: Vec<&'static Rule>,
+    pub allow: Vec<&'static Rule>,
     /// The Paddle release that exported the model, when the file does not tell
     #[arg(long, value_name = "RELEASE")]
-    from: Option<Producer>,
+    pub from: Option<Producer>,
     /// The deployment has oneDNN off, so leave out the detours around its faults
     #[arg(long)]
-    no_onednn: bool,
+    pub no_onednn: bool,
 
     /// Write a .pdmodel as JSON, for `jit.load` on Paddle 3. An output named NAME.json says the same
     #[arg(long = "as", value_enum, value_name = "FORMAT")]
-    stored_as: Option<StoredAs>,
+    pub stored_as: Option<StoredAs>,
 
     #[command(flatten)]
     pub edits: EditFlags,
@@ -86,7 +86,7 @@ pub fn rule(id: &str) -> Result<&'static Rule, &'static str> {
     Rule::named(id).ok_or("there is no such rule; `progmig explain` lists them")
 }
 
-fn allowable_rule(id: &str) -> Result<&'static Rule, &'static str> {
+pub fn allowable_rule(id: &str) -> Result<&'static Rule, &'static str> {
     let found = rule(id)?;
     if found.is_allowable() { Ok(found) } else { Err("what this rule blocks cannot be allowed") }
 }

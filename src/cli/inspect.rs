@@ -2,7 +2,7 @@
 
 use std::{cmp::Reverse, path::PathBuf};
 
-use progmig::{Edits, Format, Operation, Port, Report, Severity, Summary, Target, report::printable};
+use progmig::{Edits, Error, Format, Model, Operation, Port, Report, Severity, Summary, Target, report::printable};
 use serde_json::json;
 
 use super::{
@@ -35,16 +35,22 @@ pub fn run(args: &Args) -> Result<Status, Failure> {
     if let (Some(operations), PlainFormat::Text) = (&operations, args.format) {
         return terminal::print(&listing(operations)).map(|()| Status::Done);
     }
-    let options = args.choices.options().edits(Edits::default());
-    let targets = Target::all().filter(|it| it.is_verified() && (it.reads_json() || !args.choices.wants_json()));
-    let reports: Vec<_> = targets.map(|it| model.check(it, &options)).collect::<Result<_, _>>().map_err(failure)?;
-    let mut summary = model.summary();
-    summary.producer = reports.first().map_or(summary.producer, |report| report.producer);
+    let (summary, reports) = survey(&model, &args.choices).map_err(failure)?;
     terminal::print(&match args.format {
         PlainFormat::Text => text(&label, &summary, &reports),
         PlainFormat::Json => json(&label, &summary, &reports, operations.as_deref()),
     })?;
     Ok(Status::Done)
+}
+
+/// What a model that has had its edits is, and its report on every target.
+pub fn survey(model: &Model, choices: &Choices) -> Result<(Summary, Vec<Report>), Error> {
+    let options = choices.options().edits(Edits::default());
+    let targets = Target::all().filter(|it| it.is_verified() && (it.reads_json() || !choices.wants_json()));
+    let reports: Vec<_> = targets.map(|it| model.check(it, &options)).collect::<Result<_, _>>()?;
+    let mut summary = model.summary();
+    summary.producer = reports.first().map_or(summary.producer, |report| report.producer);
+    Ok((summary, reports))
 }
 
 /// The rules behind a verdict.
@@ -62,7 +68,7 @@ fn weight_faults(reports: &[Report]) -> impl Iterator<Item = &str> {
     findings.filter(|finding| finding.rule.id().starts_with("weights-")).map(|finding| &*finding.message)
 }
 
-fn text(label: &str, summary: &Summary, reports: &[Report]) -> String {
+pub fn text(label: &str, summary: &Summary, reports: &[Report]) -> String {
     let ports = |ports: &[Port]| {
         let row = |port: &Port| {
             vec![printable(&port.name), port.dtype.clone().unwrap_or_default(), format!("{:?}", port.shape)]
@@ -89,7 +95,7 @@ fn text(label: &str, summary: &Summary, reports: &[Report]) -> String {
 }
 
 /// A line for each result of each op.
-fn listing(operations: &[Operation]) -> String {
+pub fn listing(operations: &[Operation]) -> String {
     let rows = |op: &Operation| {
         let reads = Vec::from_iter(op.inputs.iter().chain(&op.weights).map(|port| printable(&port.name))).join(", ");
         let kind = "  ".repeat(op.depth) + &printable(&op.op_type);
@@ -108,7 +114,7 @@ fn listing(operations: &[Operation]) -> String {
     text::table([header].into_iter().chain(operations.iter().flat_map(rows)), "")
 }
 
-fn json(label: &str, summary: &Summary, reports: &[Report], operations: Option<&[Operation]>) -> String {
+pub fn json(label: &str, summary: &Summary, reports: &[Report], operations: Option<&[Operation]>) -> String {
     let ports = |ports: &[Port]| -> Vec<_> {
         ports.iter().map(|port| json!({"name": port.name, "dtype": port.dtype, "shape": port.shape})).collect()
     };

@@ -1,28 +1,27 @@
 //! Arguments, printing and exit codes. Each command has a file, and all use the library's public API alone.
 
-mod check;
-mod edits;
+pub mod check;
+pub mod edits;
 mod evidence;
-mod exclusions;
+pub mod exclusion;
 mod explain;
-mod format;
+pub mod format;
 mod heap;
-mod input;
-mod inspect;
-mod job_summary;
+pub mod input;
+pub mod inspect;
 mod manual;
-mod migrate;
+pub mod migrate;
 mod shared_findings;
 mod signals;
-mod status;
+pub mod status;
 mod streams;
 mod suggestion;
 mod targets;
 mod terminal;
-mod text;
-mod walk;
+pub mod text;
+pub mod walk;
 
-use std::{env, path::Path, process::ExitCode};
+use std::{ffi::OsString, path::Path};
 
 use clap::{CommandFactory, Parser, Subcommand};
 
@@ -45,6 +44,7 @@ Exit status:
 #[derive(Parser)]
 #[command(
     name = "progmig",
+    bin_name = "progmig",
     version,
     after_help = EXAMPLES,
     arg_required_else_help = true,
@@ -80,16 +80,17 @@ enum Command {
 }
 
 /// A mistyped command reads as the model of a migration, so clap would complain of something else.
-fn unknown_command() -> Option<clap::Error> {
-    let first = env::args_os().nth(1).filter(|word| !Path::new(word).exists())?;
-    let is_migration = env::args_os().any(|word| word.as_encoded_bytes().starts_with(b"--to"));
+fn unknown_command(words: &[OsString]) -> Option<clap::Error> {
+    let first = words.get(1).filter(|word| !Path::new(word).exists())?.clone();
+    let is_migration = words.iter().any(|word| word.as_encoded_bytes().starts_with(b"--to"));
     let error =
         Command::augment_subcommands(clap::Command::new("progmig")).try_get_matches_from(["".into(), first]).err();
     error.filter(|error| !is_migration && error.kind() == clap::error::ErrorKind::InvalidSubcommand)
 }
 
-pub fn run() -> ExitCode {
-    let cli = Cli::try_parse().unwrap_or_else(|error| unknown_command().unwrap_or(error).exit());
+/// `words` are the command line, with the name of the program.
+pub fn run(words: &[OsString]) -> Status {
+    let cli = Cli::try_parse_from(words).unwrap_or_else(|error| unknown_command(words).unwrap_or(error).exit());
     match cli.command {
         Some(_) => signals::tidy_up_when_stopped(),
         None if cli.migration.reads_a_pdmodel() => {}
@@ -105,9 +106,8 @@ pub fn run() -> ExitCode {
         Some(Command::Man(args)) => manual::pages(&args, Cli::command()),
         Some(Command::Evidence(command)) => Ok(evidence::run(command)),
     };
-    let status = result.unwrap_or_else(|failure| {
+    result.unwrap_or_else(|failure| {
         terminal::say(&text::failure(&failure));
         Status::Failed
-    });
-    ExitCode::from(status as u8)
+    })
 }

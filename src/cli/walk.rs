@@ -6,7 +6,7 @@ use indicatif::{ProgressBar, ProgressStyle};
 use progmig::{Bundle, Error, Member, Model};
 use rayon::prelude::*;
 
-use super::{exclusions::Exclusion, input, status::Failure, suggestion::Origin};
+use super::{exclusion::Exclusion, input, suggestion::Origin};
 
 /// Results wait in memory only until their batch is done.
 const BATCH_PER_THREAD: usize = 16;
@@ -33,40 +33,50 @@ enum Job<'a> {
     Archive(&'a Bundle, &'a Path),
 }
 
-/// Gives `deliver` what `work` makes of each model that `paths` stand for. What is excluded is not read.
-pub fn each_model<T: Send>(
-    paths: &[PathBuf],
-    exclusions: &[Exclusion],
-    work: impl Fn(Found) -> T + Sync,
-    mut deliver: impl FnMut(T) -> Result<(), Failure>,
-) -> Result<(), Failure> {
-    let open_tree = |path: &PathBuf| (!input::is_stream(path) && path.is_dir()).then(|| Bundle::open(path).ok())?;
-    let trees: Vec<_> = paths.iter().map(open_tree).collect();
-    let jobs = paths.iter().zip(&trees).enumerate().flat_map(|(index, (path, tree))| {
-        let jobs = tree.as_ref().map_or_else(|| vec![Job::Named(path)], |tree| jobs_of(path, tree));
-        jobs.into_iter().map(move |job| (index, job))
-    });
-    let (jobs, mut has_result): (Vec<_>, _) = (jobs.collect(), vec![false; paths.len()]);
-    let mut deliver_all = |(index, results): (usize, Vec<Option<T>>)| {
-        has_result[index] |= !results.is_empty();
-        results.into_iter().flatten().try_for_each(&mut deliver)
-    };
-    let run = |(index, job): &(usize, Job)| (*index, job.run(exclusions, &work));
-    match &jobs[..] {
-        [only] => deliver_all(run(only))?,
-        _ => in_parallel(&jobs, run, deliver_all)?,
-    }
-    // A tree must not pass for holding only archives of something else.
-    let empty = paths.iter().zip(&trees).zip(has_result).filter(|(_, has_result)| !has_result);
-    let mut errors = empty.filter_map(|((path, tree), _)| Some((path, tree.as_ref()?.only().err()?)));
-    errors.try_for_each(|(path, error)| deliver(work(Found::alone(path, Err(error)))))
+pub struct Walk<'a> {
+    /// What these match is not read.
+    pub exclusions: &'a [Exclusion],
+    /// Whether to use every core, and to show progress.
+    pub is_parallel: bool,
 }
 
-fn in_parallel<J: Sync, T: Send>(
+impl Walk<'_> {
+    /// Gives `deliver` what `work` makes of each model that `paths` stand for.
+    pub fn each_model<T: Send, E>(
+        &self,
+        paths: &[PathBuf],
+        work: impl Fn(Found) -> T + Sync,
+        mut deliver: impl FnMut(T) -> Result<(), E>,
+    ) -> Result<(), E> {
+        let open_tree = |path: &PathBuf| (!input::is_stream(path) && path.is_dir()).then(|| Bundle::open(path).ok())?;
+        let trees: Vec<_> = paths.iter().map(open_tree).collect();
+        let jobs = paths.iter().zip(&trees).enumerate().flat_map(|(index, (path, tree))| {
+            let jobs = tree.as_ref().map_or_else(|| vec![Job::Named(path)], |tree| jobs_of(path, tree));
+            jobs.into_iter().map(move |job| (index, job))
+        });
+        let (jobs, mut has_result): (Vec<_>, _) = (jobs.collect(), vec![false; paths.len()]);
+        let mut deliver_all = |(index, results): (usize, Vec<Option<T>>)| {
+            has_result[index] |= !results.is_empty();
+            results.into_iter().flatten().try_for_each(&mut deliver)
+        };
+        let run = |(index, job): &(usize, Job)| (*index, job.run(self.exclusions, &work));
+        if self.is_parallel && jobs.len() > 1 {
+            in_parallel(&jobs, run, deliver_all)?;
+        } else {
+            jobs.iter().map(run).try_for_each(&mut deliver_all)?;
+        }
+        // A tree must not pass for holding only archives of something else.
+        let empty = paths.iter().zip(&trees).zip(has_result).filter(|(_, has_result)| !has_result);
+        let mut errors = empty.filter_map(|((path, tree), _)| Some((path, tree.as_ref()?.only().err()?)));
+        errors.try_for_each(|(path, error)| deliver(work(Found::alone(path, Err(error)))))
+    }
+}
+
+fn in_parallel<J: Sync, T: Send, E>(
     jobs: &[J],
     run: impl Fn(&J) -> T + Sync,
-    mut deliver: impl FnMut(T) -> Result<(), Failure>,
-) -> Result<(), Failure> {
+    mut deliver: impl FnMut(T) -> Result<(), E>,
+) -> Result<(), E> {
     let style = ProgressStyle::with_template("{wide_bar} {pos}/{len} models, {eta} left");
     let bar = ProgressBar::new(jobs.len() as u64).with_style(style.unwrap_or_else(|_| ProgressStyle::default_bar()));
     let delivered = jobs.chunks(BATCH_PER_THREAD * rayon::current_num_threads()).try_for_each(|batch| {

@@ -7,6 +7,7 @@ use std::{
 
 use progmig::{Bundle, Guard, Options, Target};
 
+use super::output::{names_folder, options_for, wants_whole};
 use crate::cli::{
     format::Format,
     input::{Choices, is_stream},
@@ -69,9 +70,7 @@ impl Args {
     }
 
     pub(super) fn options(&self) -> Options {
-        let is_json = |output: &Path| output.extension().is_some_and(|it| it.eq_ignore_ascii_case("json"));
-        let names_json = self.output.as_deref().is_some_and(|output| is_json(output) && !names_folder(output));
-        if names_json && self.target().reads_json() { self.choices.options().as_json() } else { self.choices.options() }
+        options_for(self.output.as_deref(), self.target(), self.choices.options())
     }
 
     pub(super) fn destination<'a>(&'a self, model: &Path) -> Result<Destination<'a>, Failure> {
@@ -103,20 +102,7 @@ impl Args {
         Err(refusal.to_owned())
     }
 
-    /// A program file gives a program file, and anything else a folder, unless the output's name says otherwise.
     pub(super) fn wants_whole(&self, bundle: &Bundle, destination: Destination) -> bool {
-        let name = self.output.as_deref().and_then(Path::file_name).unwrap_or_default();
-        let name = name.to_string_lossy().to_ascii_lowercase();
-        match &self.output {
-            _ if destination == Destination::Stdout => false,
-            Some(output) if names_folder(output) => true,
-            Some(_) if [".zip", ".tar", ".tar.gz", ".tgz"].iter().any(|it| name.ends_with(it)) => true,
-            Some(_) if [".pdmodel", ".json", "__model__"].iter().any(|it| name.ends_with(it)) || name == "-" => false,
-            _ => !bundle.is_file(),
-        }
+        destination != Destination::Stdout && wants_whole(bundle, self.output.as_deref())
     }
-}
-
-fn names_folder(path: &Path) -> bool {
-    !is_stream(path) && (path.is_dir() || path.to_string_lossy().ends_with(std::path::is_separator))
 }

@@ -1,6 +1,7 @@
 //! `progmig --to TARGET MODEL`.
 
 mod args;
+pub mod output;
 mod run;
 
 pub use self::{args::Args, run::run};

@@ -7,11 +7,14 @@ use std::{
 };
 
 use progmig::{
-    Bundle, BundleMigration, Error, Migration, Options, Report, Rule, Verdict,
+    Bundle, BundleMigration, Error, Migration, Report, Verdict,
     report::{Occasion, printable},
 };
 
-use super::args::{Args, Destination};
+use super::{
+    args::{Args, Destination},
+    output::{beside_json, for_program_alone},
+};
 use crate::cli::{
     format::Format,
     input::{self, is_stream},
@@ -53,9 +56,7 @@ pub fn run(args: &Args) -> Result<Status, Failure> {
     if !is_whole && let Err(error) = bundle.only() {
         return run.fail(error);
     }
-    // A program is written without its weights, which can still be fetched afterwards.
-    let pointer = Rule::named("weights-pointer").filter(|_| !is_whole);
-    let migration = bundle.migrate(target, &pointer.into_iter().fold(args.options(), Options::allow));
+    let migration = bundle.migrate(target, &if is_whole { args.options() } else { for_program_alone(args.options()) });
     let migration = migration.force(args.force);
     let outcomes = migration.programs().map(|(member, result)| {
         (input::label(&member.path()), result.map(Migration::report).map_err(Error::to_string))
@@ -183,19 +184,6 @@ fn write_alone(file: &Path, write: impl FnOnce() -> Result<(), Error>) -> Delive
     // A pipe may block for ever, and needs no temporary file.
     if file.exists() && !file.is_file() { write() } else { signals::held_back(write) }?;
     Ok(beside_json(file))
-}
-
-/// A note, if a `.pdmodel` now lies beside a JSON program of its stem.
-fn beside_json(written: &Path) -> Vec<String> {
-    let json = written.with_extension("json");
-    let note = || {
-        format!(
-            "{} lies beside it, and PaddleOCR 2.10 loads that instead and crashes; deploy without the JSON, or write a \
-             folder with -o FOLDER/",
-            json.display()
-        )
-    };
-    Vec::from_iter((written.extension().is_some_and(|suffix| suffix == "pdmodel") && json.is_file()).then(note))
 }
 
 fn to_stdout(migration: &Migration) -> Delivery {

@@ -4,7 +4,7 @@ use std::{cmp::Reverse, env, fs::File, io::Write, iter};
 
 use progmig::{Target, Verdict, report::printable};
 
-use super::{
+use crate::cli::{
     terminal,
     text::{self, Row},
 };

@@ -1,0 +1,17 @@
+"""The `progmig` command of the wheel, which is also `python -m progmig`."""
+
+import signal
+import sys
+
+from . import _native
+
+
+def main() -> None:
+    # Python's handler would put Ctrl-C off until the command has ended.
+    if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
+    sys.exit(_native.command(sys.argv))
+
+
+if __name__ == "__main__":
+    main()
