@@ -11,7 +11,7 @@ use crate::{
     finding::{Finding, Report, Rule, Severity},
     pir::{self, Document},
     program::Program,
-    rules,
+    report, rules,
     target::{Producer, Target},
 };
 
@@ -94,7 +94,7 @@ impl Options {
             let position = |finding: &Finding| finding.place.as_ref().map(|place| (place.block, place.op_index));
             later.rule == earlier.rule && later.message == earlier.message && position(later) == position(earlier)
         });
-        Report { target, producer, findings, nearest_target: None, lifted_by: Vec::new() }
+        Report { target, producer, findings, nearest_target: None, lifted_by: Vec::new(), verification: None }
     }
 }
 
@@ -161,6 +161,7 @@ impl Rule {
         let mut rules: Vec<_> = rules::all()
             .chain(pir::RULES)
             .chain(rules::files::RULES)
+            .chain([&report::VERIFY_FAILED])
             .chain(edit::RULES)
             .chain(pir::TRANSLATION_RULES)
             .collect();

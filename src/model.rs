@@ -353,6 +353,13 @@ impl Migration {
         })
     }
 
+    /// Adds what running the output has shown. With an obstacle, there is no output any more.
+    pub(crate) fn add_evidence(&mut self, evidence: serde_json::Value, obstacle: Option<Finding>) {
+        self.output = self.output.take().filter(|_| obstacle.is_none());
+        self.report.findings.splice(..0, obstacle);
+        self.report.verification = Some(evidence);
+    }
+
     pub(crate) fn changes_nothing(&self) -> bool {
         matches!(self.output, Some(Output::Input(_)))
     }

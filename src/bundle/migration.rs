@@ -28,7 +28,7 @@ use crate::{
 pub struct BundleMigration<'a> {
     bundle: &'a Bundle,
     programs: Vec<(Member<'a>, Result<Migrated<'a>, Error>)>,
-    may_lack_weights: bool,
+    pub(crate) options: Options,
     is_forced: bool,
     notes: OnceLock<Vec<String>>,
 }
@@ -45,7 +45,7 @@ impl Bundle {
                 .into_iter()
                 .map(|it| (it, it.migrate(target, options, self.may_map)))
                 .collect(),
-            may_lack_weights: options.allows(&MISSING),
+            options: options.clone(),
             is_forced: false,
             notes: OnceLock::new(),
         }
@@ -56,6 +56,12 @@ impl BundleMigration<'_> {
     /// What became of each program.
     pub fn programs(&self) -> impl Iterator<Item = (Member<'_>, Result<&Migration, &Error>)> {
         self.programs.iter().map(|(member, result)| (*member, result.as_ref().map(|it| &it.migration)))
+    }
+
+    /// The programs that have an output.
+    pub(crate) fn migrated(&mut self) -> impl Iterator<Item = (Member<'_>, &mut Migration)> {
+        let programs = self.programs.iter_mut().flat_map(|(_, result)| result).map(|it| (it.member, &mut it.migration));
+        programs.filter(|(_, migration)| migration.report().verdict() != Verdict::Blocked)
     }
 
     /// Lets a write replace weights and side files that have other contents, and remove a program of the other format.
@@ -131,7 +137,7 @@ impl BundleMigration<'_> {
     fn plan(&self) -> Result<Plan<'_>, Error> {
         let outputs = self.outputs()?;
         let findings = outputs.iter().flat_map(|it| it.weights.findings.iter().map(move |finding| (it, finding)));
-        let mut missing = findings.filter(|(_, finding)| *finding.rule == MISSING && !self.may_lack_weights);
+        let mut missing = findings.filter(|(_, finding)| *finding.rule == MISSING && !self.options.allows(&MISSING));
         if let Some((program, finding)) = missing.next() {
             let (program, why) = (program.member.path(), finding.message.split_once("since ").unwrap_or_default().1);
             let (program, advice) = (program.display(), MISSING.advice);

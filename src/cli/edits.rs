@@ -33,7 +33,7 @@ impl EditFlags {
 }
 
 /// The sizes may be in brackets, as `inspect` prints them, or be joined by `x`.
-fn shape(text: &str) -> Result<(String, Vec<i64>), String> {
+pub fn shape(text: &str) -> Result<(String, Vec<i64>), String> {
     let (name, sizes) = text.rsplit_once('=').ok_or("name the input too, as in x=1,3,640,640")?;
     let sizes = sizes.trim().trim_start_matches('[').trim_end_matches(']');
     let size = |word: &str| word.trim().parse().map_err(|_| format!("`{}` is no size", word.trim()));

@@ -32,6 +32,7 @@ Examples:
   progmig --to-legacy inference/ -o legacy/
   progmig --to lite-2.13 PP-OCRv5_mobile_rec_infer.tar -o out/
   progmig --to paddle2onnx-1.3 picodet/ -o static/ --shape image=1,3,416,416
+  progmig --to 2.4 inference/ -o legacy/ --verify --python-a paddle3/ --python-b paddle2/
   progmig check models/ --target 2.2,2.4
   progmig inspect inference.pdmodel
 

@@ -118,7 +118,9 @@ fn blocked(label: &str, report: &Report, consequence: &str) -> String {
         None => "no other Paddle release accepts this model either".to_owned(),
     };
     let (label, target, obstacles) = (printable(label), report.target, count(obstacles, "obstacle"));
-    let helps: String = report.lifted_by.iter().map(lifted).chain([nearest]).map(|advice| help(&advice)).collect();
+    // No other target has been tried for a model that was blocked only once it had run.
+    let nearest = Some(nearest).filter(|_| report.findings.iter().all(|it| it.rule.id() != "verify-failed"));
+    let helps: String = report.lifted_by.iter().map(lifted).chain(nearest).map(|advice| help(&advice)).collect();
     format!("{label} on {target}: {RED}blocked{RED:#} by {obstacles}{consequence}\n{helps}")
 }
 

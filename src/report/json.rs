@@ -34,6 +34,8 @@ struct Judged<'a> {
     producer: String,
     target: String,
     verdict: Verdict,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    verification: Option<&'a serde_json::Value>,
 }
 
 impl<'a> Model<'a> {
@@ -45,6 +47,7 @@ impl<'a> Model<'a> {
             producer: report.producer.to_string(),
             target: report.target.to_string(),
             verdict: report.verdict(),
+            verification: report.verification.as_ref(),
         };
         let targets = model.reports.unwrap_or_default().iter().map(judged).collect();
         Self { error: model.reports.err(), path: model.label, targets }

@@ -19,7 +19,10 @@ mod junit;
 mod sarif;
 mod wording;
 
-pub(crate) use self::finding::{Finding, Place, Rule, Severity, shared::UNKNOWN_OP};
+pub(crate) use self::finding::{
+    Finding, Place, Rule, Severity,
+    shared::{UNKNOWN_OP, VERIFY_FAILED},
+};
 pub use self::{
     document::{Document, Format},
     wording::{Occasion, printable},

@@ -1,14 +1,17 @@
-//! What a run gave, and how that compares with what it should have.
+//! What a run gave.
 
 use std::collections::BTreeSet;
 
-use serde::Serialize;
-
-use super::{engine::RuntimeInfo, error::Error, runnable::Runnable};
+use super::{
+    comparison::{Compared, Comparison, Standard},
+    engine::RuntimeInfo,
+    runnable::Runnable,
+};
 use crate::{
-    compare::{self, TensorDiff, Tolerance},
-    disk::scratch::Scratch,
-    weights::{self, DType, Tensor, Value, Weights, catalog::Catalog},
+    compare::Tolerance,
+    model::Model,
+    target::Target,
+    weights::{self, DType, Weights, array::Array, catalog::Catalog},
 };
 
 /// The outputs of one run.
@@ -16,72 +19,49 @@ use crate::{
 pub struct Outputs {
     tensors: Weights,
     names: Vec<String>,
+    /// For a converted file, all the names that each output answers to.
+    aliases: Option<Vec<Vec<String>>>,
+    program: Option<Model>,
     runtime: RuntimeInfo,
+    notes: Vec<String>,
 }
 
-/// How one output compares.
-#[derive(Debug, Clone, PartialEq, Serialize)]
-#[non_exhaustive]
-pub struct OutputDiff {
-    /// Its name in the (first) program.
-    pub name: String,
-    /// The first model against the second, or the model against what was expected.
-    #[serde(flatten)]
-    pub diff: TensorDiff,
-}
-
-impl OutputDiff {
-    /// Whether dtype, shape and values agree.
-    pub fn is_equal(&self) -> bool {
-        self.diff.is_equal() && self.diff.dtype[0] == self.diff.dtype[1]
-    }
-}
-
-/// How all outputs compare.
-#[derive(Debug, Clone, PartialEq, Serialize)]
-#[non_exhaustive]
-pub struct Comparison {
-    /// What each model ran on.
-    pub runtimes: Vec<RuntimeInfo>,
-    /// The outputs that both sides have, in fetch order.
-    pub outputs: Vec<OutputDiff>,
-    /// One line for each output that only one side has.
-    pub unmatched: Vec<String>,
-    /// What weakens the evidence without being a difference.
-    pub notes: Vec<String>,
-}
-
-impl Comparison {
-    /// Whether both sides have the same outputs.
-    pub fn is_equal(&self) -> bool {
-        self.unmatched.is_empty() && self.outputs.iter().all(OutputDiff::is_equal)
-    }
-
-    fn add(&mut self, name: &str, reference: Tensor, diff: TensorDiff) -> Result<(), weights::Error> {
-        let leading = reference.values(0..reference.element_count().min(1024))?;
-        if leading.iter().all(|value| matches!(value, Value::Float(value) if value.is_nan())) {
-            self.notes.push(format!("output {name:?} is empty or starts with NaN only, so it proves little"));
-        }
-        self.outputs.push(OutputDiff { name: name.to_owned(), diff });
-        Ok(())
-    }
+/// For each of `names`, its position among `others`: by name, or else by position among those that are left.
+fn pairing(names: &[String], others: &[Vec<String>]) -> Vec<Option<usize>> {
+    let mut left = BTreeSet::from_iter(0..others.len());
+    let mut by_name = |name| {
+        let found = left.iter().copied().find(|&at| others[at].contains(name));
+        found.inspect(|at| _ = left.remove(at)).or_else(|| others.iter().position(|it| it.contains(name)))
+    };
+    let named = Vec::from_iter(names.iter().map(&mut by_name));
+    named.into_iter().map(|found| found.or_else(|| left.pop_first())).collect()
 }
 
 impl Outputs {
-    pub(super) fn read(scratch: Scratch, model: &Runnable, runtime: RuntimeInfo) -> Result<Self, Error> {
-        let (mut tensors, declared) = (Weights::open(scratch.path().join("outputs.npz"))?, model.program.outputs());
-        if tensors.names().len() != declared.len() {
-            let cause = format!("it gave {} of its {} outputs", tensors.names().len(), declared.len());
-            return Err(Error::Failed { model: model.path().to_owned(), paddle: runtime.paddle, cause });
+    /// `aliases` are the names that a tool has for `tensors`. The error says how they do not fit the program.
+    pub(super) fn new(
+        mut tensors: Weights,
+        mut aliases: Option<Vec<Vec<String>>>,
+        model: &Runnable,
+        runtime: RuntimeInfo,
+        target: Option<Target>,
+    ) -> Result<Self, String> {
+        let (program, count) = (model.program().cloned(), tensors.names().len());
+        let mut names = Vec::from_iter(aliases.iter().flatten().map(|it| it.first().cloned().unwrap_or_default()));
+        if let Some(declared) = program.as_ref().map(Model::outputs) {
+            names = declared.iter().map(|output| output.name.clone()).collect();
+            let positions = pairing(&names, &aliases.take().unwrap_or_else(|| vec![Vec::new(); count]));
+            let array = |(at, output): (&Option<usize>, &weights::paddle::declared::Declared)| {
+                let array = tensors.catalog.arrays.get(&at.as_ref()?.to_string())?.clone();
+                Some(array.map(|array| restore_bfloat16(array, output.dtype)))
+            };
+            let arrays: Option<Vec<_>> = positions.iter().zip(&declared).map(array).collect();
+            let arrays = arrays.filter(|_| count <= names.len());
+            let arrays = arrays.ok_or_else(|| format!("it gave {count} of its {} outputs", names.len()))?;
+            tensors.catalog.arrays = arrays.into_iter().enumerate().map(|(at, it)| (at.to_string(), it)).collect();
         }
-        for (position, output) in declared.iter().enumerate() {
-            if let Some(Ok(array)) = tensors.catalog.arrays.get_mut(&position.to_string()) {
-                array.dtype = restore_bfloat16(array.dtype, output.dtype);
-            }
-        }
-        let names = declared.into_iter().map(|output| output.name).collect();
-        tensors.backing = Some(Box::new(scratch));
-        Ok(Self { tensors, names, runtime })
+        let notes = Vec::from_iter(target.and_then(|target| runtime.departure_from(target)));
+        Ok(Self { tensors, names, aliases, program, runtime, notes })
     }
 
     /// The outputs, called `0`, `1` and so on in fetch order, since a program's own names may repeat.
@@ -99,58 +79,85 @@ impl Outputs {
         &self.runtime
     }
 
+    /// What weakens the run as evidence, such as another version than the target's.
+    pub fn notes(&self) -> &[String] {
+        &self.notes
+    }
+
     /// Checks every element against `expected`, which has each output under its position or its name.
     pub fn check(&self, expected: &Weights, tolerance: Tolerance) -> Result<Comparison, weights::Error> {
-        let mut comparison = comparison(&[self]);
+        let (mut compared, mut unmatched) = (Vec::new(), Vec::new());
         let mut unused: BTreeSet<_> = expected.names().collect();
         for (position, name) in self.names.iter().enumerate() {
             let lone = (self.names.len() == 1).then(String::new);
             let keys = [position.to_string(), name.clone(), format!("arr_{position}")];
             let Some(key) = keys.into_iter().chain(lone).find(|key| expected.catalog.arrays.contains_key(key)) else {
-                comparison.unmatched.push(format!("output {position} ({name:?}) is not in {:?}", expected.path()));
+                unmatched.push(format!("output {position} ({name:?}) is not in {:?}", expected.path()));
                 continue;
             };
             unused.remove(&*key);
-            let (output, mut array) = (self.at(position)?, expected.tensor(&key)?.array.clone());
-            array.dtype = restore_bfloat16(array.dtype, Some(output.dtype()));
-            let retyped = Weights::new(expected.path(), Catalog::of([(key.clone(), array)]));
-            let reference = retyped.tensor(&key)?;
-            comparison.add(name, reference, compare::tensors(output, reference, tolerance)?)?;
+            let tested = self.at(position)?;
+            let reference = restore_bfloat16(expected.tensor(&key)?.array.clone(), Some(tested.dtype));
+            compared.push(Compared { name: name.clone(), reference, tested });
         }
-        comparison.unmatched.extend(unused.iter().map(|name| format!("{name:?} is expected, but is not an output")));
+        unmatched.extend(unused.iter().map(|name| format!("{name:?} is expected, but is not an output")));
+        let mut comparison = Comparison::of(compared, unmatched, self.program.as_ref(), Standard::of(tolerance))?;
+        comparison.runtimes.push(self.runtime.clone());
+        comparison.notes.extend(self.notes.iter().cloned());
         Ok(comparison)
     }
 
-    fn at(&self, position: usize) -> Result<Tensor<'_>, weights::Error> {
-        self.tensors.tensor(&position.to_string())
+    /// Paddle's outputs pair by position, since two exports of one network name them differently.
+    pub(super) fn compare(&self, tested: &Self, standard: Standard) -> Result<Comparison, weights::Error> {
+        let by_position = || vec![Vec::new(); tested.names.len()];
+        let positions = pairing(&self.names, &tested.aliases.clone().unwrap_or_else(by_position));
+        let (mut compared, mut unmatched, mut notes) = (Vec::new(), Vec::new(), Vec::new());
+        for (position, (name, other)) in self.names.iter().zip(&positions).enumerate() {
+            let Some(other) = *other else {
+                unmatched.push(format!("output {position} ({name:?}) is only in A"));
+                continue;
+            };
+            compared.push(Compared { name: name.clone(), reference: self.at(position)?, tested: tested.at(other)? });
+            if *name != tested.names[other] && !tested.aliases.iter().any(|all| all[other].contains(name)) {
+                notes.push(format!("output {position} is called {name:?} in A and {:?} in B", tested.names[other]));
+            }
+        }
+        let extra = tested.names.iter().enumerate().filter(|(position, _)| !positions.contains(&Some(*position)));
+        unmatched.extend(extra.map(|(position, name)| format!("output {position} ({name:?}) is only in B")));
+        let mut comparison = Comparison::of(compared, unmatched, self.program.as_ref(), standard)?;
+        comparison.outputs.iter_mut().for_each(|output| output.diff = output.diff.clone().reversed());
+        comparison.runtimes = vec![self.runtime.clone(), tested.runtime.clone()];
+        let of_runs = [("A", self), ("B", tested)].into_iter();
+        comparison
+            .notes
+            .extend(of_runs.flat_map(|(side, run)| run.notes.iter().map(move |it| format!("{side}: {it}"))));
+        comparison.notes.extend(self.foreign_release().into_iter().chain(notes));
+        Ok(comparison)
+    }
+
+    /// An op may mean something else on another release than the one that exported it.
+    fn foreign_release(&self) -> Option<String> {
+        let producer = self.program.as_ref()?.summary().producer;
+        let release = self.runtime.paddle.parse::<Target>().ok()?.release();
+        let is_own = (producer.oldest..=producer.newest).contains(&release);
+        (!is_own).then(|| format!("A: it ran on {}, and was exported by {producer}", self.runtime.product()))
+    }
+
+    pub(super) fn at(&self, position: usize) -> Result<Array, weights::Error> {
+        self.tensors.tensor(&position.to_string()).map(|tensor| tensor.array.clone())
+    }
+
+    /// The outputs under their own names.
+    pub(super) fn named(&self) -> Result<Catalog, weights::Error> {
+        let arrays = self.names.iter().enumerate().map(|(position, name)| Ok((name.clone(), self.at(position)?)));
+        arrays.collect::<Result<Vec<_>, _>>().map(Catalog::of)
     }
 }
 
 /// numpy has no bfloat16, and Paddle passes its bits as uint16.
-fn restore_bfloat16(stored: DType, meant: Option<DType>) -> DType {
-    if (stored, meant) == (DType::UInt16, Some(DType::BFloat16)) { DType::BFloat16 } else { stored }
-}
-
-fn comparison(runs: &[&Outputs]) -> Comparison {
-    let runtimes = runs.iter().map(|run| run.runtime.clone()).collect();
-    Comparison { runtimes, outputs: Vec::new(), unmatched: Vec::new(), notes: Vec::new() }
-}
-
-/// Pairs outputs by position: two exports of one network name them differently.
-pub(super) fn compare(a: &Outputs, b: &Outputs, tolerance: Tolerance) -> Result<Comparison, weights::Error> {
-    let mut comparison = comparison(&[a, b]);
-    for (position, (name, other)) in a.names.iter().zip(&b.names).enumerate() {
-        let reference = a.at(position)?;
-        comparison.add(name, reference, compare::tensors(b.at(position)?, reference, tolerance)?.reversed())?;
-        if name != other {
-            comparison.notes.push(format!("output {position} is called {name:?} in A and {other:?} in B"));
-        }
+fn restore_bfloat16(array: Array, meant: Option<DType>) -> Array {
+    if (array.dtype, meant) == (DType::UInt16, Some(DType::BFloat16)) {
+        return Array { dtype: DType::BFloat16, ..array };
     }
-    for (side, run) in [("A", a), ("B", b)] {
-        let extra = run.names.iter().enumerate().skip(comparison.outputs.len());
-        comparison
-            .unmatched
-            .extend(extra.map(|(position, name)| format!("output {position} ({name:?}) is only in {side}")));
-    }
-    Ok(comparison)
+    array
 }

@@ -1,35 +1,63 @@
-//! A program with its weights, checked and laid out for Paddle's loaders.
+//! A program with its weights, checked and laid out for Paddle's loaders, or a file that a tool has converted.
 
 use std::{
     fs::{self, File},
-    io,
+    io::{self, Write},
     path::{Path, PathBuf},
+    sync::Arc,
 };
 
+use super::{engine::Engine, stripping};
 use crate::{
     disk::{Source, layout},
     model::Model,
+    naming,
     weights::{
-        DType, Error, Tensor, Weights,
-        files::Files,
+        DType, Error, Weights,
+        array::Array,
         on_disk::OnDisk,
         paddle::{declared::Declared, program, storage::Storage},
     },
 };
 
-/// A Paddle inference model that can be run.
+/// The array for each input of a model, in its order. They last as long as the [`Weights`] that they came from.
+pub(super) type Feeds = Vec<(String, Array)>;
+
+/// An inference model that can be run.
+#[derive(Clone)]
 pub struct Runnable {
-    pub(super) program: Model,
+    contents: Contents,
     storage: Option<Storage>,
-    source: Source,
+    /// What `storage` holds, if the program has been stripped of some of it.
+    stored: Option<Vec<Declared>>,
+    source: Arc<Source>,
     path: PathBuf,
+}
+
+#[derive(Clone)]
+enum Contents {
+    Program(Box<Model>),
+    Converted(Engine),
 }
 
 impl Runnable {
     /// Opens a `.pdmodel`, `.json` or `__model__` file, its prefix, or a folder or archive that holds one.
+    ///
+    /// It also takes what a tool has written: an `.onnx`, Lite's `.nb` or OpenVINO's `.xml`.
     pub fn open(path: impl AsRef<Path>) -> Result<Self, Error> {
         let given = path.as_ref();
-        let source = Source::open(given).map_err(|cause| Error::new(given, None, cause))?;
+        let source = Arc::new(Source::open(given).map_err(|cause| Error::new(given, None, cause))?);
+        let converted_for = match &*naming::suffix(source.path()) {
+            "onnx" => Some(Engine::OnnxRuntime),
+            "nb" => Some(Engine::Lite),
+            "xml" => Some(Engine::OpenVino),
+            _ => None,
+        };
+        if let Some(engine) = converted_for.filter(|_| !source.path().is_dir()) {
+            File::open(source.path()).map_err(|cause| Error::new(given, None, cause))?;
+            let contents = Contents::Converted(engine);
+            return Ok(Self { contents, storage: None, stored: None, source, path: given.to_owned() });
+        }
         let file =
             layout::program_file(source.path()).map_err(|cause| Error::new(given, None, source.reworded(cause)))?;
         let path = source.shown(&file);
@@ -37,7 +65,8 @@ impl Runnable {
         if program.outputs().is_empty() {
             return Err(Error::new(&path, None, "the program has no outputs: it was not exported for inference"));
         }
-        Ok(Self { storage: Storage::beside(&file, &program.weights(), &OnDisk::default()), program, source, path })
+        let storage = Storage::beside(&file, &program.weights(), &OnDisk::default());
+        Ok(Self { contents: Contents::Program(program.into()), storage, stored: None, source, path })
     }
 
     /// Takes the weights from this `.pdiparams` file, or this folder of one file each, instead of from beside it.
@@ -59,37 +88,62 @@ impl Runnable {
 
     /// Every file on disk that a run reads, for a [`Guard`](crate::Guard).
     pub fn files(&self) -> Vec<PathBuf> {
-        let weights = self.storage.iter().flat_map(|it| it.files(&self.program.weights(), &OnDisk::default()));
+        let weights = self.storage.iter().flat_map(|it| it.files(&self.weights(), &OnDisk::default()));
         weights.chain([self.source.archive().unwrap_or(&self.path).to_owned()]).collect()
     }
 
     /// Whether the program has weights that were not found.
     pub fn lacks_weights(&self) -> bool {
-        self.storage.is_none() && !self.program.weights().is_empty()
+        self.storage.is_none() && !self.weights().is_empty()
+    }
+
+    /// `None` for a converted file.
+    pub(super) fn program(&self) -> Option<&Model> {
+        if let Contents::Program(program) = &self.contents { Some(program) } else { None }
+    }
+
+    pub(super) fn converted_for(&self) -> Option<Engine> {
+        if let Contents::Converted(engine) = self.contents { Some(engine) } else { None }
+    }
+
+    /// Another program on the same weights.
+    pub(super) fn with_program(&self, program: Model) -> Self {
+        let Self { storage, stored, source, path, .. } = self;
+        let (storage, stored, source, path) = (storage.clone(), stored.clone(), source.clone(), path.clone());
+        Self { contents: Contents::Program(program.into()), storage, stored, source, path }
+    }
+
+    /// The same without its call stacks, and without the weights that no op reads.
+    pub(super) fn stripped(&self) -> Option<Self> {
+        let stored = self.stored.clone().unwrap_or_else(|| self.weights());
+        Some(Self { stored: Some(stored), ..self.with_program(stripping::stripped(self.program()?)?) })
+    }
+
+    pub(super) fn weights(&self) -> Vec<Declared> {
+        self.program().map(Model::weights).unwrap_or_default()
     }
 
     /// Paddle loads a truncated or mismatched file without complaint, so that is ruled out first.
-    pub(super) fn checked_weights(&self) -> Result<Option<&Storage>, Error> {
-        let count = self.program.weights().len();
-        let Some(storage) = self.storage.as_ref().filter(|_| count > 0) else {
-            let missing = format!("the program has {count} weights, but no weights file lies beside it");
-            return if count == 0 { Ok(None) } else { Err(Error::new(self.path(), None, missing)) };
+    pub(super) fn check_weights(&self) -> Result<(), Error> {
+        let declared = self.stored.clone().unwrap_or_else(|| self.weights());
+        let Some(storage) = self.storage.as_ref().filter(|_| !declared.is_empty()) else {
+            let missing = format!("the program has {} weights, but no weights file lies beside it", declared.len());
+            return if declared.is_empty() { Ok(()) } else { Err(Error::new(self.path(), None, missing)) };
         };
         let path = self.source.shown(storage.path());
-        let catalog = storage
-            .scan(&self.program.weights(), &OnDisk::default())
-            .map_err(|cause| Error::new(&path, None, cause))?;
+        let catalog = storage.scan(&declared, &OnDisk::default()).map_err(|cause| Error::new(&path, None, cause))?;
         let weights = Weights::new(path, catalog);
-        weights.names().try_for_each(|name| weights.tensor(name).map(drop))?;
-        Ok(Some(storage))
+        weights.names().try_for_each(|name| weights.tensor(name).map(drop))
     }
 
-    /// The tensor for each input, in the program's order. A file's only array feeds a program's only input.
-    pub(super) fn feeds<'a>(&self, inputs: &'a Weights) -> Result<Vec<Tensor<'a>>, Error> {
+    /// A file's only array feeds a program's only input. A converted file gets them all, and its tool picks.
+    pub(super) fn feeds(&self, inputs: &Weights) -> Result<Feeds, Error> {
         if inputs.is_program() {
             return Err(Error::new(inputs.path(), None, "it holds a Paddle program, not inputs"));
         }
-        let declared = self.program.inputs();
+        let Some(declared) = self.program().map(Model::inputs) else {
+            return inputs.names().map(|name| Ok((name.to_owned(), inputs.tensor(name)?.array.clone()))).collect();
+        };
         let is_unnamed = declared.len() == 1 && inputs.names().len() == 1;
         let feed = |input: &Declared| {
             let mut names = [&*input.name].into_iter().chain(["", "arr_0"].into_iter().filter(|_| is_unnamed));
@@ -102,7 +156,7 @@ impl Runnable {
             // numpy has no bfloat16, and Paddle passes its bits as uint16.
             let is_bits = (input.dtype, tensor.dtype()) == (Some(DType::BFloat16), DType::UInt16);
             if (input.dtype == Some(tensor.dtype()) || is_bits) && input.allows(tensor.shape()) {
-                return Ok(tensor);
+                return Ok((input.name.clone(), tensor.array.clone()));
             }
             let (dtype, shape, model) = (tensor.dtype(), tensor.shape(), self.path().display());
             Err(tensor.error(format!("it is {dtype} {shape:?}, but {model} takes {input}")))
@@ -110,31 +164,45 @@ impl Runnable {
         declared.iter().map(feed).collect()
     }
 
-    /// Puts the model in `folder` under plain names that every release loads, and returns the program's.
-    pub(super) fn stage(&self, storage: Option<&Storage>, folder: &Path) -> io::Result<&'static str> {
-        let name = match storage {
-            _ if self.program.is_json() => "model.json",
-            Some(_) => "model.pdmodel",
-            None => "__model__",
-        };
-        fs::create_dir(folder)?;
-        let bytes = &self.program.bytes;
-        fs::write(folder.join(name), bytes.strip_prefix(b"\xef\xbb\xbf").unwrap_or(bytes))?;
-        let combined = folder.join("model.pdiparams");
-        match storage {
-            #[cfg(unix)]
-            Some(Storage::Combined(file)) => std::os::unix::fs::symlink(file.canonicalize()?, combined)?,
-            #[cfg(not(unix))]
-            Some(Storage::Combined(file)) => drop(fs::copy(file, combined)?),
-            Some(Storage::Separate(source)) => {
-                let mut out = File::create(combined)?;
-                for weight in self.program.weights() {
-                    io::copy(&mut OnDisk::default().named(source, &weight.name)?.reader()?, &mut out)?;
-                }
+    /// A name under which every release loads the program.
+    pub(super) fn plain_name(&self) -> &'static str {
+        if self.program().is_some_and(Model::is_json) { "model.json" } else { "model.pdmodel" }
+    }
+
+    pub(super) fn program_bytes(&self) -> &[u8] {
+        let bytes = self.program().map_or(&[][..], Model::as_bytes);
+        bytes.strip_prefix(b"\xef\xbb\xbf").unwrap_or(bytes)
+    }
+
+    /// Writes the weights that the program declares as a combined file.
+    pub(super) fn write_weights(&self, out: &mut impl Write) -> io::Result<()> {
+        let (declared, Some(storage)) = (self.weights(), &self.storage) else { return Ok(()) };
+        let stored = self.stored.as_ref().unwrap_or(&declared);
+        for (weight, record) in stored.iter().zip(storage.records(stored, &OnDisk::default())?) {
+            if declared.binary_search_by(|it| it.name.cmp(&weight.name)).is_ok() {
+                io::copy(&mut record.reader()?, out)?;
             }
-            None => {}
         }
-        Ok(name)
+        Ok(())
+    }
+
+    /// Puts a program and its weights in `folder`, and returns the file to load.
+    pub(super) fn stage(&self, folder: &Path) -> io::Result<PathBuf> {
+        if self.program().is_none() {
+            return Ok(self.source.path().to_owned());
+        }
+        let (file, combined) = (folder.join(self.plain_name()), folder.join("model.pdiparams"));
+        fs::create_dir(folder)?;
+        fs::write(&file, self.program_bytes())?;
+        match &self.storage {
+            _ if self.weights().is_empty() => fs::write(folder.join("__model__"), self.program_bytes())?,
+            #[cfg(unix)]
+            Some(Storage::Combined(whole)) if self.stored.is_none() => {
+                std::os::unix::fs::symlink(whole.canonicalize()?, combined)?;
+            }
+            _ => self.write_weights(&mut File::create(combined)?)?,
+        }
+        Ok(file)
     }
 }
 

@@ -63,6 +63,13 @@ impl Weights {
         Self { home, catalog, format: None, program: None, is_whole_model: false, files: Vec::new(), backing: None }
     }
 
+    /// The same tensors under other names, for as long as `self` lives.
+    pub(crate) fn renamed(&self, rename: impl Fn(&str) -> String) -> Self {
+        let arrays = self.catalog.arrays.iter().map(|(name, array)| (rename(name), array.clone())).collect();
+        let renamed = Self::new(self.path(), Catalog { arrays, ..Catalog::default() });
+        Self { format: self.format, files: self.files.clone(), ..renamed }
+    }
+
     /// Has `progress` called with the size of each piece of tensor data that is read.
     #[must_use]
     pub fn with_progress(mut self, progress: impl Fn(u64) + Send + Sync + 'static) -> Self {

@@ -2,10 +2,11 @@
 
 mod diff;
 mod numerics;
-mod options;
-mod output;
+pub(super) mod options;
+pub(super) mod output;
 mod run;
 mod tensors;
+pub(super) mod trial;
 mod verify;
 
 use super::status::Status;
@@ -18,9 +19,9 @@ pub enum Command {
     Diff(diff::Args),
     /// Measure how far the weight updates of two training runs differ
     Numerics(numerics::Args),
-    /// Run a model on your Paddle, and print, save or check its outputs
+    /// Run a model on your Paddle or tool, and print, save or check its outputs
     Run(run::Args),
-    /// Run two models on the same inputs, each on its own Paddle, and compare the outputs
+    /// Run two models on the same inputs, each on its own runtime, and compare the outputs
     Verify(verify::Args),
 }
 

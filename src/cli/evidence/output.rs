@@ -7,8 +7,12 @@ use std::{
     time::Duration,
 };
 
-use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
-use progmig::{report::printable, weights::Weights};
+use indicatif::{ProgressBar, ProgressStyle};
+use progmig::{
+    report::printable,
+    verify::{Progress, Verifier},
+    weights::Weights,
+};
 use serde::Serialize;
 
 use crate::cli::{terminal::say, text};
@@ -77,11 +81,33 @@ impl Drop for Reading {
     }
 }
 
-/// Shows a spinner on stderr, if that is a terminal, until `work` ends.
-pub fn waiting<T>(message: String, work: impl FnOnce() -> T) -> T {
-    let style = ProgressStyle::with_template("{spinner} {msg} ({elapsed})");
-    let spinner = ProgressBar::new_spinner().with_message(printable(message)).with_finish(ProgressFinish::AndClear);
-    spinner.set_style(style.unwrap_or_else(|_| ProgressStyle::default_spinner()));
-    spinner.enable_steady_tick(Duration::from_millis(120));
-    work()
+/// A spinner on stderr, if that is a terminal, for as long as this lives.
+pub struct Waiting(ProgressBar);
+
+impl Waiting {
+    pub fn new(message: &str) -> Self {
+        let style = ProgressStyle::with_template("{spinner} {wide_msg} ({elapsed})");
+        let spinner = ProgressBar::new_spinner().with_message(printable(message));
+        spinner.set_style(style.unwrap_or_else(|_| ProgressStyle::default_spinner()));
+        spinner.enable_steady_tick(Duration::from_millis(120));
+        Self(spinner)
+    }
+
+    /// Has it show what `verifier` does. A search takes minutes, so its steps also go to a log, if there `may_be_lines`.
+    pub fn follow(&self, verifier: Verifier, may_be_lines: bool) -> Verifier {
+        let spinner = self.0.clone();
+        verifier.with_progress(move |progress| match progress {
+            Progress::Started(work) => spinner.set_message(printable(work)),
+            Progress::Narrowed(news) if may_be_lines => {
+                spinner.suspend(|| say(&format!("locating: {}\n", printable(news))))
+            }
+            _ => {}
+        })
+    }
+}
+
+impl Drop for Waiting {
+    fn drop(&mut self) {
+        self.0.finish_and_clear();
+    }
 }

@@ -7,7 +7,10 @@ use std::{
 
 use progmig::{Bundle, Guard, Options, Target};
 
-use super::output::{names_folder, options_for, wants_whole};
+use super::{
+    output::{names_folder, options_for, wants_whole},
+    verification::Verifying,
+};
 use crate::cli::{
     format::Format,
     input::{Choices, is_stream},
@@ -50,6 +53,8 @@ pub struct Args {
     /// Show the place of every repair
     #[arg(short, long)]
     pub(super) verbose: bool,
+    #[command(flatten)]
+    pub(super) verifying: Verifying,
 }
 
 #[derive(Clone, Copy, PartialEq)]

@@ -31,7 +31,11 @@ type Outcome<'a> = (String, Result<&'a Report, String>);
 pub fn run(args: &Args) -> Result<Status, Failure> {
     let path = args.model.as_deref().ok_or("name the model to migrate")?;
     let target = args.target();
-    let run = Run { args, label: input::label(path), destination: args.destination(path)? };
+    let mut run =
+        Run { args, label: input::label(path), destination: args.destination(path)?, evidence: String::new() };
+    if is_stream(path) && args.verifying.is_asked {
+        return Err("--verify needs the weights, so name the model instead of standard input".to_owned());
+    }
     if is_stream(path) {
         return match input::read_stream().and_then(|model| model.migrate(target, &args.options())) {
             Ok(migration) => {
@@ -50,14 +54,23 @@ pub fn run(args: &Args) -> Result<Status, Failure> {
         Err(error) => return run.fail(error),
     };
     let is_whole = args.wants_whole(&bundle, run.destination);
-    if is_whole || !bundle.is_file() || args.in_place {
+    if is_whole || !bundle.is_file() || args.in_place || args.verifying.is_asked {
         signals::tidy_up_when_stopped();
     }
     if !is_whole && let Err(error) = bundle.only() {
         return run.fail(error);
     }
     let migration = bundle.migrate(target, &if is_whole { args.options() } else { for_program_alone(args.options()) });
-    let migration = migration.force(args.force);
+    let mut migration = migration.force(args.force);
+    if args.verifying.is_asked {
+        // A document on standard error must stay alone there.
+        let may_tell = args.format == Format::Text || run.destination != Destination::Stdout;
+        match args.verifying.run(&mut migration, may_tell) {
+            Ok(text) if args.format == Format::Text => run.evidence = text,
+            Ok(_) => {}
+            Err(error) => return run.fail(error),
+        }
+    }
     let outcomes = migration.programs().map(|(member, result)| {
         (input::label(&member.path()), result.map(Migration::report).map_err(Error::to_string))
     });
@@ -87,6 +100,8 @@ struct Run<'a> {
     args: &'a Args,
     label: String,
     destination: Destination<'a>,
+    /// What `--verify` has shown, as text.
+    evidence: String,
 }
 
 impl Run<'_> {
@@ -176,7 +191,8 @@ impl Run<'_> {
         let model = self.args.model.clone().filter(|model| !is_stream(model));
         let origin = model.map(|model| Origin { program: model.clone(), whole: model });
         let for_json = reports.find_map(|it| suggestion::for_json(it, &self.args.choices.words(), origin.as_ref()));
-        outcomes.iter().map(of_model).chain([text::json_help(for_json)]).collect()
+        let of_models: String = outcomes.iter().map(of_model).collect();
+        format!("{}{of_models}{}", self.evidence, text::json_help(for_json))
     }
 }
 

@@ -187,6 +187,8 @@ pub struct Report {
     /// For a blocked model, edits with which this target would take it: fixed sizes, or a cut before the obstacles.
     /// Each includes the edits that were given.
     pub lifted_by: Vec<Edits>,
+    /// For a migration that was run, what its JSON report says of that.
+    pub(crate) verification: Option<serde_json::Value>,
 }
 
 impl Report {

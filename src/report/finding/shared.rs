@@ -10,3 +10,13 @@ pub(crate) static UNKNOWN_OP: Rule = Rule {
     advice: "export the model without this op, or pass `--allow unknown-op` if you load it on the target as a custom op",
     allowable: true,
 };
+
+pub(crate) static VERIFY_FAILED: Rule = Rule {
+    id: "verify-failed",
+    summary: "The migrated model was run, and did not give the outputs of the original",
+    explanation: "With `--verify`, both models run on the same inputs before anything is written. The migrated one \
+        failed on its runtime, gave other outputs, or gave only empty ones, which prove nothing.",
+    advice: "pass `--locate` to find the op, and `--save-case DIR` to get a piece for a bug report; for empty outputs, \
+        pass real `--inputs`",
+    allowable: false,
+};

@@ -11,7 +11,7 @@ use crate::{
 
 /// Rules of these families need a JSON file, a folder, a device tool or an option. Their own tests hold them to the
 /// same terms.
-const TESTED_ELSEWHERE: [&str; 6] = ["json-", "weights-", "file-", "device-", "edit-", "pdmodel-"];
+const TESTED_ELSEWHERE: [&str; 7] = ["json-", "weights-", "file-", "device-", "edit-", "pdmodel-", "verify-"];
 
 struct Example {
     rule: &'static str,

@@ -45,6 +45,17 @@ pub(super) fn single(file: &Span) -> io::Result<Array> {
     Ok(array)
 }
 
+/// The first `count` records of a combined file, each with its header.
+pub(super) fn split(file: &Span, count: usize) -> io::Result<Vec<Span>> {
+    let mut cursor = file.cursor()?;
+    let next = |_| {
+        let start = file.len() - cursor.remaining();
+        record(&mut cursor)?;
+        file.slice(start, file.len() - cursor.remaining() - start)
+    };
+    (0..count).map(next).collect()
+}
+
 /// Holds the headers of a combined file against the weights that a program declares, sorted by name.
 ///
 /// A wrong count fails the whole file, since no name could be trusted. Any other fault is that of one tensor.

@@ -8,9 +8,10 @@ use std::{
 use super::{declared::Declared, records};
 use crate::{
     naming,
-    weights::{catalog::Catalog, error::invalid, files::Files},
+    weights::{catalog::Catalog, error::invalid, files::Files, span::Span},
 };
 
+#[derive(Clone)]
 pub(crate) enum Storage {
     Combined(PathBuf),
     /// One file for each, in this folder.
@@ -54,6 +55,14 @@ impl Storage {
                 }
                 Ok(catalog)
             }
+        }
+    }
+
+    /// The record of each of `weights`. In their order, any of them make a combined file.
+    pub fn records(&self, weights: &[Declared], files: &dyn Files) -> io::Result<Vec<Span>> {
+        match self {
+            Self::Combined(path) => records::split(&files.get(path)?.opened()?, weights.len()),
+            Self::Separate(folder) => weights.iter().map(|weight| files.named(folder, &weight.name)).collect(),
         }
     }
 
