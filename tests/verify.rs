@@ -91,7 +91,8 @@ fn a_failing_model_is_exit_1_and_a_missing_runtime_exit_2() {
     run(&python(&scratch, "py", RUNNING)).assert(1, "exited with");
 
     run(&scratch.path("absent")).assert(2, "pip install paddlepaddle==2.6.2");
-    run(&status("import", "ModuleNotFoundError: No module named 'paddle'")).assert(2, "pip install paddlepaddle==2.6.2");
+    run(&status("import", "ModuleNotFoundError: No module named 'paddle'"))
+        .assert(2, "pip install paddlepaddle==2.6.2");
     run(&python(&scratch, "py", "exec sleep 30")).assert(2, "timed out after 1s, before it had imported Paddle");
     run(&python(&scratch, "py", "true")).assert(2, "is not a working Python");
     assert_eq!(fs::read(kept).unwrap(), b"old");

@@ -123,7 +123,9 @@ class Predictor(Paddle):
         job = self.job
         if job.file.suffix == ".json" and not job.weights.exists() and self.paddle_version.startswith("3.0."):
             raise LimitError("load a JSON program without weights")
-        config = self.paddle.inference.Config(*map(str, [job.file.parent] if job.is_folder else [job.file, job.weights]))
+        config = self.paddle.inference.Config(
+            *map(str, [job.file.parent] if job.is_folder else [job.file, job.weights])
+        )
         config.disable_glog_info()
         self.set_up(config)
         self.has_onednn = config.mkldnn_enabled()

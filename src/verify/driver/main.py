@@ -1,6 +1,6 @@
 """Run one model on this interpreter's runtime, for progmig.
 
-The arguments are a folder with job.json and the inputs, and the model's file. Each set of inputs gives a file of outputs.
+The arguments are a folder with job.json and the inputs, and the model's file. Each set of inputs gives its outputs.
 status.json is rewritten before each step, so that it tells where a crash happened.
 """
 
