@@ -29,6 +29,9 @@ pub struct OutputDiff {
     pub swapped_rows: u64,
     /// For a large mask, how many of its values may differ.
     pub allowed_flips: u64,
+    /// The largest error, in units of the absolute tolerance.
+    #[serde(skip)]
+    pub(super) severity: f64,
     equal: bool,
 }
 
@@ -111,7 +114,14 @@ impl Compared {
         let diff = compare::tensors(both.tensor("B")?, both.tensor("A")?, tolerance)?;
         let agrees = diff.values.as_ref().is_some_and(|values| values.differing <= allowed_flips);
         let equal = agrees && (standard.ignores_form || diff.dtype[0] == diff.dtype[1]) || self.is_formless();
-        Ok(OutputDiff { name: self.name.clone(), diff, swapped_rows, allowed_flips, equal })
+        let severity = match diff.values.as_ref().filter(|values| values.passing_atol.is_some()) {
+            Some(values) if equal || values.differing > 0 => {
+                values.max_abs_error / tolerance.atol.max(f64::MIN_POSITIVE)
+            }
+            _ if equal => 0.0,
+            _ => f64::INFINITY,
+        };
+        Ok(OutputDiff { name: self.name.clone(), diff, swapped_rows, allowed_flips, severity, equal })
     }
 
     /// Up to Paddle 2.4, any empty result comes back as `float64 [0]`.

@@ -29,7 +29,7 @@ pub(super) struct Locator<'a> {
     pub flow: Flow,
     /// Of the model under test, if that is a separate file.
     pub other: Option<Flow>,
-    pub progress: &'a dyn Fn(String),
+    pub progress: &'a dyn Fn(&str),
 }
 
 pub(super) struct Found {
@@ -66,10 +66,11 @@ impl Locator<'_> {
         piece.filter(|_| !tensors.is_empty()).map_or(Ok(None), |piece| self.prober.run(&piece, self.inputs))
     }
 
-    pub fn find(&self) -> Result<Option<Found>, Error> {
+    /// The steps before `start` are known to be sound.
+    pub fn find(&self, start: usize) -> Result<Option<Found>, Error> {
         let steps = &self.flow.steps;
         let is_suspect = |at: &usize| !steps[*at].is_fill() && self.results(*at).next().is_some();
-        let mut suspects = Vec::from_iter((0..steps.len()).filter(is_suspect));
+        let mut suspects = Vec::from_iter((start..steps.len()).filter(is_suspect));
         let mut patience = suspects.len().max(1).ilog2() as usize + EIGHTHS.len();
         let (mut sound, mut faulty, mut misses) = (None, None, 0);
         while !suspects.is_empty() && patience > 0 {
@@ -89,19 +90,19 @@ impl Locator<'_> {
                 }
             }
             let place = &steps[at].place;
-            (self.progress)(format!(
-                "up to op {} ({}) it {verdict}; {} left",
+            (self.progress)(&format!(
+                "cut after op {} ({}): {verdict}; ops left: {}",
                 place.op_index,
                 place.op_type,
                 suspects.len()
             ));
         }
-        faulty.map(|(at, probe)| self.describe(at, probe, sound)).transpose()
+        faulty.map(|(at, probe)| self.describe(at, probe, sound, start)).transpose()
     }
 
-    fn describe(&self, at: usize, probe: Probe, sound: Option<(usize, Probe)>) -> Result<Found, Error> {
+    fn describe(&self, at: usize, probe: Probe, sound: Option<(usize, Probe)>, start: usize) -> Result<Found, Error> {
         let (steps, cut) = (&self.flow.steps, self.frontier(at));
-        let unchecked = steps[sound.as_ref().map_or(0, |(before, _)| before + 1)..at].iter();
+        let unchecked = steps[sound.as_ref().map_or(start, |(before, _)| before + 1)..at].iter();
         let unchecked = unchecked.filter(|step| !step.is_fill()).count();
         let is_computed = |name: &&String| self.is_shared(name) && self.flow.last_writer(name) < Some(at);
         let reads = Vec::from_iter(BTreeSet::from_iter(steps[at].reads.iter().filter(is_computed).cloned()));

@@ -32,6 +32,7 @@ mod pair;
 mod probe;
 mod runnable;
 mod runtime;
+mod search;
 mod shrink;
 mod sizes;
 mod stripping;

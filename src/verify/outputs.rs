@@ -11,7 +11,7 @@ use crate::{
     compare::Tolerance,
     model::Model,
     target::Target,
-    weights::{self, DType, Weights, array::Array, catalog::Catalog},
+    weights::{self, DType, Weights, array::Array, catalog::Catalog, paddle::declared::Declared},
 };
 
 /// The outputs of one run.
@@ -44,14 +44,14 @@ impl Outputs {
         mut aliases: Option<Vec<Vec<String>>>,
         model: &Runnable,
         runtime: RuntimeInfo,
-        target: Option<Target>,
+        notes: Vec<String>,
     ) -> Result<Self, String> {
         let (program, count) = (model.program().cloned(), tensors.names().len());
         let mut names = Vec::from_iter(aliases.iter().flatten().map(|it| it.first().cloned().unwrap_or_default()));
         if let Some(declared) = program.as_ref().map(Model::outputs) {
             names = declared.iter().map(|output| output.name.clone()).collect();
             let positions = pairing(&names, &aliases.take().unwrap_or_else(|| vec![Vec::new(); count]));
-            let array = |(at, output): (&Option<usize>, &weights::paddle::declared::Declared)| {
+            let array = |(at, output): (&Option<usize>, &Declared)| {
                 let array = tensors.catalog.arrays.get(&at.as_ref()?.to_string())?.clone();
                 Some(array.map(|array| restore_bfloat16(array, output.dtype)))
             };
@@ -60,7 +60,6 @@ impl Outputs {
             let arrays = arrays.ok_or_else(|| format!("it gave {count} of its {} outputs", names.len()))?;
             tensors.catalog.arrays = arrays.into_iter().enumerate().map(|(at, it)| (at.to_string(), it)).collect();
         }
-        let notes = Vec::from_iter(target.and_then(|target| runtime.departure_from(target)));
         Ok(Self { tensors, names, aliases, program, runtime, notes })
     }
 

@@ -65,6 +65,8 @@ struct Status {
     stage: Option<Stage>,
     paddle: String,
     tools: Vec<(String, String)>,
+    /// The packages of tools that the Python has.
+    installed: Vec<String>,
     onednn: Option<bool>,
     names: Option<Vec<Vec<String>>>,
     finished: usize,
@@ -165,11 +167,13 @@ impl Runtime {
             Some(Stage::Done) => (sets.len(), None),
             _ => (status.finished, Some(failed(self.cause(model, engine, &status, exit, folder)?))),
         };
-        let mut runs = Runs::new();
+        let departure = self.target.and_then(|target| runtime.departure_from(target));
+        let idle = self.idle_tool(engine, &status).filter(|_| engine != Engine::Executor);
+        let (notes, mut runs) = (Vec::from_iter(departure.into_iter().chain(idle)), Runs::new());
         for set in 0..finished.min(sets.len()) {
             let mut tensors = Weights::open(folder.join(numbered("outputs", set)))?;
             tensors.backing = Some(Box::new(scratch.clone()));
-            let outputs = Outputs::new(tensors, status.names.clone(), model, runtime.clone(), self.target);
+            let outputs = Outputs::new(tensors, status.names.clone(), model, runtime.clone(), notes.clone());
             runs.push(outputs.map_err(|cause| failed(format!("while running: {cause}"))));
         }
         runs.extend(failure.map(Err));
@@ -233,6 +237,12 @@ impl Runtime {
         exit.map_err(|cause| Error::Environment(format!("lost track of {}: {cause}", self.python.display())))
     }
 
+    /// Whoever names a tool's Python may well have meant the tool to run.
+    fn idle_tool(&self, engine: Engine, status: &Status) -> Option<String> {
+        let tool = status.installed.first().filter(|_| engine.is_paddle() && self.target.is_none())?;
+        Some(format!("its Python has {tool}, which runs only with `--on {tool}`"))
+    }
+
     /// How to get a runtime that fits.
     pub(super) fn advice(&self, model: &Runnable, engine: Engine) -> String {
         let of_model = || model.program().map(|program| environment::target_of(program.summary().producer));
@@ -281,7 +291,10 @@ impl Runtime {
                 format!("{python} {cause}, before it had imported {runtime}")
             }
             None => format!("{python} is not a working Python 3.7 or later: {cause}"),
-            Some(Stage::Import) => format!("{python} cannot import {runtime}: {cause}; {}", self.advice(model, engine)),
+            Some(Stage::Import) => {
+                let idle = self.idle_tool(engine, status).map(|note| format!("; {note}")).unwrap_or_default();
+                format!("{python} cannot import {runtime}: {cause}{idle}; {}", self.advice(model, engine))
+            }
             Some(_) => format!("{python} cannot pass tensors through {folder:?}: {cause}"),
         }))
     }

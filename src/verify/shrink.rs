@@ -5,7 +5,6 @@ use std::collections::{BTreeSet, HashSet};
 use super::{
     error::Error,
     locate::{Found, Locator},
-    outputs::Outputs,
     pair::Pair,
     probe::Probe,
 };
@@ -74,7 +73,7 @@ impl Locator<'_> {
         let Some((pair, inputs)) = pair.zip(self.values_at(starts)?) else { return Ok(None) };
         let probe = self.prober.run(&pair, &inputs)?;
         let ops = if size == 1 { "the op alone".to_owned() } else { format!("a piece of up to {size} ops") };
-        (self.progress)(format!("{ops} {}", Probe::verdict(probe.as_ref())));
+        (self.progress)(&format!("{ops}: {}", Probe::verdict(probe.as_ref())));
         Ok(probe.filter(|probe| probe.shows_fault).map(|probe| Piece { pair, inputs, probe }))
     }
 
@@ -89,7 +88,7 @@ impl Locator<'_> {
             reference.program().map(|it| it.clone().edit(&Edits { stop_at: tensors.to_vec(), ..Edits::default() }));
         let Some(Ok(head)) = head.map(|head| head.map(|head| reference.with_program(head))) else { return Ok(None) };
         let runtime = self.prober.reference.unwrap_or(self.prober.tested);
-        let Ok::<Outputs, _>(computed) = runtime.run_once(&head, head.feeds(self.inputs)?)? else { return Ok(None) };
+        let Ok(computed) = runtime.run_once(&head, head.feeds(self.inputs)?)? else { return Ok(None) };
         values.catalog.arrays.extend(computed.named()?.arrays);
         values.backing = Some(Box::new(computed));
         Ok(Some(values))

@@ -1,7 +1,6 @@
-//! Runs a pair of models, judges the outputs, and looks for the fault.
+//! Runs a pair of models, and judges the outputs.
 
 use std::{
-    cell::Cell,
     fmt,
     path::{Path, PathBuf},
 };
@@ -10,13 +9,11 @@ use super::{
     case,
     comparison::{Comparison, Standard},
     error::{Error, Failure},
-    flow::Flow,
-    locate::Locator,
     outputs::Outputs,
     pair::Pair,
-    probe::Prober,
     runnable::Runnable,
     runtime::Runtime,
+    search::Disagreement,
     trial::{Input, Search, Trial},
 };
 use crate::{
@@ -101,9 +98,10 @@ impl Verifier {
                 self.judge(&bench, inputs, &expected, bench.tested.run_once(tested, for_tested)?, true)?
             }
             Err(failure) => {
-                let pair = Pair { tested: reference.clone(), ..bench.pair };
-                let (alone, outcome) = (Bench { pair, tested: bench.reference.clone(), ..bench }, Err(failure));
-                let search = self.search(&alone, inputs, &outcome, None)?;
+                let (pair, outcome) = (&Pair { tested: reference.clone(), ..bench.pair }, Err(failure));
+                let (tested, fault, tolerance) = (&bench.reference, &outcome, self.tolerance);
+                let alone = Disagreement { pair, reference: None, tested, inputs, fault, tolerance, is_of_form: false };
+                let search = self.search(&alone, bench.case_folder)?;
                 (outcome, search)
             }
         };
@@ -141,73 +139,22 @@ impl Verifier {
             Ok(outputs) => Ok(expected.compare(outputs, plain)?),
             Err(failure) => Err(failure.clone()),
         };
-        if !may_search || outcome.as_ref().is_ok_and(|comparison| !comparison.differs()) {
+        if !(may_search && self.locates) || outcome.as_ref().is_ok_and(|comparison| !comparison.differs()) {
             return Ok((outcome, None));
         }
-        let search = self.search(bench, inputs, &outcome, Some((expected, tested.as_ref().ok())))?;
+        let of_values = tested.map(|outputs| expected.compare(&outputs, Standard { ignores_form: true, ..plain }));
+        let is_of_form = of_values.ok().transpose()?.is_some_and(|comparison| !comparison.differs());
+        let (pair, reference, tested, tolerance) = (&bench.pair, Some(&bench.reference), &bench.tested, self.tolerance);
+        let disagreement = Disagreement { pair, reference, tested, inputs, fault: &outcome, tolerance, is_of_form };
+        let search = self.search(&disagreement, bench.case_folder)?;
         Ok((outcome, search))
     }
 
-    /// Inner tensors are held to the loosest standard that the outputs still fail, so that rounding is not taken for
-    /// the fault.
-    fn standard(&self, runs: Option<(&Outputs, Option<&Outputs>)>) -> Result<Standard, Error> {
-        let standard = |is_scaled, ignores_form| Standard { tolerance: self.tolerance, is_scaled, ignores_form };
-        let Some((expected, Some(outputs))) = runs else { return Ok(standard(true, true)) };
-        for standard in [standard(true, true), standard(false, true)] {
-            if expected.compare(outputs, standard)?.differs() {
-                return Ok(standard);
-            }
-        }
-        Ok(standard(true, false))
-    }
-
-    /// `runs` are the outputs of the reference and of the model under test, as far as there are any.
-    fn search(
-        &self,
-        bench: &Bench,
-        inputs: &Weights,
-        fault: &Result<Comparison, Failure>,
-        runs: Option<(&Outputs, Option<&Outputs>)>,
-    ) -> Result<Option<Search>, Error> {
-        let Bench { pair, tested, .. } = bench;
-        let Some(flow) = pair.reference.program().filter(|_| self.locates).map(Flow::of) else { return Ok(None) };
-        (self.progress)(Progress::Started(&format!("locating the fault in {}", pair.reference.path().display())));
-        let (reference, standard) = (runs.map(|_| &bench.reference), self.standard(runs)?);
-        let prober = Prober { reference, tested, fault, standard, count: Cell::new(0) };
-        let progress = |news: String| (self.progress)(Progress::Narrowed(&news));
-        let locator = Locator { pair, prober, inputs, flow, other: pair.separate_flow(), progress: &progress };
-        let (found, mut notes, mut saved) = (locator.find()?, Vec::new(), Vec::new());
-        match found.as_ref().map(|found| found.unchecked) {
-            None => notes.push("no cut of the two models shows the fault".to_owned()),
-            Some(0) => {}
-            Some(count) => notes
-                .push(format!("no cut could be compared after the {count} ops before it, so it may be one of those")),
-        }
-        let is_json = |model: &Runnable| model.program().is_some_and(crate::Model::is_json);
-        if !notes.is_empty() && pair.migration.is_none() && is_json(&pair.reference) != is_json(&pair.tested) {
-            notes.push(
-                "JSON and a .pdmodel share few names; a migration with `--verify --locate` needs none".to_owned(),
-            );
-        }
-        if let Some((found, folder)) = found.as_ref().zip(bench.case_folder) {
-            let ran_on = match fault {
-                Ok(comparison) => comparison.runtimes.last().map(ToString::to_string).unwrap_or_default(),
-                Err(failure) => failure.runtime.clone(),
-            };
-            match locator.shrink(found)? {
-                Some(piece) => {
-                    let readme = case::readme(&piece, &found.location, tested, &ran_on, self.tolerance);
-                    let sources = [pair.reference.files(), pair.tested.files(), inputs.files().to_vec()].concat();
-                    saved.extend(
-                        case::save(&piece, &readme, folder, &sources)?.iter().map(|it| it.display().to_string()),
-                    );
-                }
-                None => {
-                    notes.push("no case was saved: without its unread weights, no piece shows the fault".to_owned())
-                }
-            }
-        }
-        Ok(Some(Search { location: found.map(|found| found.location), cuts: locator.prober.count.get(), saved, notes }))
+    fn search(&self, disagreement: &Disagreement, case_folder: Option<&Path>) -> Result<Option<Search>, Error> {
+        let reference = &disagreement.pair.reference;
+        let Some(program) = reference.program().filter(|_| self.locates) else { return Ok(None) };
+        (self.progress)(Progress::Started(&format!("locating the fault in {}", reference.path().display())));
+        disagreement.search(program, case_folder, &|news| (self.progress)(Progress::Narrowed(news))).map(Some)
     }
 }
 

@@ -16,7 +16,7 @@ pub(crate) static VERIFY_FAILED: Rule = Rule {
     summary: "The migrated model was run, and did not give the outputs of the original",
     explanation: "With `--verify`, both models run on the same inputs before anything is written. The migrated one \
         failed on its runtime, gave other outputs, or gave only empty ones, which prove nothing.",
-    advice: "pass `--locate` to find the op, and `--save-case DIR` to get a piece for a bug report; for empty outputs, \
-        pass real `--inputs`",
+    advice: "`--locate` finds the op and tells a fault from rounding, and `--save-case DIR` writes a piece for a bug \
+        report. Empty outputs need real `--inputs`",
     allowable: false,
 };

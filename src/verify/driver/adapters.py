@@ -264,7 +264,8 @@ class OnnxRuntime(Adapter):
         job = self.job
         if not job.is_converted:
             graph, weights = job.file.with_suffix(".onnx"), str(job.weights) if job.weights.exists() else ""
-            self.converter.export(str(job.file), weights, str(graph), opset_version=ONNX_OPSET)
+            # Unless it is verbose, Paddle2ONNX 2 does not name the ops that it lacks.
+            self.converter.export(str(job.file), weights, str(graph), opset_version=ONNX_OPSET, verbose=True)
             job.file = graph
 
     def load(self) -> None:

@@ -7,6 +7,7 @@ status.json is rewritten before each step, so that it tells where a crash happen
 from __future__ import annotations
 
 import faulthandler
+import importlib.util
 import json
 import os
 import sys
@@ -17,6 +18,7 @@ from adapters import ADAPTERS, Job, LimitError, ReleaseError
 
 FOLDER = Path(sys.argv[1])
 SETTINGS = json.loads((FOLDER / "job.json").read_bytes())
+TOOL_PACKAGES = ("paddlelite", "openvino", "paddle2onnx")
 
 status: dict[str, Any] = {}
 
@@ -30,7 +32,7 @@ def report(**news: Any) -> None:
 def main() -> None:
     # progmig stops this process in time. The watchdog is for a wrapper script that does not pass that on.
     faulthandler.dump_traceback_later(SETTINGS["watchdog_seconds"], exit=True)
-    report(stage="import")
+    report(stage="import", installed=[tool for tool in TOOL_PACKAGES if importlib.util.find_spec(tool)])
     import numpy as np
 
     adapter = ADAPTERS[SETTINGS["engine"]](Job(Path(sys.argv[2]), **SETTINGS["model"]))
