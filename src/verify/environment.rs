@@ -11,7 +11,7 @@ const PYTHONS: [&str; 3] = ["bin/python", "Scripts/python.exe", "python.exe"];
 /// For each target: what conda installs, and then what pip does. PyPI has Paddle before 2.6 only as a GPU build, which
 /// runs on a CPU once it finds CUDA's library.
 const PACKAGES: [(&str, &str, &str); 15] = [
-    ("2.2", "python=3.8 cudatoolkit=10.2", "paddlepaddle-gpu==2.2.2 protobuf==3.20.0 numpy==1.19.3"),
+    ("2.2", "python=3.8 cudatoolkit=10.2", "paddlepaddle-gpu==2.2.2 protobuf==3.20.0 numpy==1.19.5"),
     ("2.3", "python=3.8 cudatoolkit=10.2", "paddlepaddle-gpu==2.3.2 protobuf==3.20.0 numpy==1.23.5"),
     ("2.4", "python=3.8 cudatoolkit=10.2", "paddlepaddle-gpu==2.4.2 protobuf==3.20.0 numpy==1.23.5"),
     ("2.5", "python=3.8 cudatoolkit=10.2", "paddlepaddle-gpu==2.5.2 numpy==1.23.5"),

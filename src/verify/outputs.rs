@@ -107,19 +107,29 @@ impl Outputs {
     }
 
     /// Paddle's outputs pair by position, since two exports of one network name them differently.
+    fn positions_in(&self, tested: &Self) -> Vec<Option<usize>> {
+        pairing(&self.names, &tested.aliases.clone().unwrap_or_else(|| vec![Vec::new(); tested.names.len()]))
+    }
+
+    /// A note on each output that `tested` calls otherwise.
+    pub(super) fn other_names(&self, tested: &Self) -> Vec<String> {
+        let note = |(position, (name, other)): (usize, (&String, Option<usize>))| {
+            let (other, is_alias) =
+                other.map(|at| (&tested.names[at], tested.aliases.iter().any(|it| it[at].contains(name))))?;
+            (name != other && !is_alias)
+                .then(|| format!("output {position} is called {name:?} in A and {other:?} in B"))
+        };
+        self.names.iter().zip(self.positions_in(tested)).enumerate().filter_map(note).collect()
+    }
+
     pub(super) fn compare(&self, tested: &Self, standard: Standard) -> Result<Comparison, weights::Error> {
-        let by_position = || vec![Vec::new(); tested.names.len()];
-        let positions = pairing(&self.names, &tested.aliases.clone().unwrap_or_else(by_position));
-        let (mut compared, mut unmatched, mut notes) = (Vec::new(), Vec::new(), Vec::new());
+        let (positions, mut compared, mut unmatched) = (self.positions_in(tested), Vec::new(), Vec::new());
         for (position, (name, other)) in self.names.iter().zip(&positions).enumerate() {
             let Some(other) = *other else {
                 unmatched.push(format!("output {position} ({name:?}) is only in A"));
                 continue;
             };
             compared.push(Compared { name: name.clone(), reference: self.at(position)?, tested: tested.at(other)? });
-            if *name != tested.names[other] && !tested.aliases.iter().any(|all| all[other].contains(name)) {
-                notes.push(format!("output {position} is called {name:?} in A and {:?} in B", tested.names[other]));
-            }
         }
         let extra = tested.names.iter().enumerate().filter(|(position, _)| !positions.contains(&Some(*position)));
         unmatched.extend(extra.map(|(position, name)| format!("output {position} ({name:?}) is only in B")));
@@ -130,7 +140,7 @@ impl Outputs {
         comparison
             .notes
             .extend(of_runs.flat_map(|(side, run)| run.notes.iter().map(move |it| format!("{side}: {it}"))));
-        comparison.notes.extend(self.foreign_release().into_iter().chain(notes));
+        comparison.notes.extend(self.foreign_release());
         Ok(comparison)
     }
 

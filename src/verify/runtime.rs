@@ -159,7 +159,9 @@ impl Runtime {
         }
         let (paddle, tools) = (status.paddle.clone(), status.tools.clone());
         let runtime = RuntimeInfo { paddle, tools, engine, onednn: status.onednn, fallback };
-        let failed = |cause| {
+        let departure = self.target.and_then(|target| runtime.departure_from(target));
+        let failed = |cause: String| {
+            let cause = departure.iter().fold(cause, |cause, note| format!("{cause}; {note}"));
             let (model, paddle) = (model.path().display().to_string(), runtime.paddle.clone());
             Failure { model, paddle, runtime: runtime.product(), engine, cause }
         };
@@ -167,9 +169,8 @@ impl Runtime {
             Some(Stage::Done) => (sets.len(), None),
             _ => (status.finished, Some(failed(self.cause(model, engine, &status, exit, folder)?))),
         };
-        let departure = self.target.and_then(|target| runtime.departure_from(target));
         let idle = self.idle_tool(engine, &status).filter(|_| engine != Engine::Executor);
-        let (notes, mut runs) = (Vec::from_iter(departure.into_iter().chain(idle)), Runs::new());
+        let (notes, mut runs) = (Vec::from_iter(departure.iter().cloned().chain(idle)), Runs::new());
         for set in 0..finished.min(sets.len()) {
             let mut tensors = Weights::open(folder.join(numbered("outputs", set)))?;
             tensors.backing = Some(Box::new(scratch.clone()));
@@ -274,7 +275,15 @@ impl Runtime {
                 format!("{how} with {exit}{}", said.map(|said| format!(": {said}")).unwrap_or_default())
             }
         };
-        let cause = cause.replace(&*folder.join("model").join("").to_string_lossy(), "");
+        let mut cause = cause.replace(&*folder.join("model").join("").to_string_lossy(), "");
+        let reads_json = |(name, version): &(String, String)| name == "Paddle2ONNX" && version.as_str() >= "2";
+        if !engine.is_paddle()
+            && model.program().is_some_and(Model::is_json)
+            && !status.tools.iter().any(reads_json)
+            && !status.tools.is_empty()
+        {
+            cause += "; the program is JSON, which `progmig --to` turns into the .pdmodel that this tool needs";
+        }
         let python = self.python.display();
         let runtime = match (engine, model.program()) {
             (Engine::OnnxRuntime, Some(_)) => "Paddle2ONNX and ONNX Runtime".to_owned(),

@@ -135,10 +135,14 @@ impl Verifier {
         may_search: bool,
     ) -> Result<(Result<Comparison, Failure>, Option<Search>), Error> {
         let plain = Standard::of(self.tolerance);
-        let outcome = match &tested {
+        let mut outcome = match &tested {
             Ok(outputs) => Ok(expected.compare(outputs, plain)?),
             Err(failure) => Err(failure.clone()),
         };
+        // The names that a migration changes were asked for.
+        if let (Ok(comparison), Ok(outputs), None) = (&mut outcome, &tested, &bench.pair.migration) {
+            comparison.notes.extend(expected.other_names(outputs));
+        }
         if !(may_search && self.locates) || outcome.as_ref().is_ok_and(|comparison| !comparison.differs()) {
             return Ok((outcome, None));
         }

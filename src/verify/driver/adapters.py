@@ -109,6 +109,8 @@ class Executor(Paddle):
 class JitLoad(Paddle):
     def load(self) -> None:
         super().load()
+        if self.job.file.suffix != ".json" and self.paddle_version.startswith("3."):
+            raise RuntimeError("the jit.load of Paddle 3 reads only JSON; migrate the model with `--as json`")
         self.layer = self.paddle.jit.load(str(self.job.file.with_suffix("")))
         self.layer.eval()
 
@@ -264,8 +266,7 @@ class OnnxRuntime(Adapter):
         job = self.job
         if not job.is_converted:
             graph, weights = job.file.with_suffix(".onnx"), str(job.weights) if job.weights.exists() else ""
-            # Unless it is verbose, Paddle2ONNX 2 does not name the ops that it lacks.
-            self.converter.export(str(job.file), weights, str(graph), opset_version=ONNX_OPSET, verbose=True)
+            self.converter.export(str(job.file), weights, str(graph), opset_version=ONNX_OPSET)
             job.file = graph
 
     def load(self) -> None:
