@@ -9,7 +9,7 @@ use crate::target::{Producer, Target};
 const PYTHONS: [&str; 3] = ["bin/python", "Scripts/python.exe", "python.exe"];
 
 /// For each target: what conda installs, and then what pip does. PyPI has Paddle before 2.6 only as a GPU build, which
-/// runs on a CPU once it finds CUDA's library.
+/// runs on a CPU once CUDA's library lies among its own.
 const PACKAGES: [(&str, &str, &str); 15] = [
     ("2.2", "python=3.8 cudatoolkit=10.2", "paddlepaddle-gpu==2.2.2 protobuf==3.20.0 numpy==1.19.5"),
     ("2.3", "python=3.8 cudatoolkit=10.2", "paddlepaddle-gpu==2.3.2 protobuf==3.20.0 numpy==1.23.5"),
@@ -61,9 +61,13 @@ pub(super) fn advice(target: Target) -> String {
     };
     let folder = if target.tool().is_some() { format!("./{name}") } else { format!("./paddle-{name}") };
     let caveat = if matches!(name, "2.2" | "2.3") { " (that release needs a glibc before 2.34)" } else { "" };
+    let has_cuda = conda.contains("cudatoolkit");
+    let copy = has_cuda
+        .then(|| format!(" && cp {folder}/lib/libcudart.so.10.2 {folder}/lib/python3.8/site-packages/paddle/libs"));
+    let copy = copy.unwrap_or_default();
     format!(
         "name a Python that has it, or name {folder} after `conda create -y -p {folder} -c conda-forge {conda} pip && \
-         {folder}/bin/python -m pip install {pip}`{caveat}"
+         {folder}/bin/python -m pip install {pip}{copy}`{caveat}"
     )
 }
 

@@ -28,6 +28,21 @@ pub(super) struct Derivation {
     pub findings: Vec<Finding>,
 }
 
+impl Derivation {
+    /// JSON and a ProgramDesc share no inner names. If one is just what a migration makes of the other, none are needed.
+    pub fn between(original: &Model, other: &Model) -> Option<Self> {
+        let plain = [Options::default(), Options::default().without_onednn()];
+        let choices = plain.map(|options| if other.is_json() { options.as_json() } else { options });
+        let targets =
+            Target::all().filter(|it| original.is_json() != other.is_json() && it.reads_json() == other.is_json());
+        targets.flat_map(|target| choices.clone().map(|options| (target, options))).find_map(|(target, options)| {
+            let migration = original.clone().migrate(target, &options).ok()?;
+            let is_same = migration.output() == Some(other.as_bytes());
+            is_same.then(|| Self { target, options, findings: migration.into_report().findings })
+        })
+    }
+}
+
 impl Pair {
     /// The reference's feeds, and those of the model under test. A converted file goes by the reference's order.
     pub fn feeds(&self, inputs: &Weights) -> Result<[Feeds; 2], Error> {

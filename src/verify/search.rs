@@ -87,6 +87,14 @@ impl Disagreement<'_> {
         if flow.steps[*step].place != location.place {
             notes.push(format!("that constant is an argument of {}", flow.steps[*step].place));
         }
+        let is_checked =
+            |name: &&String| location.fed.contains(name) || location.inputs.iter().any(|it| it.name == **name);
+        let unchecked = flow.steps[*step].reads.iter().find(|name| !is_checked(name));
+        if let Some(name) = unchecked.filter(|_| self.reference.is_some() && flow.steps[*step].place == location.place)
+        {
+            notes
+                .push(format!("it reads {name}, which could not be compared, so the fault may lie in what makes that"));
+        }
         if is_gradual(location) {
             let note =
                 "its inputs are nearly as far apart, and the error leaps at no later op: it builds up as rounding does";

@@ -10,7 +10,7 @@ use super::{
     comparison::{Comparison, Standard},
     error::{Error, Failure},
     outputs::Outputs,
-    pair::Pair,
+    pair::{Derivation, Pair},
     runnable::Runnable,
     runtime::Runtime,
     search::Disagreement,
@@ -87,7 +87,9 @@ impl Verifier {
             return Err(weights::Error::new(file.path(), None, cause).into());
         }
         self.case_folder.as_deref().map_or(Ok(()), case::require_room)?;
-        let pair = Pair { reference: reference.clone(), tested: tested.clone(), migration: None };
+        let programs = reference.program().zip(tested.program()).filter(|_| self.locates);
+        let migration = programs.and_then(|(original, other)| Derivation::between(original, other));
+        let pair = Pair { reference: reference.clone(), tested: tested.clone(), migration };
         let bench = self.bench(pair, self.tested.clone(), self.case_folder.as_deref())?;
         let [for_reference, for_tested] = bench.pair.feeds(inputs)?;
         let fed = Input::all(&for_reference);
@@ -98,7 +100,8 @@ impl Verifier {
                 self.judge(&bench, inputs, &expected, bench.tested.run_once(tested, for_tested)?, true)?
             }
             Err(failure) => {
-                let (pair, outcome) = (&Pair { tested: reference.clone(), ..bench.pair }, Err(failure));
+                let (pair, outcome) =
+                    (&Pair { tested: reference.clone(), migration: None, ..bench.pair }, Err(failure));
                 let (tested, fault, tolerance) = (&bench.reference, &outcome, self.tolerance);
                 let alone = Disagreement { pair, reference: None, tested, inputs, fault, tolerance, is_of_form: false };
                 let search = self.search(&alone, bench.case_folder)?;
