@@ -5,40 +5,24 @@
 
 mod common;
 
-use std::{fs, os::unix::fs::PermissionsExt, path::PathBuf, sync::Mutex};
+use std::{
+    collections::BTreeSet,
+    fs,
+    path::{Path, PathBuf},
+};
 
-use common::{Ran, Scratch, f32s, fixture, i64s, read, snapshot};
+use common::{
+    Ran, Scratch, f32s, fixture, i64s,
+    python::{DONE, RUNNING, Tensor, floats, integers, progmig, python, python_giving, save},
+    read, snapshot,
+};
 use progmig::{
     verify::{RandomInputs, Runnable},
-    weights::{Value, Weights},
+    weights::Value,
 };
 
 const FLOORDIV: &str = "../cases/downgrade/floordiv_neg_262";
 const NETWORK: &str = "pairs/paddle2onnx_2.6.2/model.pdmodel";
-const DONE: &str = r#"echo '{"stage": "done", "paddle": "2.6.2", "engine": "predictor"}' > status.json"#;
-const RUNNING: &str = r#"echo '{"stage": "run", "paddle": "2.4.2"}' > status.json"#;
-
-/// A script cannot be started while a process that another thread has just forked still holds it open for writing.
-static SCRIPTS: Mutex<()> = Mutex::new(());
-
-fn progmig(arguments: &[&dyn AsRef<std::ffi::OsStr>]) -> Ran {
-    let _guard = SCRIPTS.lock();
-    common::progmig(arguments)
-}
-
-/// A "Python" that runs `script` in the job's folder, with `$HERE` as the scratch folder.
-fn python(scratch: &Scratch, name: &str, script: &str) -> PathBuf {
-    let _guard = SCRIPTS.lock();
-    let path = scratch.write(name, format!("#!/bin/sh\nHERE=$(dirname \"$0\")\ncd \"$2\"\n{script}\n"));
-    fs::set_permissions(&path, fs::Permissions::from_mode(0o755)).unwrap();
-    path
-}
-
-fn python_giving(scratch: &Scratch, name: &str, outputs: &[(&str, &str, usize, Vec<u8>)]) -> PathBuf {
-    let tensors = Weights::open(scratch.safetensors("outputs", outputs)).unwrap();
-    tensors.save_npz(scratch.path(&format!("{name}.npz"))).unwrap();
-    python(scratch, name, &format!("cp \"$HERE/{name}.npz\" outputs.npz\n{DONE}"))
-}
 
 #[test]
 fn verify_reports_each_output() {
@@ -162,4 +146,129 @@ fn dynamic_sizes_are_asked_for_and_inputs_can_be_saved() {
     progmig(&[&"run", &model, &"--shape=x=2,3,4", &"--save-inputs", &saved, &"--python=false"])
         .assert(2, "not a working");
     progmig(&[&"tensors", &saved]).assert(0, "x  float32 [2, 3, 4]");
+}
+
+/// Has `model` give `tested`, and holds that against `expected`.
+fn compare(model: &str, expected: &[Tensor], tested: &[Tensor]) -> Ran {
+    let scratch = Scratch::new();
+    let (expected, _) = (save(&scratch, "expected", expected), save(&scratch, "tested", tested));
+    let python = python(&scratch, "py", &format!("cp \"$HERE/tested.npz\" outputs.npz\n{DONE}"));
+    let shape = if model.contains("lstm") { "--shape=x=1,2,8" } else { "--seed=0" };
+    progmig(&[&"run", &format!("../cases/{model}"), &"--python", &python, &"--expect", &expected, &shape])
+}
+
+#[test]
+fn only_tied_rows_of_a_ranked_result_may_swap() {
+    let detections = |rows: &[(f32, f32, i64)]| {
+        let boxes = Vec::from_iter(rows.iter().flat_map(|&(score, x, _)| [0.0, score, x, 0.0, 9.0, 9.0]));
+        let indices = Vec::from_iter(rows.iter().map(|row| row.2));
+        [floats(&[3, 6], &boxes), integers(&[3, 1], &indices), integers(&[1], &[3])]
+    };
+    let (best, tied, worst) = ((0.9, 1.0, 10), (0.899_999, 2.0, 11), (0.5, 3.0, 12));
+    let nms = |rows: [_; 3]| compare("edits/nms_batch_262", &detections(&[best, tied, worst]), &detections(&rows));
+    nms([tied, best, worst]).assert(0, "2 rows with tied scores have swapped places");
+    nms([best, worst, tied]).assert(1, "different: 2 of 3 outputs");
+    nms([(0.9, 2.0, 10), (0.9, 1.0, 11), worst]).assert(1, "different: 1 of 3 outputs");
+    nms([tied, tied, worst]).assert(1, "different");
+
+    let top = |indices: [i64; 6]| [floats(&[2, 3], &[1.0, 2.0, 0.0, 1.0, 3.0, 4.0]), integers(&[2, 3], &indices)];
+    let top_k = |model, indices| compare(model, &top([0, 1, 2, 3, 4, 5]), &top(indices));
+    top_k("patterns/topk_smallest_axis_331_json", [3, 1, 2, 0, 4, 5]).assert(0, "swapped");
+    top_k("patterns/topk_smallest_axis_331_json", [0, 4, 2, 3, 1, 5]).assert(1, "different");
+    top_k("downgrade/floordiv_neg_262", [3, 1, 2, 0, 4, 5]).assert(1, "different");
+}
+
+#[test]
+fn a_tiny_share_of_a_large_mask_may_flip() {
+    let mask = |size: usize, flips| {
+        [floats(&[1], &[1.0]), integers(&[size], &Vec::from_iter((0..size).map(|at| i64::from(at < flips))))]
+    };
+    let flip = |model, size, flips| compare(model, &mask(size, 0), &mask(size, flips));
+    flip("downgrade/net_lstm_gru_262", 20_000, 2).assert(0, "of which 2 (1 in 10,000) may flip");
+    flip("downgrade/net_lstm_gru_262", 20_000, 3).assert(1, "3 of 20000 values differ");
+    flip("downgrade/net_lstm_gru_262", 9_999, 1).assert(1, "different");
+    flip("downgrade/floordiv_neg_262", 20_000, 1).assert(1, "different");
+}
+
+#[test]
+fn outputs_that_are_all_empty_do_not_pass() {
+    let nothing = |boxes, count| [boxes, integers(&[0, 1], &[]), integers(&[1], &[count])];
+    let found = nothing(floats(&[0, 6], &[]), 0);
+    compare("edits/nms_batch_262", &found, &found).assert(1, "nothing to compare: the outputs are all empty");
+    let formless = nothing(("F64", vec![0], Vec::new()), 5);
+    compare("edits/nms_batch_262", &nothing(floats(&[0, 6], &[]), 5), &formless).assert(0, "equal: 3 outputs");
+}
+
+#[test]
+fn token_ids_span_their_table() {
+    let model = Runnable::open(fixture("../cases/downgrade/net_bert_262")).unwrap();
+    let inputs = RandomInputs::new(0).shape("ids", [1, 2000]).generate(&model).unwrap();
+    let ids = inputs.tensor("ids").unwrap().iter().map(|id| id.unwrap().to_string().parse::<u64>().unwrap());
+    assert_eq!(BTreeSet::from_iter(ids), BTreeSet::from_iter(0..10));
+}
+
+#[test]
+fn the_flags_choose_what_runs_each_model() {
+    let scratch = Scratch::new();
+    save(&scratch, "y", &[integers(&[1], &[1]), integers(&[1], &[2])]);
+    let script = format!("cat job.json >> \"$HERE/jobs\"\ncp \"$HERE/../../y.npz\" outputs.npz\n{DONE}");
+    python(&scratch, "env/bin/python", &script);
+    let (environment, log, saved) = (scratch.path("env"), scratch.path("env/bin/jobs"), scratch.path("saved.npz"));
+    let jobs = |arguments: &[&dyn AsRef<std::ffi::OsStr>]| {
+        progmig(arguments).assert(0, "ran on");
+        let jobs = serde_json::Deserializer::from_slice(&fs::read(&log).unwrap())
+            .into_iter()
+            .map(|job: Result<serde_json::Value, _>| job.unwrap())
+            .map(|job| format!("{} {}", job["engine"].as_str().unwrap(), job["model"]["allows_onednn"]))
+            .collect::<Vec<_>>();
+        fs::remove_file(&log).unwrap();
+        jobs.join(", ")
+    };
+    let verify = |flag: &str| {
+        jobs(&[&"verify", &FLOORDIV, &FLOORDIV, &"--python-a", &environment, &"--python-b", &environment, &flag])
+    };
+    assert_eq!(verify("--seed=0"), "executor true, predictor true");
+    assert_eq!(verify("--no-onednn"), "executor true, predictor false");
+    assert_eq!(verify("--engine=jit-load"), "executor true, jit-load true");
+    assert_eq!(verify("--on=paddle2onnx"), "executor true, onnxruntime true");
+    let run = |flag: &str| jobs(&[&"run", &FLOORDIV, &"--python", &environment, &"-o", &saved, &flag]);
+    assert_eq!(run("--seed=0"), "executor true");
+    assert_eq!(run("--engine=paddlex"), "paddlex true");
+    assert_eq!(run(&format!("--expect={}", scratch.path("y.npz").display())), "predictor true");
+}
+
+#[test]
+fn a_tools_outputs_pair_by_name_or_else_by_position() {
+    let scratch = Scratch::new();
+    let a = python_giving(&scratch, "a", &[i64s("0", &[1]), i64s("1", &[2])]);
+    save(&scratch, "swapped", &[integers(&[1], &[2]), integers(&[1], &[1])]);
+    let tool = |names: [&str; 2]| {
+        let status = serde_json::json!({"stage": "done", "tools": [["OpenVINO", "2024.6.0"]], "names": names.map(|it| ["alias", it])});
+        python(&scratch, "b", &format!("cp \"$HERE/swapped.npz\" outputs.npz\necho '{status}' > status.json"))
+    };
+    let verify = |b: &Path, names, on: &str| {
+        progmig(&[&"verify", &FLOORDIV, &b, &"--python-a", &a, &"--python-b", &tool(names), &on])
+    };
+    let (names, converted) =
+        (["save_infer_model/scale_1.tmp_0", "save_infer_model/scale_0.tmp_0"], scratch.write("m.onnx", ""));
+    for b in [Path::new(FLOORDIV), &converted] {
+        verify(b, names, "--on=openvino-2024.6").assert(0, "B ran on OpenVINO 2024.6.0\n");
+        verify(b, [names[0], "other"], "--on=openvino").assert(0, "is not the version of the target openvino-2026.4");
+        verify(b, ["first", "second"], "--on=openvino").assert(1, "different: 2 of 2 outputs");
+    }
+    verify(&converted, names, "--on=lite").assert(2, "it is a file for ONNX Runtime, and not for Paddle Lite");
+    verify(&converted, names, "--locate").assert(2, "name the Paddle program that this was converted from");
+}
+
+#[test]
+fn a_missing_tool_is_exit_2_and_one_that_aborts_exit_1() {
+    let scratch = Scratch::new();
+    let run = |script| progmig(&[&"run", &FLOORDIV, &"--on=lite-2.13", &"--python", &python(&scratch, "py", script)]);
+    run(r#"echo '{"stage": "import", "error": "ModuleNotFoundError"}' > status.json"#)
+        .assert(2, "pip install paddlelite==2.13rc0");
+    let abort = r#"echo '{"stage": "convert", "tools": [["Paddle Lite", "2.13rc0"]]}' > status.json
+        echo '[F 1/2 op.cc:3] no kernel'; kill -ABRT $$"#;
+    let ran = run(abort);
+    ran.assert(1, "fails on Paddle Lite 2.13rc0: while converting: crashed with signal: 6");
+    ran.assert(1, "[F 1/2 op.cc:3] no kernel");
 }

@@ -5,7 +5,6 @@ use std::{collections::BTreeMap, io, iter};
 use num_complex::Complex64;
 
 use super::{
-    flow::Flow,
     meanings::{self, Meaning},
     runnable::Runnable,
     sizes,
@@ -117,10 +116,10 @@ impl RandomInputs {
 
     fn draw(&self, program: &Model, inputs: &[Declared], seed: u64) -> Result<Weights, String> {
         let may_be_ids = |input: &Declared| matches!(input.dtype, Some(DType::Int32 | DType::Int64));
-        let flow = inputs.iter().any(may_be_ids).then(|| Flow::of(program));
+        let operations = if inputs.iter().any(may_be_ids) { program.operations() } else { Vec::new() };
         let (mut random, mut arrays, mut faults) = (fastrand::Rng::with_seed(seed), Vec::new(), Vec::new());
         for input in inputs {
-            let meaning = meanings::of(input, inputs, flow.as_ref().filter(|_| may_be_ids(input)));
+            let meaning = meanings::of(input, inputs, if may_be_ids(input) { &operations } else { &[] });
             match self.array(input, meaning, random.fork()) {
                 Ok(array) => arrays.push((input.name.clone(), array)),
                 Err(cause) => faults.push(format!("input {:?} is {input}: {cause}", input.name)),
@@ -169,4 +168,28 @@ fn holds(dtype: DType, value: f64) -> bool {
     let count = if dtype == DType::Bool { 2.0 } else { 256f64.powi(dtype.width() as i32) };
     let least = if dtype.kind() == Kind::Signed { -count / 2.0 } else { 0.0 };
     (least..least + count).contains(&value)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::weights::Value;
+
+    #[test]
+    fn the_side_inputs_of_a_detector_fit_its_image() {
+        let program = Model::read("examples/loop.pdmodel").unwrap();
+        let input = |name: &str, dims: &[i64]| Declared {
+            name: name.into(),
+            dtype: Some(DType::Float32),
+            dims: dims.into(),
+            quantised: None,
+        };
+        let inputs = [input("im_shape", &[2, 2]), input("image", &[2, 3, 32, 64]), input("scale_factor", &[2, 2])];
+        let values = |recipe: RandomInputs, name| {
+            recipe.draw(&program, &inputs, 0).unwrap().tensor(name).unwrap().values(0..4).unwrap()
+        };
+        assert_eq!(values(RandomInputs::new(0), "im_shape"), [32.0, 64.0, 32.0, 64.0].map(Value::Float));
+        assert!(values(RandomInputs::new(0), "scale_factor").iter().all(|it| matches!(it, Value::Float(0.5..=1.5))));
+        assert_eq!(values(RandomInputs::new(0).range("im_shape", 7.0, 7.0), "im_shape"), [7.0; 4].map(Value::Float));
+    }
 }

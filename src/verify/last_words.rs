@@ -56,3 +56,17 @@ pub(super) fn complaints(log: &str) -> Option<String> {
     let end = lines.iter().position(|line| line.starts_with("-----") || line.starts_with("Traceback"));
     Some(joined(lines[start..end.filter(|end| *end > start).unwrap_or(lines.len())].iter().take(6)))
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_tools_complaint_is_found_between_its_progress_and_its_traceback() {
+        let log =
+            "[Paddle2ONNX] Start\n\x1b[31m[ERROR] no `i0`\x1b[0m\nat all\n\n------\nC++ Traceback\nFatalError: abort\n";
+        assert_eq!(complaints(log).unwrap(), "[ERROR] no `i0` at all");
+        assert_eq!(complaints("[I 1/2] loading\n"), None);
+        assert_eq!(of_exception("RuntimeError: Exception from core.cpp:9:\nNo creator found"), "No creator found");
+    }
+}

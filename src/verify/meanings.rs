@@ -2,8 +2,7 @@
 
 use std::collections::HashSet;
 
-use super::flow::Flow;
-use crate::weights::paddle::declared::Declared;
+use crate::{operations::Operation, weights::paddle::declared::Declared};
 
 pub(super) enum Meaning {
     /// Ids into a table of so many rows.
@@ -15,8 +14,10 @@ pub(super) enum Meaning {
 }
 
 /// The ops through which an id reaches a table unchanged.
-const CARRIERS: [&str; 18] = [
+const CARRIERS: [&str; 20] = [
     "assign",
+    "builtin.combine",
+    "builtin.split",
     "cast",
     "concat",
     "expand",
@@ -37,7 +38,7 @@ const CARRIERS: [&str; 18] = [
 ];
 
 /// `inputs` have their sizes. PaddleDetection's names are the only sign of what its side inputs mean.
-pub(super) fn of(input: &Declared, inputs: &[Declared], flow: Option<&Flow>) -> Option<Meaning> {
+pub(super) fn of(input: &Declared, inputs: &[Declared], operations: &[Operation]) -> Option<Meaning> {
     let image = inputs.iter().find_map(|image| match image.dims[..] {
         [_, height, width, 3] | [_, _, height, width] => Some([height as u64, width as u64]),
         _ => None,
@@ -47,23 +48,23 @@ pub(super) fn of(input: &Declared, inputs: &[Declared], flow: Option<&Flow>) -> 
             Some(Meaning::ImageSize(size))
         }
         ("scale_factor", [_, 2], _) => Some(Meaning::Scale),
-        _ => table_rows(&input.name, flow?).map(Meaning::Tokens),
+        _ => table_rows(&input.name, operations).map(Meaning::Tokens),
     }
 }
 
 /// The rows of the smallest table that the input looks up.
-fn table_rows(input: &str, flow: &Flow) -> Option<u64> {
+fn table_rows(input: &str, operations: &[Operation]) -> Option<u64> {
     let (mut ids, mut rows) = (HashSet::from([input]), Vec::new());
-    for step in &flow.steps {
-        let operation = &step.operation;
-        if !step.reads.iter().any(|name| ids.contains(&**name)) {
+    for operation in operations {
+        let kind = operation.op_type.trim_end_matches('_');
+        if !operation.inputs.iter().any(|port| ids.contains(&*port.name)) {
             continue;
         }
-        if matches!(step.kind(), "embedding" | "lookup_table" | "lookup_table_v2") {
+        if matches!(kind, "embedding" | "lookup_table" | "lookup_table_v2") {
             let table = operation.weights.iter().chain(&operation.inputs).find(|port| !ids.contains(&*port.name));
             rows.extend(table.and_then(|table| u64::try_from(*table.shape.first()?).ok()).filter(|rows| *rows > 0));
-        } else if CARRIERS.contains(&step.kind()) {
-            ids.extend(step.writes.iter().map(String::as_str));
+        } else if CARRIERS.contains(&kind) {
+            ids.extend(operation.outputs.iter().map(|port| &*port.name));
         }
     }
     rows.into_iter().min()

@@ -18,10 +18,29 @@ pub(super) struct Ranked<'a> {
     pub swapped_rows: &'a mut u64,
 }
 
-/// The score of each row. Rows swap only along the last axis of `shape`.
+/// The score of each row, where the rows have this `shape` and are ranked along its `axis`.
 struct Scores {
     shape: Vec<u64>,
+    axis: usize,
     values: Vec<f64>,
+}
+
+impl Scores {
+    /// The rows that are ranked before this one, the nearest first, and those that are ranked after it.
+    fn neighbours(&self, row: usize) -> (impl Iterator<Item = usize>, impl Iterator<Item = usize>) {
+        let (length, stride) =
+            (self.shape[self.axis] as usize, self.shape[self.axis + 1..].iter().product::<u64>() as usize);
+        let rank = row / stride % length;
+        ((1..=rank).map(move |by| row - by * stride), (1..length - rank).map(move |by| row + by * stride))
+    }
+
+    fn are_sorted(&self) -> bool {
+        let steps = || {
+            (0..self.values.len())
+                .filter_map(|row| Some(self.values[self.neighbours(row).1.next()?] - self.values[row]))
+        };
+        steps().next().is_some() && !(steps().any(|step| step > 0.0) && steps().any(|step| step < 0.0))
+    }
 }
 
 fn unreadable(cause: impl ToString) -> Error {
@@ -44,17 +63,12 @@ fn scores_in(array: &Array) -> Result<Vec<Scores>, Error> {
     let (Some((&width, rows)), Kind::Float, 1..) = (array.shape.split_last(), array.dtype.kind(), array.len) else {
         return Ok(Vec::new());
     };
-    let (values, mut found) = (reals(array)?, Vec::new());
-    let column =
-        |at| Scores { shape: rows.to_vec(), values: values.chunks(width as usize).map(|row| row[at]).collect() };
-    match width {
-        _ if rows.is_empty() => {}
-        DETECTION_WIDTH.. => found.push(column(1)),
-        1 => found.push(column(0)),
-        _ => {}
-    }
-    if values.chunks(width as usize).all(|run| run.is_sorted() || run.iter().rev().is_sorted()) {
-        found.push(Scores { shape: array.shape.clone(), values });
+    let values = reals(array)?;
+    let along = |axis| Scores { shape: array.shape.clone(), axis, values: values.clone() };
+    let mut found = Vec::from_iter((0..array.shape.len()).rev().map(along).filter(Scores::are_sorted));
+    if let (Some(axis), 1 | DETECTION_WIDTH..) = (rows.len().checked_sub(1), width) {
+        let column = values.chunks(width as usize).map(|row| row[usize::from(width > 1)]);
+        found.insert(0, Scores { shape: rows.to_vec(), axis, values: column.collect() });
     }
     Ok(found)
 }
@@ -85,7 +99,7 @@ pub(super) fn put_in_order(outputs: &mut [Ranked], tolerance: Tolerance) -> Resu
 
 /// For each row of the reference, the tested row that agrees with it, from among those that it is tied with.
 fn order(scores: &Scores, members: &[&mut Ranked], tolerance: Tolerance) -> Result<Option<Vec<usize>>, Error> {
-    let (count, run) = (scores.values.len(), scores.shape.last().map_or(1, |run| *run as usize));
+    let count = scores.values.len();
     let sides = members.iter().map(|it| Ok([reals(it.reference)?, reals(it.tested)?]));
     let sides = sides.collect::<Result<Vec<_>, Error>>()?;
     let agree = |row: usize, other: usize| {
@@ -100,9 +114,9 @@ fn order(scores: &Scores, members: &[&mut Ranked], tolerance: Tolerance) -> Resu
     let mut is_taken = Vec::from_iter((0..count).map(|row| agree(row, row)));
     let mut order = Vec::from_iter(0..count);
     for row in Vec::from_iter((0..count).filter(|row| !is_taken[*row])) {
-        let (start, is_tied) =
-            (row - row % run, |it: &usize| is_close(scores.values[row], scores.values[*it], tolerance));
-        let mut tied = (start..row).rev().take_while(is_tied).chain((row + 1..start + run).take_while(is_tied));
+        let is_tied = |other: &usize| is_close(scores.values[row], scores.values[*other], tolerance);
+        let (before, after) = scores.neighbours(row);
+        let mut tied = before.take_while(is_tied).chain(after.take_while(is_tied));
         let Some(other) = tied.find(|&other| !is_taken[other] && agree(row, other)) else { return Ok(None) };
         (order[row], is_taken[other]) = (other, true);
     }

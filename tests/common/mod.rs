@@ -1,6 +1,9 @@
 //! What the tests that work on weights and whole models share.
 #![allow(dead_code, reason = "each test file uses a part")]
 
+#[cfg(unix)]
+pub mod python;
+
 use std::{
     collections::BTreeMap,
     ffi::OsStr,
