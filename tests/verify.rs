@@ -208,6 +208,17 @@ fn token_ids_span_their_table() {
 }
 
 #[test]
+fn a_division_gets_dividends_of_either_sign_and_no_zero_divisor() {
+    let model = Runnable::open(fixture(FLOORDIV)).unwrap();
+    let drawn = |name| {
+        let of_seed = |seed| RandomInputs::new(seed).generate(&model).unwrap().tensor(name).unwrap().values(0..4);
+        Vec::from_iter((0..20).flat_map(|seed| of_seed(seed).unwrap()))
+    };
+    assert!(drawn("x0").iter().any(|value| matches!(value, Value::Int(..-1))));
+    assert!(drawn("x1").iter().all(|value| matches!(value, Value::Int(1..))));
+}
+
+#[test]
 fn the_flags_choose_what_runs_each_model() {
     let scratch = Scratch::new();
     save(&scratch, "y", &[integers(&[1], &[1]), integers(&[1], &[2])]);

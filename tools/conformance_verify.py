@@ -73,10 +73,9 @@ def across_releases(folder: Path) -> Iterator[Check]:
     yield Check(
         "floor division differs", ["verify", floordiv, floordiv, *sides, "--inputs", negatives], 1, "-4 against -3"
     )
-    ranges = ["--range=x0=-99,-1", "--range=x1=100,200"]
-    located: list[str | Path] = ["verify", floordiv, floordiv, *sides, *ranges, "--locate"]
+    located: list[str | Path] = ["verify", floordiv, floordiv, *sides, "--locate"]
     yield Check("on random inputs too, at its op", located, 1, "block 0, op 2 (elementwise_floordiv)")
-    verified: list[str | Path] = [floordiv, "--dry-run", "--verify", *sides, *ranges]
+    verified: list[str | Path] = [floordiv, "--dry-run", "--verify", *sides]
     yield Check("its migration is verified", ["--to", "2.4", *verified], 0, "B ran on Paddle 2.4.2, predictor")
     yield Check("but not one for another release", ["--to", "2.6", *verified], 1, "error[verify-failed]")
 

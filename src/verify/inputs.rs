@@ -28,8 +28,9 @@ const MAX_BYTES: u64 = 2 << 30;
 
 /// A recipe for a model's inputs. The same recipe always gives the same values.
 ///
-/// Floats are uniform in -1 to 1. Token ids span their embedding table, and other integers are 0 or 1, which are valid
-/// as any index or mask. A detector's `im_shape` is the size of its image, and its `scale_factor` lies in 0.5 to 1.5.
+/// Floats are uniform in -1 to 1. Token ids span their embedding table, a divisor is never 0 and a dividend has either
+/// sign. Other integers are 0 or 1, which are valid as any index or mask.
+/// A detector's `im_shape` is the size of its image, and its `scale_factor` lies in 0.5 to 1.5.
 #[derive(Debug, Clone, Default)]
 pub struct RandomInputs {
     seed: u64,
@@ -146,6 +147,8 @@ impl RandomInputs {
             }
             (None, Some(Meaning::Scale)) => (0.5, 1.5),
             (None, Some(Meaning::Tokens(rows))) => (0.0, (rows - 1) as f64),
+            (None, Some(Meaning::Divisor)) => (1.0, 9.0),
+            (None, Some(Meaning::Number)) => (-99.0, 99.0),
             (None, None) => (if is_whole { 0.0 } else { -1.0 }, 1.0),
         };
         let whole = least.ceil() as i64..=greatest.floor() as i64;

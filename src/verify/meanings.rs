@@ -11,6 +11,10 @@ pub(super) enum Meaning {
     ImageSize([u64; 2]),
     /// How much each image was resized.
     Scale,
+    /// An integer that something is divided by.
+    Divisor,
+    /// An integer that is only computed with, and is never an index, a size or a divisor.
+    Number,
 }
 
 /// The ops through which an id reaches a table unchanged.
@@ -37,7 +41,24 @@ const CARRIERS: [&str; 20] = [
     "unsqueeze2",
 ];
 
-/// `inputs` have their sizes. PaddleDetection's names are the only sign of what its side inputs mean.
+const DIVISIONS: [&str; 6] =
+    ["divide", "elementwise_div", "elementwise_floordiv", "elementwise_mod", "floor_divide", "remainder"];
+
+/// The other ops that take any integer.
+const ARITHMETIC: [&str; 10] = [
+    "add",
+    "assign",
+    "cast",
+    "elementwise_add",
+    "elementwise_mul",
+    "elementwise_sub",
+    "fetch",
+    "multiply",
+    "scale",
+    "subtract",
+];
+
+/// `inputs` have their sizes, and `operations` are given for an input of integers. PaddleDetection's names are the only sign of what its side inputs mean.
 pub(super) fn of(input: &Declared, inputs: &[Declared], operations: &[Operation]) -> Option<Meaning> {
     let image = inputs.iter().find_map(|image| match image.dims[..] {
         [_, height, width, 3] | [_, _, height, width] => Some([height as u64, width as u64]),
@@ -48,7 +69,7 @@ pub(super) fn of(input: &Declared, inputs: &[Declared], operations: &[Operation]
             Some(Meaning::ImageSize(size))
         }
         ("scale_factor", [_, 2], _) => Some(Meaning::Scale),
-        _ => table_rows(&input.name, operations).map(Meaning::Tokens),
+        _ => table_rows(&input.name, operations).map(Meaning::Tokens).or_else(|| in_division(&input.name, operations)),
     }
 }
 
@@ -68,4 +89,23 @@ fn table_rows(input: &str, operations: &[Operation]) -> Option<u64> {
         }
     }
     rows.into_iter().min()
+}
+
+/// Zeros and ones would divide by zero, and never show which way a negative quotient is rounded.
+fn in_division(input: &str, operations: &[Operation]) -> Option<Meaning> {
+    let (mut reached, mut is_divided, mut is_number) = (HashSet::from([input]), false, true);
+    for operation in operations {
+        let kind = operation.op_type.trim_end_matches('_');
+        if !operation.inputs.iter().any(|port| reached.contains(&*port.name)) {
+            continue;
+        }
+        match (DIVISIONS.contains(&kind), operation.inputs.get(1)) {
+            (true, Some(divisor)) if divisor.name == input => return Some(Meaning::Divisor),
+            (true, Some(divisor)) if reached.contains(&*divisor.name) => is_number = false,
+            (true, _) => is_divided = true,
+            (false, _) => is_number &= ARITHMETIC.contains(&kind),
+        }
+        reached.extend(operation.outputs.iter().map(|port| &*port.name));
+    }
+    (is_divided && is_number).then_some(Meaning::Number)
 }

@@ -56,7 +56,7 @@ pub struct Testing {
     /// Take the inputs from this file (.npz or any tensor format), by name [default: random values]
     #[arg(long, value_name = "X.npz", conflicts_with_all = ["range", "seed"])]
     pub inputs: Option<PathBuf>,
-    /// The range of a random input [default: -1,1 for floats; the embedding table for token ids; 0,1 for other integers]
+    /// The range of a random input [default: -1,1 for floats; for integers, what suits their use]
     #[arg(long, value_name = "NAME=MIN,MAX", value_parser = range)]
     range: Vec<(String, f64, f64)>,
     /// The seed of the random inputs

@@ -14,9 +14,12 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from adapters import ADAPTERS, Job, LimitError, ReleaseError
-
 FOLDER = Path(sys.argv[1])
+# An isolated or embedded Python does not look beside its script.
+sys.path.insert(0, str(FOLDER))
+
+from adapters import ADAPTERS, Job, LimitError, ReleaseError  # noqa: E402
+
 SETTINGS = json.loads((FOLDER / "job.json").read_bytes())
 TOOL_PACKAGES = ("paddlelite", "openvino", "paddle2onnx")
 
