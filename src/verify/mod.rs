@@ -18,12 +18,14 @@
 
 mod case;
 mod comparison;
+mod ending;
 mod engine;
 mod environment;
 mod error;
 mod flow;
 mod inputs;
 mod last_words;
+mod launch;
 mod locate;
 mod meanings;
 mod migration;

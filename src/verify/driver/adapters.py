@@ -85,7 +85,7 @@ class Paddle(Adapter):
 
     def load(self) -> None:
         if self.job.file.suffix == ".json" and self.paddle_version.startswith("2."):
-            raise RuntimeError("this release cannot read JSON programs; migrate the model with `progmig --to`")
+            raise RuntimeError("this release cannot read JSON programs")
 
 
 class Executor(Paddle):
