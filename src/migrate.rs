@@ -143,11 +143,56 @@ pub(crate) fn convert(document: &Document, route: Route, is_fixed: bool) -> (Pro
 
 /// Writes a ProgramDesc as JSON. The rules first give it the target's meaning, and those of JSON then take the result.
 pub(crate) fn translate(mut program: Program, route: Route) -> (Option<Vec<u8>>, Vec<Finding>) {
-    let mut findings = rules::apply(&mut program, Route { is_json: true, has_onednn: false, ..route });
+    let mut findings = prepare_for_json(&mut program, route, false);
+    let (text, more) = write_json(program, route);
+    findings.extend(more.into_iter().chain(text.is_some().then(pir::translated)));
+    (text, findings)
+}
+
+fn prepare_for_json(program: &mut Program, route: Route, is_fixed: bool) -> Vec<Finding> {
+    let mut findings = apply_rules(program, Route { is_json: true, has_onednn: false, ..route }, is_fixed);
     // These tell of how the ProgramDesc is stored.
     findings.retain(|finding| finding.severity != Severity::Note);
-    let (text, more) = pir::translate(program, Route { producer: Producer::exactly(route.target.release()), ..route });
+    findings
+}
+
+fn write_json(program: Program, route: Route) -> (Option<Vec<u8>>, Vec<Finding>) {
+    pir::translate(program, Route { producer: Producer::exactly(route.target.release()), ..route })
+}
+
+/// Takes JSON to a tool that reads JSON. The tool's rules judge the lowered program, and that is written as JSON again
+/// only if the file needs more than the spelling of the tool's release.
+pub(crate) fn remap(document: &Document, text: &[u8], route: Route, is_fixed: bool) -> (Option<Vec<u8>>, Vec<Finding>) {
+    let judge = |document: &Document, route: Route| {
+        let (mut program, mut findings) = pir::lower(document);
+        findings.retain(|finding| finding.rule != &pir::FORMAT);
+        if is_fixed && !findings.iter().any(is_obstacle) {
+            edit::fold_constants(&mut program, route.producer);
+        }
+        findings.extend(prepare_for_json(&mut program, route, is_fixed));
+        (program, findings)
+    };
+    let is_sound = |findings: &[Finding]| !findings.iter().any(|it| is_repair(it) || is_obstacle(it));
+    let (program, mut findings) = judge(document, route);
+    let unmapped = pir::unmapped(document, route.target);
+    let (respelt, respellings) = pir::retarget(document, text, route);
+    // An earlier version of JSON can stand for another meaning.
+    let keeps_meaning = |text: &Vec<u8>| {
+        let route = Route { producer: Producer::exactly(route.target.release()), ..route };
+        pir::read(text).is_ok_and(|document| is_sound(&judge(&document, route).1))
+    };
+    let is_taken = is_sound(&findings) && unmapped.is_empty() && !respellings.iter().any(is_obstacle);
+    let (text, more) = if is_taken && respelt.as_ref().is_none_or(keeps_meaning) {
+        (respelt, respellings)
+    } else if findings.iter().any(is_obstacle) {
+        write_json(program, route)
+    } else {
+        let causes = if is_sound(&findings) { unmapped.into_iter().chain(respellings).collect() } else { Vec::new() };
+        findings.extend(causes.into_iter().map(|it| Finding { severity: Severity::Repaired, ..it }));
+        write_json(program, route)
+    };
     findings.extend(more);
+    findings.iter_mut().flat_map(|finding| &mut finding.place).for_each(|place| place.writes = None);
     (text, findings)
 }
 

@@ -243,12 +243,15 @@ impl Model {
                     (findings, None, text)
                 } else {
                     let mut findings = migrate::rewrite(&mut program, route, self.is_fixed);
-                    findings.extend(target.reads_json().then(pir::for_old_loaders));
+                    findings.extend(target.reads_json().then(|| pir::for_old_loaders(target)));
                     (findings, Some(program), None)
                 }
             }
             Body::Json(document) if target.reads_json() => {
-                let (text, findings) = pir::retarget(&document, &self.bytes, route);
+                let (text, findings) = match target.tool() {
+                    Some(_) => migrate::remap(&document, &self.bytes, route, self.is_fixed),
+                    None => pir::retarget(&document, &self.bytes, route),
+                };
                 (findings, None, text)
             }
             Body::Json(document) => {

@@ -132,7 +132,12 @@ RUNTIMES = (
     Runtime("openvino-2024.6", "3.10", ("--no-deps", "openvino==2024.6.0", "numpy==1.26.4", "packaging==24.2")),
     Runtime("openvino-2026.4", "3.10", ("--no-deps", "openvino==2026.4.1", "numpy==2.2.6", "packaging")),
     Runtime("paddle2onnx-1.3", "3.10", ("paddle2onnx==1.3.1", "paddlepaddle==2.6.2", *_ONNX_PACKAGES)),
-    Runtime("paddle2onnx-2.1", "3.10", ("paddle2onnx==2.1.0", "paddlepaddle==3.0.0", *_ONNX_PACKAGES)),
+    # Its first conversion would install onnx_graphsurgeon, with which it folds constants.
+    Runtime(
+        "paddle2onnx-2.1",
+        "3.10",
+        ("paddle2onnx==2.1.0", "paddlepaddle==3.0.0", "onnx_graphsurgeon==0.6.1", *_ONNX_PACKAGES),
+    ),
 )
 
 

@@ -20,7 +20,7 @@ from harness.results import publish
 from harness.scoring import ENGINES, Outcome, Trial, Verdict, report, score_paddle_converter, score_progmig, tally
 
 COLUMNS = (Outcome.EQUAL, Outcome.REFUSED, Outcome.WRONG)
-TOOLS = ["lite-2.13", "lite-2.14", "openvino-2024.6", "openvino-2026.4", "paddle2onnx-1.3"]
+TOOLS = ["lite-2.13", "lite-2.14", "openvino-2024.6", "openvino-2026.4", "paddle2onnx-1.3", "paddle2onnx-2.1"]
 ROUTES = {
     "3.3.1-json": ["2.2", "2.3", "2.4", "2.5", "2.6", "3.0", "3.1", "3.2", *TOOLS],
     "3.3.1": ["2.4", "2.6", "3.0"],

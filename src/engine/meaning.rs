@@ -25,9 +25,14 @@ pub(crate) static UNKNOWN_PRODUCER: Rule = Rule {
 };
 
 /// Every exporter writes this attribute, and no runtime reads it.
-pub(super) const MARK: &str = "op_namescope";
+pub(crate) const MARK: &str = "op_namescope";
 const PREFIX: &str = "/progmig/";
 const SETTLED: &str = "/progmig/settled/";
+
+/// Whether progmig wrote this name of a scope.
+pub(crate) fn is_mark(scope: &str) -> bool {
+    scope.starts_with(PREFIX)
+}
 
 /// Marks an op as meaning what `target` makes of it.
 pub(crate) fn written_for(target: Target, op: Op) -> Op {

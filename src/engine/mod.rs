@@ -20,7 +20,7 @@ pub(crate) use self::{
     },
     detour::Detour,
     legalize::Legalizer,
-    meaning::{Remedy, UNKNOWN_PRODUCER, is_settled, marked_for, settled, written_for},
+    meaning::{MARK, Remedy, UNKNOWN_PRODUCER, is_mark, is_settled, marked_for, settled, written_for},
     pattern::{Fix, On, Pattern},
     phase::Phase,
     site::{Route, Site},

@@ -7,7 +7,7 @@ use super::{
     signature::Signature,
 };
 use crate::{
-    engine::Detour,
+    engine::{MARK, is_mark},
     program::{self, Attr, DType, Name, Scalar, Value, is_bookkeeping},
     target::Release,
 };
@@ -85,7 +85,7 @@ pub(super) fn by_signature(
     if let Some(name) = lost.chain(slots).next() {
         return Err(format!("the `{kind}` of Paddle {release} has no `{}`", String::from_utf8_lossy(name)));
     }
-    attrs.extend(Detour::of(op).map(|end| (SCOPE, Data::Text(end.text().to_owned()))));
+    attrs.extend(op.text(MARK).filter(|scope| is_mark(scope)).map(|mark| (SCOPE, Data::Text(mark.to_owned()))));
     values.push(kind, operands, attrs, results);
     Ok(())
 }

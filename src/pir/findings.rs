@@ -6,7 +6,7 @@ use super::{
 };
 use crate::finding::{Finding, Rule, Severity};
 
-pub(super) static FORMAT: Rule = Rule {
+pub(crate) static FORMAT: Rule = Rule {
     id: "json-format",
     summary: "The target reads ProgramDesc files, not Paddle 3 JSON",
     explanation: "Paddle 3 exports a JSON program, which no earlier release can load. progmig writes the same \
@@ -49,7 +49,7 @@ pub(super) static FORM: Rule = Rule {
     summary: "A JSON op is used in a way that the target cannot express",
     explanation: "The op has an attribute, an operand or a dtype that progmig or the target does not know, or it \
         computes at run time what the target needs as a constant. Leaving that out could change the outputs.",
-    advice: "export the model again without the option that is named, or choose a newer target",
+    advice: "export the model again without the option that is named, or, on Paddle itself, aim at a later release",
     allowable: false,
 };
 

@@ -10,6 +10,8 @@ mod findings;
 mod legalize;
 mod loader;
 mod lower;
+mod mappers;
+mod marks;
 mod names;
 mod origin;
 mod raise;
@@ -29,11 +31,12 @@ pub(crate) use self::legalize::PATTERNS;
 pub(crate) use self::{
     document::{Data, Document, Id, Op, PARAMETER, Shaped, Type},
     edit::{Editor, Role},
-    findings::RULES,
+    findings::{FORMAT, RULES},
     lower::{Item, lower, traced},
+    mappers::unmapped,
     names::Names,
     origin::producer,
     read::{ReadError, looks_like_json, read},
     retarget::retarget,
-    translate::{TRANSLATION_RULES, for_old_loaders, translate, untranslatable},
+    translate::{TRANSLATION_RULES, for_old_loaders, translate, translated, untranslatable},
 };

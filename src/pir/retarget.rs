@@ -28,9 +28,12 @@ pub(crate) fn retarget(document: &Document, text: &[u8], route: Route) -> (Optio
     let mut edit = Edit { document, text, target, is_home, findings, replacements, last_id };
     edit.findings.check_version(document);
     aliases::check(document, &mut edit.findings);
-    edit.check_names();
+    if route.target.tool().is_none() {
+        edit.check_names();
+    }
     edit.complete();
-    let mut rebuilt = edit.rebuild(route);
+    // A tool's patterns have seen the lowered program.
+    let mut rebuilt = if route.target.tool().is_some() { HashMap::default() } else { edit.rebuild(route) };
     document.main.walk(&mut |op| {
         if edit.admits(op) {
             let written = rebuilt.remove(&op.span.start).map_or_else(|| edit.respell(op), |text| text.map(Some));

@@ -50,7 +50,7 @@ pub(super) const ROWS: &[Pattern] = &[
         .when(|site, op| {
             let is_misdeclared = |x: Name| {
                 let declared = site.var(&x).and_then(|var| var.dtype());
-                declared == Some(DType::FLOAT32) && site.fact(&x).dtype == Some(DType::BOOL)
+                declared == Some(DType::FLOAT32) && site.fact(&x).dtype.is_some_and(|it| !it.is_float())
             };
             op.kind() != "cast" && data(op).is_ok_and(is_misdeclared)
         })
@@ -172,7 +172,7 @@ fn copy_first(site: &mut Site, op: &Op) -> Done {
     site.replace_with(op.clone().with_input(slot, &copy))
 }
 
-/// The variables that go into a loop or come out of a block.
+/// The variables that decide a branch, go into a loop or come out of a block.
 struct Passed(HashSet<Name>);
 
 impl Passed {

@@ -7,9 +7,13 @@ use super::{
     counterpart::Counterpart,
     document::{ABSENT, Block, COMBINE, Data, Document, Id, Op, PARAMETER, PICK, SPLIT, Type, YIELD},
     lower::stored,
+    marks,
     signature::Signature,
 };
-use crate::program::{self, DType, Name, Origin, Program, Scalar, Value, Var, VarKind};
+use crate::{
+    engine::MARK,
+    program::{self, DType, Name, Origin, Program, Scalar, Value, Var, VarKind},
+};
 
 /// The type of an op of which only the operands and results are known, such as a branch or a loop.
 const OPAQUE: &str = "pd_op";
@@ -95,7 +99,7 @@ impl<'a> View<'a> {
                     }
                 }
                 (_, Ok(signature)) => self.computation(op, signature),
-                ("while" | YIELD, _) => self.opaque(PASSING, &op.operands, &op.results),
+                ("if" | "while" | YIELD, _) => self.opaque(PASSING, &op.operands, &op.results),
                 (_, Err(_)) => self.opaque(OPAQUE, &op.operands, &op.results),
             }
         }
@@ -131,6 +135,7 @@ impl<'a> View<'a> {
                 _ => Some((stored_as, value(data, hint)?)),
             }));
         }
+        attrs.extend(marks::of(op).filter(|_| marks::detour(op).is_none()).map(|mark| (MARK, mark.into())));
         let results = signature.results().zip(&op.results);
         let outputs =
             Vec::from_iter(results.map(|(name, id)| (counterpart.output(name), self.declare(*id, op.is_persistable))));

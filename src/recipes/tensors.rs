@@ -1,7 +1,7 @@
 //! Steps that many formulas share: counting along an axis, picking, joining and broadcasting.
 
 use crate::{
-    engine::{Obstacle, Site, Term, ints},
+    engine::{Done, Obstacle, Site, Term, ints},
     program::{DType, Name, Op, Scalar},
 };
 
@@ -116,4 +116,27 @@ pub(crate) fn polynomial(site: &mut Site, x: &Name, coefficients: &[f64]) -> Ter
         sum = site.with_number("elementwise_add", &product, *coefficient)?;
     }
     Ok(sum)
+}
+
+/// Gives an `expand_v2` or a `fill_constant` its list of sizes as one tensor.
+pub(crate) fn join_sizes(site: &mut Site, op: &Op) -> Done {
+    let (list, whole) =
+        if op.kind() == "expand_v2" { ("expand_shapes_tensor", "Shape") } else { ("ShapeTensorList", "ShapeTensor") };
+    let mut sizes = Vec::new();
+    for size in op.inputs(list) {
+        let size = site.cast(&size, DType::INT32)?;
+        sizes.push(site.reshape(&size, &[1])?);
+    }
+    let sizes = concat(site, &sizes, 0)?;
+    site.replace_with(op.clone().without_input(list).with_input(whole, &sizes))
+}
+
+/// A tensor and a mask, each broadcast against the other.
+pub(crate) fn with_mask(site: &mut Site, x: &Name, mask: &Name) -> Result<(Name, Name), Obstacle> {
+    if site.fact(x).has_shape_of(&site.fact(mask)) {
+        return Ok((x.clone(), mask.clone()));
+    }
+    let truths = site.cast(x, DType::BOOL)?;
+    let both = site.binary("logical_or", &truths, mask)?;
+    Ok((site.expand_as(x, &both)?, site.expand_as(mask, &both)?))
 }

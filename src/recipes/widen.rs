@@ -37,7 +37,7 @@ const INTEGER_ARITHMETIC: [&str; 8] = [
 ];
 
 /// Functions that take integers and give float32.
-const REAL_FUNCTIONS: [&str; 5] = ["expm1", "log", "log10", "log1p", "log2"];
+const REAL_FUNCTIONS: [&str; 6] = ["exp", "expm1", "log", "log10", "log1p", "log2"];
 
 /// The slots that hold elements, as against indices, sizes and conditions.
 const DATA_INPUTS: [&str; 5] = ["X", "Y", "Input", "W", "Updates"];

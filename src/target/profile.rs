@@ -55,9 +55,9 @@ const fn lite_on_arm(id: &'static str, description: &'static str, ops: &'static 
 const LITE_2_13: &str = include_str!("../../tables/devices/lite-2.13.tsv");
 const LITE_2_14: &str = include_str!("../../tables/devices/lite-2.14.tsv");
 
-/// The Paddle releases and then the tools, each oldest first. A tool gets more models right in the form of 2.4 than in
-/// a later one.
-pub(super) static PROFILES: [Profile; 16] = [
+/// The Paddle releases and then the tools, each oldest first. A tool that reads a ProgramDesc itself gets more models
+/// right in the form of 2.4 than in a later one.
+pub(super) static PROFILES: [Profile; 17] = [
     paddle("2.2", "Paddle 2.2.2", Release::V2_2),
     paddle("2.3", "Paddle 2.3.2", Release::V2_3),
     paddle("2.4", "Paddle 2.4.2", Release::V2_4),
@@ -89,6 +89,16 @@ pub(super) static PROFILES: [Profile; 16] = [
         "Paddle2ONNX 1.3.1, opset 16, with ONNX Runtime 1.23",
         include_str!("../../tables/devices/paddle2onnx-1.3.tsv"),
     ),
+    // It loads a model with the Paddle that is installed beside it, and its mappers know the ops of 3.0.
+    Profile {
+        form: Release::V3_0,
+        ..tool(
+            Tool::Paddle2Onnx,
+            "paddle2onnx-2.1",
+            "Paddle2ONNX 2.1.0 on Paddle 3.0.0, opset 16, with ONNX Runtime 1.23",
+            include_str!("../../tables/devices/paddle2onnx-2.1.tsv"),
+        )
+    },
 ];
 
 #[derive(Clone, Copy, PartialEq, Eq)]

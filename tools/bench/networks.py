@@ -1,9 +1,9 @@
 #!/usr/bin/env python3
-"""Time migrated networks beside their native exports, on a predictor with no settings.
+"""Time migrated networks beside their native exports, on a predictor with no settings or on a tool.
 
     PYTHONPATH=tools python3 -m bench.networks target/release/progmig
 
-Fails when the geometric mean of the ratios is above 1.05, or any ratio above 1.25.
+Fails when the geometric mean of the ratios is above 1.05, or on Paddle any ratio above 1.25.
 """
 
 from __future__ import annotations
@@ -22,16 +22,25 @@ from harness.results import publish
 from harness.scoring import Outcome, Trial
 
 MEAN, WORST = 1.05, 1.25
-ROUTES = [("2.6.2", "2.6"), ("3.3.1", "2.6"), ("3.3.1", "3.3")]
+TOOLS = ["lite-2.13", "lite-2.14", "openvino-2024.6", "openvino-2026.4", "paddle2onnx-1.3", "paddle2onnx-2.1"]
+ROUTES = [
+    ("2.6.2", "2.6"),
+    ("3.3.1", "2.6"),
+    ("3.3.1", "3.3"),
+    *(("2.6.2", tool) for tool in TOOLS),
+    ("3.3.1", "paddle2onnx-2.1"),
+]
 
 
 def ratios(binary: Path, cases: list[Case], producer: str, target: str, scratch: Path) -> dict[str, float]:
     """For each network whose native export runs right. A migration that gives that very file has the ratio 1."""
-    release, suffix = runtime.find(target), ".json" if target >= "3" else ".pdmodel"
+    release = runtime.find(target)
+    native_producer = release.name if release.is_paddle else producer
+    suffix = ".json" if native_producer >= "3" else ".pdmodel"
     exports = {(case.facts["about"], case.facts["producer"]): case for case in cases}
     jobs = {}
     for (name, exporter), case in exports.items():
-        native, output = exports.get((name, release.name)), scratch / f"{name}-{producer}-{target}{suffix}"
+        native, output = exports.get((name, native_producer)), scratch / f"{name}-{producer}-{target}{suffix}"
         if exporter == producer and native:
             subprocess.run([binary, "--to", target, case.program, "-o", output], capture_output=True)
             if output.exists():
@@ -48,16 +57,17 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("binary", type=lambda path: Path(path).resolve())
     parser.add_argument("--only", default="", metavar="REGEX", help="the networks whose names match")
+    parser.add_argument("--targets", nargs="+", help="without it, all")
     options = parser.parse_args()
     cases, rows, holds = corpus.networks(options.only), [], True
     with tempfile.TemporaryDirectory() as scratch:
-        for producer, target in ROUTES:
+        for producer, target in (route for route in ROUTES if route[1] in (options.targets or route)):
             found = ratios(options.binary, cases, producer, target, Path(scratch))
             print(f"{producer} to {target}:", ", ".join(f"{name} {ratio:.2f}" for name, ratio in found.items()))
             if found:
                 mean, worst = statistics.geometric_mean(found.values()), max(found.values())
                 rows.append([producer, target, len(found), f"{mean:.2f}", f"{worst:.2f}"])
-                holds &= mean <= MEAN and worst <= WORST
+                holds &= mean <= MEAN and (worst <= WORST or target in TOOLS)
     publish("latency", ["Producer", "Target", "Networks", "Geometric mean", "Worst"], rows, keys=2)
     return int(not holds)
 

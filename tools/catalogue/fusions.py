@@ -82,6 +82,7 @@ model("onednn_clip_by_tensors", lambda x, low: paddle.clip(x * x, low, low + 1),
 model("onednn_larger_addend", lambda x, y, z: paddle.matmul(x, y) + z, real(1, 2, 3), real(1, 3, 4), real(5, 2, 4))
 model("onednn_attention_residual", attention_residual, real(2, 2, 3, 3), real(2, 2, 3, 4), real(2, 3, 8))
 model("onednn_unsqueeze_twice", lambda x: x.transpose([1, 0]).unsqueeze([2, 0]), real(2, 3))
+model("onednn_unsqueezed_scalar", lambda x: (x.sum() * x.max()).unsqueeze(0), real(2, 3))
 model("onednn_non_local", non_local, real(1, 2, 4, 4))
 model("onednn_packed_attention", packed_attention, real(-1, 5, 24))
 model("onednn_gram", gram, real(2, 3, 8))

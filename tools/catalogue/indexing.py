@@ -169,3 +169,5 @@ model(
     given([[1, 2]], [[1, 2], [3, 4], [5, 6]], "float32"),
     given([[1, 0], [1, 1]], [[0, 1]], "bool"),
 )
+model("setitem_of_deeper_value", lambda x: assigned(x, AT[-1], x[:1] * 2), real(2, 5))
+model("setitem_of_unique", lambda x, v: assigned(paddle.unique(x), AT[:], v), ints(8), ints())

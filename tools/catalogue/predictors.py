@@ -41,6 +41,11 @@ def branch_alias(x: Tensor) -> list[Tensor]:
     return [chosen + 1, paddle.sin(kept)]
 
 
+def constant_branch(x: Tensor) -> Tensor:
+    factor = paddle.full([], 3.0) if paddle.ones([2]).sum() < 1 else paddle.full([], 5.0)
+    return x * factor
+
+
 def reused_constant(x: Tensor) -> Tensor:
     result = paddle.full([3], 2.0)
     paddle.assign(x + 1, result)
@@ -93,3 +98,5 @@ model("onednn_outer_product", lambda x: paddle.matmul(x, x + 1, transpose_y=True
 model("onednn_misdeclared", lambda x: paddle.equal_all(x, -x).reshape([1]), real(3))
 model("onednn_listed_reader", lambda x: paddle.add_n([F.normalize(0.5 - x, axis=0), 0.5 - x]), real(3, 4))
 model("predictor_stride_and_last", lambda x, back: x[-1 - back, ::2], real(3, 4), given(0, 1))
+model("onednn_unique_squeezed", lambda x: paddle.unique(x).reshape([1, -1]), ints(8))
+traced("predictor_constant_branch", lambda: constant_branch, real(3))

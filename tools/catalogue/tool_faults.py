@@ -44,6 +44,11 @@ def sharing(then: Forward) -> Forward:
     return forward
 
 
+def shared_norm(x: Tensor, y: Tensor) -> Tensor:
+    statistics = weight(2), weight(2, low=0.5), weight(2), weight(2)
+    return F.batch_norm(x, *statistics) - F.batch_norm(y, *statistics)
+
+
 def with_bias(x: Tensor) -> Tensor:
     return raw("elementwise_add", {"X": x, "Y": weight(x.shape[1])}, axis=1)
 
@@ -217,6 +222,17 @@ model("regions", regions, real(1, 2, 8, 8), given([[2, 2, 10, 12], [1, 4, 1.5, 1
 model("polygons", polygons, positive(1, 3, 8), unit(1, 2, 3))
 model("first_nms", first_nms, real(1, 6, 4, low=0, high=0.4), unit(1, 3, 6))
 model("first_expand", lambda x: raw("expand", {"X": x}, expand_times=[2, 1, 3]), real(-2, 3, 1))
+model(
+    "first_matmul",
+    lambda x, y: raw("matmul", {"X": x, "Y": y}, transpose_Y=True, alpha=0.5),
+    real(-2, 3, 4),
+    real(-2, 5, 4),
+)
+model(
+    "first_fill_for_batch",
+    lambda x: raw("fill_constant_batch_size_like", {"Input": x}, shape=[2, -1], output_dim_idx=1, value=1.5, dtype=5),
+    real(-3, 2),
+)
 model("first_top_k", lambda x: raw("top_k", {"X": x}, ("Out", "Indices"), k=2), real(-2, 5))
 model("first_lookup", lambda ids: raw("lookup_table", {"W": weight(6, 3), "Ids": ids}, padding_idx=2), index(6, -4, 1))
 model(
@@ -319,3 +335,5 @@ for function in (
     rank_by_branch,
 ):
     traced(function.__name__, lambda it=function: it, given([[-1.0, -2.0]], [[1.0, 2.0], [3.0, 4.0]], "float32"))
+model("shared_norm", shared_norm, real(1, 2, 3, 3), real(1, 2, 3, 3))
+model("table_with_nan", lambda x: x + paddle.assign(np.array([1, np.nan], "float32")), real(2))

@@ -12,6 +12,14 @@ from pathlib import Path
 TABLES = Path(__file__).resolve().parents[2] / "tables"
 # Lite lists these for ARM, and `opt` finds no kernel of them unless the package has one.
 LISTED_IN_VAIN = {"atan2", "bitwise_or", "bitwise_xor", "bmm"}
+# The mappers of Paddle2ONNX 2 that get most uses wrong.
+UNSOUND_MAPPERS = {"index_put", "masked_select", "multinomial", "put_along_axis", "repeat_interleave"}
+# The ProgramDesc op of each JSON op whose row names none. Tensor arrays are mapped only outside loops, and left out.
+LOWERED_BY_CODE = {
+    "full": "fill_constant",
+    "full_like": "fill_any_like",
+    **{op: op for op in ("assign", "assign_value", "cast", "print", "shape", "share_data")},
+}
 
 
 def lite() -> dict[str, str]:
@@ -61,7 +69,14 @@ def paddle2onnx() -> dict[str, str]:
 
     # The exporter handles these itself, so they have no mapper to list.
     structural = ["feed", "fetch", "while", "conditional_block", "select_input"]
-    return dict.fromkeys([*core.get_all_supported_operators(), *structural], "x86")
+    if not hasattr(core, "get_all_supported_operators_pir"):
+        return dict.fromkeys([*core.get_all_supported_operators(), *structural], "x86")
+    # From version 2 a mapper has the name of the JSON op, or that of its counterpart.
+    mappers = set(core.get_all_supported_operators_pir()) - UNSOUND_MAPPERS
+    rows = [line.split("\t") for line in (TABLES / "pir/lowering.tsv").read_text().splitlines() if line[0] != "#"]
+    counterparts = {**{row[0]: row[1] for row in rows if row[1:] and row[1]}, **LOWERED_BY_CODE}
+    mapped = [op for json_op, op in counterparts.items() if op in mappers or json_op in mappers - set(counterparts.values())]
+    return dict.fromkeys([*mapped, *structural], "x86")
 
 
 if __name__ == "__main__":

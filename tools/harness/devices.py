@@ -15,6 +15,7 @@ from harness.engines import ENGINES, Runner
 from harness.judge import judge
 
 ONNX_OPSET = 16
+DEFAULT_OPSET = 9  # of the command, which raises it where an op needs more
 
 
 def lite(program_file: Path) -> Runner:
@@ -70,12 +71,12 @@ class Aliases(str):
     __hash__ = str.__hash__
 
 
-def paddle2onnx(program_file: Path) -> Runner:
+def paddle2onnx(program_file: Path, opset: int = ONNX_OPSET) -> Runner:
     import onnxruntime
     import paddle2onnx as converter
 
     weights, graph = program_file.with_suffix(".pdiparams"), str(program_file.with_suffix(".onnx"))
-    converter.export(str(program_file), str(weights) if weights.exists() else "", graph, opset_version=ONNX_OPSET)
+    converter.export(str(program_file), str(weights) if weights.exists() else "", graph, opset_version=opset)
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1
     model = onnxruntime.InferenceSession(graph, options)
@@ -93,9 +94,18 @@ TOOLS = {
     "paddle2onnx": (paddle2onnx, ["paddle2onnx", "onnxruntime"]),
 }
 
-if __name__ == "__main__":
+
+def install() -> None:
+    """Make every engine the tool of this runtime, and load its modules once, before the forks."""
     engine, modules = next(tool for package, tool in TOOLS.items() if importlib.util.find_spec(package))
+    if importlib.util.find_spec("onnx_graphsurgeon"):  # with which Paddle2ONNX 2 folds constants
+        modules = [*modules, "onnx_graphsurgeon", "polygraphy.backend.onnx"]
     for module in modules:
         importlib.import_module(module)
     ENGINES.update(dict.fromkeys(ENGINES, engine))
+    ENGINES["default_opset"] = lambda program_file: paddle2onnx(program_file, DEFAULT_OPSET)
+
+
+if __name__ == "__main__":
+    install()
     batch.serve(judge, jobs_per_child=1)  # a job may corrupt the heap and still pass

@@ -1,10 +1,11 @@
-"""Inside a runtime: time two cases' programs by turns on a predictor with no settings.
+"""Inside a runtime: time two cases' programs by turns on a predictor with no settings, or on its tool.
 
 A job is [case, program, other case, other program]. Its answer is the ratio of the two median CPU times, as text.
 """
 
 from __future__ import annotations
 
+import importlib.util
 import shutil
 import statistics
 import tempfile
@@ -13,7 +14,7 @@ from pathlib import Path
 
 import numpy as np
 
-from harness import batch
+from harness import batch, devices
 from harness.cases import Case
 from harness.engines import ENGINES, Runner
 
@@ -43,6 +44,8 @@ def race(job: list[str]) -> str:
 
 
 if __name__ == "__main__":
-    import paddle  # noqa: F401 (once, before the forks)
-
+    if any(map(importlib.util.find_spec, devices.TOOLS)):
+        devices.install()
+    else:
+        import paddle  # noqa: F401 (once, before the forks)
     batch.serve(race, retry_failures=False, jobs_per_child=1)

@@ -14,7 +14,7 @@ import runtime
 from harness import referee
 from harness.cases import Case
 
-ENGINES = ["executor", "predictor", "default", "new_ir", "jit_load"]
+ENGINES = ["executor", "predictor", "default", "new_ir", "jit_load", "default_opset"]
 
 
 class Outcome(Enum):
@@ -48,7 +48,7 @@ def score_progmig(binary: Path, cases: Sequence[Case], trial: Trial) -> dict[Cas
     verdicts, written = {}, {}
     with tempfile.TemporaryDirectory() as scratch:
         for number, case in enumerate(cases):
-            stays_json = case.program.suffix == ".json" and trial.target.startswith("3.")
+            stays_json = case.program.suffix == ".json" and trial.target.startswith(("3.", "paddle2onnx-2"))
             output = Path(scratch, f"{number}.json" if stays_json else f"{number}.pdmodel")
             verdict = _migrate(binary, case, trial.target, output)
             if verdict:

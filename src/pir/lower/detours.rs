@@ -4,16 +4,12 @@ use foldhash::HashMap;
 
 use crate::{
     engine::Detour,
-    pir::document::{Data, Document, Id, Op, SCOPE, Type},
+    pir::{
+        document::{Document, Id, Type},
+        marks,
+    },
     program::DType,
 };
-
-pub(super) fn end(op: &Op) -> Option<Detour> {
-    match matches!(&*op.kind, "assign" | "cast" | "tile").then(|| op.attr(SCOPE))?? {
-        Data::Text(scope) => Detour::named(scope),
-        _ => None,
-    }
-}
 
 /// The dtype that each widened result had before.
 pub(super) struct Detours(HashMap<Id, DType>);
@@ -22,7 +18,7 @@ impl Detours {
     pub fn of(document: &Document) -> Self {
         let mut narrow = HashMap::default();
         document.main.walk(&mut |op| {
-            if end(op) == Some(Detour::Out)
+            if marks::detour(op) == Some(Detour::Out)
                 && let Type::Tensor(result) = document.type_of(op.result(0))
             {
                 narrow.insert(op.operand(0), result.dtype);

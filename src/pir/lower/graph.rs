@@ -5,7 +5,10 @@ use std::ops::{Index, IndexMut, Range};
 use foldhash::HashSet;
 use smallvec::SmallVec;
 
-use crate::program::{Assembler, DType, Origin, Program, Scalar, Value, VarKind, VarType};
+use crate::{
+    engine::MARK,
+    program::{Assembler, DType, Origin, Program, Scalar, Value, VarKind, VarType},
+};
 
 /// A variable of the graph.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -105,6 +108,8 @@ pub(super) struct Graph {
     pub block: usize,
     /// The JSON op that new nodes stand for.
     pub origin: Option<Origin>,
+    /// What an earlier migration noted on that op, and the type of the node that is to bear it.
+    pub mark: Option<(&'static str, String)>,
     /// Whether a `squeeze` so far may leave an axis that its type says is gone.
     pub has_open_ranks: bool,
 }
@@ -131,6 +136,7 @@ impl Graph {
             blocks: vec![Vec::with_capacity(size)],
             block: 0,
             origin: None,
+            mark: None,
             has_open_ranks: false,
         }
     }
@@ -154,7 +160,10 @@ impl Graph {
         self.declare(self[model].kind, self[model].dtype, self[model].dims.clone())
     }
 
-    pub fn push(&mut self, node: Node) {
+    pub fn push(&mut self, mut node: Node) {
+        if let Some((_, mark)) = self.mark.as_ref().filter(|(kind, _)| *kind == node.kind) {
+            node = node.attr(MARK, mark.as_str());
+        }
         self.blocks[self.block].push(Node { origin: self.origin.clone(), ..node });
     }
 

@@ -1,4 +1,4 @@
-//! Slices, and writes to slices.
+//! Ops that pick elements, and writes to slices.
 
 use smallvec::smallvec;
 
@@ -21,6 +21,11 @@ pub(super) fn special(op: &str) -> Option<Special> {
             call.operands[0] = smallvec![call.result()?];
             graph.push_by_row(call)
         },
+        // Paddle declares its result as float32, whatever it holds.
+        "unique" => |graph, call| {
+            graph[call.result()?].dtype = graph[call.operand(0)?].dtype;
+            graph.push_by_row(call)
+        },
         _ => return None,
     })
 }
@@ -36,6 +41,8 @@ fn with_infer_flags(node: Node, axes: usize) -> Node {
 
 fn set_value(graph: &mut Graph, call: &mut Call<'_>) -> Lowered {
     let dtype = graph[call.result()?].dtype;
+    // An operand that is declared wrongly gives way to the values, in the declared dtype.
+    call.operands[0] = smallvec![graph.cast(call.operand(0)?, dtype)];
     let numbers = match call.op.base() {
         "set_value" => call.op.numbers("values")?,
         _ => {

@@ -37,6 +37,7 @@ use super::{
     aliases,
     document::{ABSENT, Block, COMBINE, Document, Id, Op, PARAMETER, PICK, SPLIT, Type, YIELD},
     findings::{FORM, FORMAT, Findings, UNPROVEN_OP},
+    marks,
     signature::{self, Signature},
 };
 use crate::{
@@ -192,6 +193,7 @@ impl Lowering<'_> {
             if &*op.kind == YIELD {
                 return self.operands(op);
             }
+            self.graph.mark = marks::of(op).and_then(|mark| Some((Row::of(op.base())?.kind, mark.to_owned())));
             self.op(op);
             if self.is_traced {
                 self.trace(op);
@@ -269,7 +271,7 @@ impl Lowering<'_> {
             uses_other_results: op.results.iter().skip(1).any(|id| *id != ABSENT && self.document.used.contains(id)),
         };
         match (op.base(), special(op.base())) {
-            _ if detours::end(op).is_some() => call.give(call.operand(0)?)?,
+            _ if marks::detour(op).is_some() => call.give(call.operand(0)?)?,
             ("data", _) => self.ends.input(&mut self.graph, &mut call)?,
             ("fetch", _) => self.ends.output(&mut call)?,
             (_, Some(lower)) => lower(&mut self.graph, &mut call)?,

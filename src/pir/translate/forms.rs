@@ -5,11 +5,11 @@ use std::sync::LazyLock;
 use super::{ops::has_json_form, rules::TRANSLATION};
 use crate::{
     engine::{
-        Done, Legalizer, On, Pattern, Phase, Route, Site, Term, blocked, data, has_any, input, ints, is_set, list,
-        result,
+        Done, Legalizer, On, Pattern, Phase, Route, Site, Term, blocked, data, has_any, input, ints, list, result,
     },
     finding::{Finding, Severity},
     program::{Op, Program, Scalar},
+    recipes::tensors::join_sizes,
     rules::legalize::missing_op::stand_ins,
 };
 
@@ -34,18 +34,12 @@ const ROWS: &[Pattern] = &[
         },
     ),
     form(&["scale"], "takes no tensor as its bias in JSON").when(|_, op| has_any(op, &["BiasTensor"])).formula(biased),
-    form(&["matmul"], RETIRED).formula(matmul),
+    form(&["expand_v2", "fill_constant"], "takes its sizes only in one tensor on a tool")
+        .when(|site, op| site.target.tool().is_some() && has_any(op, &["expand_shapes_tensor", "ShapeTensorList"]))
+        .rewrite(join_sizes),
     form(&["reshape", "transpose"], RETIRED).rewrite(|site, op| renamed(site, op, &format!("{}2", op.kind()))),
     form(&["deformable_conv_v1"], RETIRED).rewrite(|site, op| renamed(site, op, "deformable_conv")),
     form(&["reverse"], RETIRED).rewrite(|site, op| renamed(site, op, "flip")),
-    form(&["lookup_table"], RETIRED).formula(|site, op| {
-        let ids = input(op, "Ids")?;
-        let ids = site.squeeze(&ids, site.rank(&ids).checked_sub(1).ok_or("its ids have no axis")?)?;
-        let lookup = Op::new("lookup_table_v2").with_input("W", &input(op, "W")?).with_input("Ids", &ids);
-        site.again(
-            lookup.with_attr("padding_idx", op.int("padding_idx").unwrap_or(-1)).with_output("Out", &result(op)?),
-        )
-    }),
 ];
 
 static PATTERNS: LazyLock<Vec<(Phase, Pattern)>> = LazyLock::new(|| {
@@ -120,17 +114,4 @@ fn biased(site: &mut Site, op: &Op) -> Term {
     }
     let scaled = site.again(unbiased)?;
     site.binary("elementwise_add", &scaled, &bias)
-}
-
-fn matmul(site: &mut Site, op: &Op) -> Term {
-    let mut product = Op::new("matmul_v2").with_output("Out", &result(op)?);
-    for (slot, old, new) in [("X", "transpose_X", "trans_x"), ("Y", "transpose_Y", "trans_y")] {
-        let operand = input(op, slot)?;
-        if is_set(op, old) && site.rank(&operand) == 1 {
-            return Err("it transposes a vector".into());
-        }
-        product = product.with_input(slot, &operand).with_attr(new, is_set(op, old));
-    }
-    let (product, alpha) = (site.again(product)?, site.number(op, "alpha") as f32);
-    if alpha == 1.0 { Ok(product) } else { site.scale(&product, alpha, 0.0) }
 }

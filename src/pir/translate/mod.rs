@@ -11,11 +11,11 @@ mod variables;
 
 use foldhash::HashMap;
 
-pub(crate) use self::rules::{TRANSLATION_RULES, for_old_loaders, untranslatable};
+pub(crate) use self::rules::{TRANSLATION_RULES, for_old_loaders, translated, untranslatable};
 use self::{rules::TRANSLATION, variables::Translator};
 use super::{
     read::read,
-    retarget,
+    retarget, unmapped,
     write::{self, Writer},
 };
 use crate::{
@@ -34,7 +34,7 @@ pub(crate) fn translate(mut program: Program, route: Route) -> (Option<Vec<u8>>,
     if !findings.is_empty() {
         return (None, findings);
     }
-    let mut translator = Translator::new(&program, route.producer);
+    let mut translator = Translator::new(&program, route);
     let main = translator.main();
     findings.append(&mut translator.findings);
     if !findings.is_empty() {
@@ -46,13 +46,12 @@ pub(crate) fn translate(mut program: Program, route: Route) -> (Option<Vec<u8>>,
         Err(message) => return refusal(message),
     };
     let (repaired, mut findings) = retarget(&document, &text, route);
+    findings.extend(route.target.tool().into_iter().flat_map(|_| unmapped(&document, route.target)));
     let places = program.ops().filter_map(Place::of).map(|place| ((place.block, place.op_index), place));
     let places = HashMap::from_iter(places);
     for finding in &mut findings {
         finding.place = finding.place.take().and_then(|it| places.get(&(it.block, it.op_index)).cloned());
     }
-    let message = "the program is a ProgramDesc, and JSON is asked for".to_owned();
-    findings.push(Finding::new(&TRANSLATION, Severity::Repaired, message, None));
     (Some(repaired.map_or(text, |text| settled(text, route))), findings)
 }
 

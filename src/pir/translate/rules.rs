@@ -1,6 +1,9 @@
 //! The rules about a ProgramDesc that goes to Paddle 3.
 
-use crate::finding::{Finding, Rule, Severity};
+use crate::{
+    finding::{Finding, Rule, Severity},
+    target::Target,
+};
 
 pub(super) static TRANSLATION: Rule = Rule {
     id: "pdmodel-to-json",
@@ -16,17 +19,28 @@ static LOADERS: Rule = Rule {
     id: "pdmodel-loaders",
     summary: "Some loaders of Paddle 3 open only JSON",
     explanation: "`create_predictor` loads a `.pdmodel` on every release. From Paddle 3.0, `paddle.jit.load` and \
-        `paddle.static.load_inference_model` look for JSON instead, unless `FLAGS_enable_pir_api=0` is set. This is \
-        said, and is no failure.",
+        `paddle.static.load_inference_model` look for JSON instead, unless `FLAGS_enable_pir_api=0` is set. Paddle2ONNX 2 \
+        has Paddle save a `.pdmodel` as JSON first, which numbers its outputs anew. This is said, and is no failure.",
     advice: "pass `--as json`",
     allowable: false,
 };
 
 pub(crate) static TRANSLATION_RULES: [&Rule; 2] = [&TRANSLATION, &LOADERS];
 
-/// For a ProgramDesc that stays one on Paddle 3.
-pub(crate) fn for_old_loaders() -> Finding {
-    let message = "Paddle 3's predictor loads a .pdmodel, whereas `jit.load` and `load_inference_model` need JSON";
+/// For a ProgramDesc that has become JSON.
+pub(crate) fn translated() -> Finding {
+    let message = "the program is a ProgramDesc, and JSON is asked for";
+    Finding::new(&TRANSLATION, Severity::Repaired, message.to_owned(), None)
+}
+
+/// For a ProgramDesc that stays one on a target that reads JSON.
+pub(crate) fn for_old_loaders(target: Target) -> Finding {
+    let message = match target.tool() {
+        Some(_) => {
+            "Paddle2ONNX 2 calls the outputs of a .pdmodel with weights `fetch_name_0` and so on, whereas those of JSON keep their names"
+        }
+        None => "Paddle 3's predictor loads a .pdmodel, whereas `jit.load` and `load_inference_model` need JSON",
+    };
     Finding::new(&LOADERS, Severity::Info, message.to_owned(), None)
 }
 

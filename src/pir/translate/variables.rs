@@ -4,6 +4,7 @@ use foldhash::{HashMap, HashSet};
 
 use super::rules::TRANSLATION;
 use crate::{
+    engine::Route,
     engine::result_slot,
     finding::{Finding, Place, Severity},
     graph::Facts,
@@ -14,7 +15,7 @@ use crate::{
     },
     program::{self, DType, Name, Origin, Program, Var, VarKind},
     rules::is_hint,
-    target::{Producer, Release},
+    target::Release,
 };
 
 /// The block that declares a variable, and its name.
@@ -24,6 +25,7 @@ pub(super) struct Translator<'a> {
     pub program: &'a Program,
     facts: Facts,
     release: Release,
+    is_for_tool: bool,
     pub findings: Vec<Finding>,
     /// How often each variable is read.
     pub reads: HashMap<Variable, usize>,
@@ -41,13 +43,14 @@ pub(super) struct Translator<'a> {
 }
 
 impl<'a> Translator<'a> {
-    pub fn new(program: &'a Program, producer: Producer) -> Self {
+    pub fn new(program: &'a Program, Route { producer, target, .. }: Route) -> Self {
         let (findings, reads, current, types, written, results, lists) = Default::default();
         let (facts, release) = (Facts::of(program, producer), producer.newest);
         let mut translator = Self {
             program,
             facts,
             release,
+            is_for_tool: target.tool().is_some(),
             findings,
             reads,
             current,
@@ -244,8 +247,13 @@ impl<'a> Translator<'a> {
     }
 
     pub fn copy(&mut self, from: Id, to: Id) -> Id {
-        let kind = if let Type::Array(_) = self.type_of(from) { "assign_array" } else { "assign" };
-        self.push(kind, vec![from], Vec::new(), vec![to]);
+        let (kind, attrs) = match self.type_of(from) {
+            Type::Array(_) => ("assign_array", Vec::new()),
+            // The `assign` of Paddle2ONNX takes only some dtypes and ranks.
+            Type::Tensor(shaped) if self.is_for_tool => ("cast", vec![("dtype", shaped.dtype.into())]),
+            _ => ("assign", Vec::new()),
+        };
+        self.push(kind, vec![from], attrs, vec![to]);
         to
     }
 

@@ -4,7 +4,7 @@ use super::{Decomposition, formula, rewrite};
 use crate::{
     engine::{Done, Obstacle, Site, Term, axis_of, data, input, is_set, list, output, result},
     program::{DType, Name, Op, Value},
-    recipes::tensors::{along, concat, count_to, gather, indicator, positions, tile},
+    recipes::tensors::{along, concat, count_to, gather, indicator, positions, tile, with_mask},
 };
 
 pub(super) const ROWS: &[Decomposition] = &[
@@ -108,10 +108,7 @@ fn repeat_interleave(site: &mut Site, op: &Op) -> Term {
 }
 
 fn masked_select(site: &mut Site, op: &Op) -> Term {
-    let (x, mask) = (data(op)?, input(op, "Mask")?);
-    if site.dims(&x) != site.dims(&mask) {
-        return Err("its stand-in needs a mask of the shape of its input".into());
-    }
+    let (x, mask) = with_mask(site, &data(op)?, &input(op, "Mask")?)?;
     let (flat, mask) = (site.reshape(&x, &[-1])?, site.reshape(&mask, &[-1])?);
     let picks = site.produce(Op::new("where_index").with_input("Condition", &mask), DType::INT64, &[-1, 1]);
     let picks = site.squeeze(&picks, 1)?;

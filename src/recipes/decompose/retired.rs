@@ -2,9 +2,9 @@
 
 use super::{Decomposition, formula, rename, rewrite};
 use crate::{
-    engine::{Done, Site, Term, data, has_any, input, ints, list, says},
+    engine::{Done, Site, Term, axis_of, data, has_any, input, ints, is_set, list, result, says},
     program::{DType, Op},
-    recipes::tensors::along,
+    recipes::tensors::{along, concat},
 };
 
 pub(super) const ROWS: &[Decomposition] = &[
@@ -15,6 +15,8 @@ pub(super) const ROWS: &[Decomposition] = &[
     rewrite(&["top_k"], |site, op| rename(site, op, "top_k_v2"), "predictors/retired_top_k_242"),
     formula(&["affine_channel"], affine_channel, "devices/first_forms"),
     formula(&["lookup_table"], lookup_table, "devices/first_forms"),
+    formula(&["matmul"], matmul, "sweep/first_matmul_262"),
+    formula(&["fill_constant_batch_size_like"], fill_for_batch, "sweep/first_fill_for_batch_262"),
     rewrite(&["multiclass_nms"], multiclass_nms, "devices/first_form_of_nms"),
 ];
 
@@ -90,4 +92,28 @@ fn lookup_table(site: &mut Site, op: &Op) -> Term {
 fn multiclass_nms(site: &mut Site, op: &Op) -> Done {
     let origins = site.temp(DType::INT32, &[-1, 1]);
     site.replace_with(op.clone().with_kind("multiclass_nms3").with_output("Index", &origins))
+}
+
+fn matmul(site: &mut Site, op: &Op) -> Term {
+    let mut product = Op::new("matmul_v2").with_output("Out", &result(op)?);
+    for (slot, old, new) in [("X", "transpose_X", "trans_x"), ("Y", "transpose_Y", "trans_y")] {
+        let operand = input(op, slot)?;
+        if is_set(op, old) && site.rank(&operand) == 1 {
+            return Err("it transposes a vector".into());
+        }
+        product = product.with_input(slot, &operand).with_attr(new, is_set(op, old));
+    }
+    let (product, alpha) = (site.again(product)?, site.number(op, "alpha") as f32);
+    if alpha == 1.0 { Ok(product) } else { site.scale(&product, alpha, 0.0) }
+}
+
+fn fill_for_batch(site: &mut Site, op: &Op) -> Term {
+    let (x, shape) = (input(op, "Input")?, list(op, "shape"));
+    let from = axis_of(op.int("input_dim_idx").unwrap_or(0), site.rank(&x))?;
+    let to = axis_of(op.int("output_dim_idx").unwrap_or(0), shape.len())?;
+    let mut sizes = Vec::from_iter(shape.iter().map(|size| site.full(*size as f64, DType::INT32, &[1])));
+    sizes[to] = site.size_of(&x, from, DType::INT32)?;
+    let (sizes, fill) = (concat(site, &sizes, 0)?, op.clone().with_kind("fill_constant").without_input("Input"));
+    let fill = fill.without_attrs(&["input_dim_idx", "output_dim_idx"]).with_attr("shape", Vec::<i64>::new());
+    site.again(fill.with_input("ShapeTensor", &sizes))
 }

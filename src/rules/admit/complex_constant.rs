@@ -15,7 +15,7 @@ pub static RULE: Rule = Rule {
     summary: "A complex constant cannot be stored for Paddle 2.4 or earlier",
     explanation: "The typed arrays of `set_value` and `assign_value` hold real numbers only. A complex tensor that is \
         computed or fed is no obstacle.",
-    advice: "build the value with `paddle.complex` from two real tensors, or aim at 2.5 or later",
+    advice: "build the value with `paddle.complex` from two real tensors",
     allowable: false,
 };
 

@@ -63,7 +63,7 @@ fn single(site: &mut Site, op: &Op) -> Step {
     let unobserved = site.once(Unobserved::of);
     let meant: &[i64] = if site.release() >= changed_in(op.kind()) { &[1] } else { &[] };
     // The new IR goes by the declared rank when it joins sizes into a list.
-    let is_translated = site.release() >= Release::V3_0 && !site.is_json && site.target.tool().is_none();
+    let is_translated = site.release() >= Release::V3_0 && !site.is_json;
     let is_a_size = |name: &Name| is_translated && site.dtype(name).is_ok_and(|dtype| dtype.is_integer());
     let is_affected = |name: &Name| {
         (is_a_size(name) || !unobserved.0.contains(name))

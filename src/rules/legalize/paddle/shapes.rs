@@ -4,7 +4,8 @@ use super::limit::limit;
 use crate::{
     engine::{Done, Pattern, Site, Term, axis_of, data, has_any, input, ints, list},
     graph::is_added,
-    program::{DType, Name, Op},
+    program::{Name, Op},
+    recipes::tensors::with_mask,
     recipes::{axes::axes_from_the_front, slices::clamped_starts},
     target::Release,
 };
@@ -95,10 +96,7 @@ pub(super) fn is_expanded(site: &Site, name: &Name) -> bool {
 }
 
 fn masked_select(site: &mut Site, op: &Op) -> Done {
-    let (x, mask) = (input(op, "X")?, input(op, "Mask")?);
-    let truths = site.cast(&x, DType::BOOL)?;
-    let both = site.binary("logical_or", &truths, &mask)?;
-    let (x, mask) = (site.expand_as(&x, &both)?, site.expand_as(&mask, &both)?);
+    let (x, mask) = with_mask(site, &input(op, "X")?, &input(op, "Mask")?)?;
     site.replace_with(op.clone().with_input("X", &x).with_input("Mask", &mask))
 }
 

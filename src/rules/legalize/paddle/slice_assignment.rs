@@ -1,4 +1,4 @@
-//! Forms of `set_value` that some releases crash on.
+//! Forms of `set_value` that some releases crash on, or get wrong.
 
 use std::cmp::Ordering;
 
@@ -11,10 +11,11 @@ use crate::{
 
 pub static RULE: Rule = Rule {
     id: "slice-assignment",
-    summary: "A slice assignment has a form that the target fails on",
+    summary: "A slice assignment has a form that the target fails on or gets wrong",
     explanation: "The `set_value` of Paddle 2.0 has no `steps`, on which every later release crashes, so progmig adds \
         steps of 1. An assignment of no values fails on most releases, and one to an empty slice may before 3.0. \
-        Both change nothing, and become a copy.",
+        Both change nothing, and become a copy. Up to 2.4, a value with more axes than the slice is assigned with the \
+        opposite sign, so progmig drops those axes.",
     advice: "migrate the model",
     allowable: false,
 };
@@ -30,7 +31,28 @@ pub(super) const ROWS: &[Pattern] = &[
         })
         .rewrite(|site, op| site.replace_with(op.clone().with_attr("steps", vec![1i64; list(op, "axes").len()])))
         .proof("upgrade/sv_int32_202"),
+    Pattern::fault(&RULE, On::Limit(Release::V2_5), &["set_value"], "negates a value with more axes than its range")
+        .when(|site, op| spare_axes(site, op) > 0)
+        .rewrite(|site, op| {
+            let spare = spare_axes(site, op);
+            let Some(value) = op.input("ValueTensor") else {
+                return site.replace_with(op.clone().with_attr("shape", list(op, "shape").split_off(spare)));
+            };
+            let value = (0..spare).try_fold(value, |value, _| site.squeeze(&value, 0))?;
+            site.replace_with(op.clone().with_input("ValueTensor", &value))
+        })
+        .proof("sweep/setitem_of_deeper_value_262"),
 ];
+
+/// How many more axes the value has than the range, which is never 0-D on these releases.
+fn spare_axes(site: &Site, op: &Op) -> usize {
+    let own = op.input("ValueTensor").map_or_else(|| list(op, "shape").len(), |value| site.rank(&value));
+    if own < 2 {
+        return 0;
+    }
+    let kept = site.dims_in(op, "Input").len().saturating_sub(list(op, "decrease_axes").len());
+    own.saturating_sub((kept + list(op, "none_axes").len()).max(1))
+}
 
 fn fails_without_values(site: &Site, op: &Op) -> bool {
     match op.input("ValueTensor") {

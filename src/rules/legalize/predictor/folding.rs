@@ -68,6 +68,19 @@ pub(super) const ROWS: &[Pattern] = &[
             site.replace_with(op.clone().standing_in_for(op.origin.clone()))
         })
         .proof("predictors/full_like_0d_331_json"),
+    fault(&["conditional_block"], "is run beforehand by a predictor, when all that it reads is constant")
+        .when(|site, op| site.release() >= Release::V2_4 && !op.is_stand_in)
+        .rewrite(|site, op| {
+            let origins = site.once(Origins::of);
+            if op.reads().any(|name| origins.varies(site, &name.into())) {
+                return Ok(());
+            }
+            let condition = site.unary("assign", &input(op, "Cond")?)?;
+            site.emit(Op::new("assign").with_input("X", &condition).with_output("Out", &condition));
+            site.replace_with(op.clone().with_input("Cond", &condition).standing_in_for(op.origin.clone()))
+        })
+        .in_main_block()
+        .proof("predictors/constant_branch_331_json"),
     fault(&["fill_constant"], "crashes a predictor when nothing reads it")
         .when(|site, op| {
             site.block == 0 && result(op).map(|out| site.usage(out)).is_ok_and(|it| it.writes > 1 || !it.is_read)

@@ -25,7 +25,9 @@ pub(super) const ROWS: &[Pattern] = &[
     onednn(ACTIVATIONS, "is lost, or replaces another, when oneDNN fuses it with a layer")
         .rewrite(|site, op| {
             apart(site, op, |site, x| {
-                let is_second = |first: &Op| follows_a_linear_layer(site, first) || !site.is_json && follows_a_convolution(site, first);
+                let is_second = |first: &Op| {
+                    follows_a_linear_layer(site, first) || !site.is_json && follows_a_convolution(site, first)
+                };
                 fusable(site, x, ACTIVATIONS).is_some_and(is_second) || has_no_fused_kernel(site, op, x)
             })
         })
@@ -49,7 +51,10 @@ pub(super) const ROWS: &[Pattern] = &[
         .rewrite(residual_of_attention)
         .proof("predictors/attention_residual_331_json"),
     onednn(&["unsqueeze2"], "puts its axes elsewhere when oneDNN fuses it")
-        .when(|_, op| matches!(&list(op, "axes")[..], axes @ [first, _, ..] if *first < 0 || !axes.is_sorted_by(|a, b| a < b)))
+        .when(|site, op| {
+            matches!(&list(op, "axes")[..], axes @ [first, _, ..] if *first < 0 || !axes.is_sorted_by(|a, b| a < b))
+                || site.dims_in(op, "X").is_empty()
+        })
         .rewrite(|site, op| apart(site, op, |site, x| fusable(site, x, &["elementwise_mul", "transpose2"]).is_some()))
         .proof("predictors/unsqueeze_twice_331_json"),
     onednn(&["matmul", "matmul_v2"], "misreads the memory that a convolution leaves under oneDNN")
@@ -81,9 +86,8 @@ pub(super) const ROWS: &[Pattern] = &[
                 && ["Scale", "Bias"].iter().filter_map(|slot| op.input(slot)).all(|it| !origins.varies(site, &it));
             apart(site, op, |site, x| {
                 let is_no_bias = |add: &Op| site.dims_in(add, "Y").len() == 3;
-                head(site, x, &[ADD], CONVOLUTIONS).is_some_and(|it| {
-                    is_grouped(it) || !is_fixed || source_among(site, x, ADD).is_some_and(is_no_bias)
-                })
+                head(site, x, &[ADD], CONVOLUTIONS)
+                    .is_some_and(|it| is_grouped(it) || !is_fixed || source_among(site, x, ADD).is_some_and(is_no_bias))
             })
         })
         .proof("predictors/grouped_transposed_331_json"),
@@ -94,7 +98,9 @@ pub(super) const ROWS: &[Pattern] = &[
         .when(|_, op| op.reads().count() == 1 && !list(op, "shape").contains(&0))
         .rewrite(|site, op| {
             let is_listed = site.once(Listed::of).0.contains(&result(op)?);
-            apart(site, op, |site, x| is_listed && (fusable(site, x, &["transpose2"]).is_some() || is_linear_layer(site, x)))
+            apart(site, op, |site, x| {
+                is_listed && (fusable(site, x, &["transpose2"]).is_some() || is_linear_layer(site, x))
+            })
         })
         .proof("predictors/reshaped_parts_331_json"),
     onednn(&["transpose2"], "is fused under oneDNN with a `squeeze` that may remove nothing")

@@ -1,8 +1,8 @@
-//! What goes wrong when Paddle 3 translates a ProgramDesc to its own IR, as `enable_new_ir` makes it do.
+//! What goes wrong when Paddle 3 translates a ProgramDesc to its own IR, as `enable_new_ir` and Paddle2ONNX 2 make it do.
 
 use foldhash::{HashMap, HashSet};
 
-use super::{RULE, detours::copy_in_each_run, is_paddle};
+use super::{RULE, detours::copy_in_each_run};
 use crate::{
     engine::{Done, On, Pattern, Route, Site, Term, data, ints, is_copy, is_set, list, result},
     ops,
@@ -20,7 +20,7 @@ const UNTRANSLATED: &[&str] = &[
 ];
 
 fn translates(route: Route) -> bool {
-    is_paddle(route) && !route.is_json && route.target.release() >= Release::V3_0
+    !route.is_json && route.target.release() >= Release::V3_0
 }
 
 const fn fault(ops: &'static [&'static str], symptom: &'static str) -> Pattern {

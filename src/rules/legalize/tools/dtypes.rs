@@ -56,7 +56,7 @@ fn kernel(site: &mut Site, op: &Op) -> Step {
     let (kind, target) = (op.kind(), site.target);
     let Some((support, dtype)) = target.support(kind).zip(dtype_of(site, op)) else { return UNTOUCHED };
     let lacks = || format!("{} has no sound kernel of `{kind}` for {dtype}", target.name());
-    let is_passed_on = || target.tool() == Some(Tool::Paddle2Onnx) && (is_copy(op) || is_plain_fill(op));
+    let is_passed_on = || target.is_before(Tool::Paddle2Onnx, (2, 0)) && (is_copy(op) || is_plain_fill(op));
     match (dtype, support.float64) {
         (DType::FLOAT64, Float64::Fails) => return blocked(lacks()),
         (DType::FLOAT64, Float64::Narrowed) if !is_passed_on() && gives_float64(site) => {

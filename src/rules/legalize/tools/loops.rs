@@ -2,21 +2,29 @@
 
 use foldhash::{HashMap, HashSet};
 
-use super::fault::{LITE, ONNX, OPENVINO, OPENVINO_AND_ONNX, fault};
+use super::{
+    fault::{LITE, ONNX, OPENVINO, OPENVINO_AND_ONNX, fault},
+    onnx_2::is_onnx_2,
+};
 use crate::{
     engine::{Done, Pattern, Site, Term, axis_of, data, input, is_settled, list, output, settled},
     program::{DType, Name, Op, Value},
 };
 
-/// Paddle2ONNX writes this as the trip count of every loop.
+/// Paddle2ONNX 1 writes this as the trip count of every loop.
 const MOST_ROUNDS: f64 = 1024.0;
 
 pub(super) const ROWS: &[Pattern] = &[
     fault(LITE, &["range", "shape"], "aborts on the empty range of a loop that has no round")
         .rewrite(never_empty)
         .proof("devices/loop_of_no_round"),
-    fault(ONNX, &["while"], "stops after 1024 rounds").rewrite(count_rounds).proof("devices/long_loop"),
-    fault(ONNX, &["while"], "takes no loop inside a loop").when(|site, _| site.block != 0).proof("json/while_nested"),
+    fault(ONNX, &["while"], "stops after 1024 rounds")
+        .when(|site, _| !is_onnx_2(site.target))
+        .rewrite(count_rounds)
+        .proof("devices/long_loop"),
+    fault(ONNX, &["while"], "takes no loop inside a loop")
+        .when(|site, _| site.block != 0 && !is_onnx_2(site.target))
+        .proof("json/while_nested"),
     fault(OPENVINO, &["while"], "mixes up variables that pass their values to each other")
         .when(passes_values_on)
         .proof("json/while_rotates"),

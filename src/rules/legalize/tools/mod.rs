@@ -16,6 +16,7 @@ mod indexing;
 mod integers;
 mod loops;
 pub mod names;
+mod onnx_2;
 mod operands;
 mod pooling;
 mod resizing;
@@ -51,6 +52,9 @@ pub const ROWS: &[&[Pattern]] = &[
     suppression::ROWS,
     attention::ROWS,
     versions::ROWS,
+    onnx_2::mappers::ROWS,
+    onnx_2::scalars::ROWS,
+    onnx_2::translation::ROWS,
     dtypes::ROWS,
     fusions::ROWS,
 ];

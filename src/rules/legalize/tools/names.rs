@@ -1,4 +1,4 @@
-//! Paddle2ONNX numbers the versions of a variable that is written more than once, which would rename an output.
+//! Paddle2ONNX 1 numbers the versions of a variable that is written more than once, which would rename an output.
 
 use super::fault::RULE;
 use crate::{
@@ -9,7 +9,7 @@ use crate::{
 };
 
 pub fn keep(run: &mut Legalizer) {
-    if run.site.target.tool() != Some(Tool::Paddle2Onnx) {
+    if !run.site.target.is_before(Tool::Paddle2Onnx, (2, 0)) {
         return;
     }
     let feeds = foldhash::HashSet::from_iter(run.site.program.feeds());

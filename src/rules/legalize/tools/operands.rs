@@ -72,7 +72,7 @@ pub(super) const ROWS: &[Pattern] = &[
 ];
 
 fn has_variable_attr(site: &Site, op: &Op) -> bool {
-    let is_understood = site.target.tool() == Some(Tool::Paddle2Onnx) && op.kind() == "reduce_sum";
+    let is_understood = site.target.is_before(Tool::Paddle2Onnx, (2, 0)) && op.kind() == "reduce_sum";
     !is_understood && variable_attrs(op).next().is_some()
 }
 
