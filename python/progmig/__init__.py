@@ -19,12 +19,26 @@ A model is the path of a program file, a prefix, a folder or an archive; the byt
     stop_at     the tensors that become the outputs
     start_at    the tensors that become inputs
     rename      new names for inputs and outputs, as in {"x": "images"}
+
+`verify`, and `migrate` with `verify=True`, share these:
+
+    python_a    the Python, or its environment's folder, that runs the original; by default this one
+    python_b    the one that runs the model under test; by default this one
+    inputs      arrays by name, or a file of them; otherwise they are random
+    range       the range of a random input, as in {"ids": (0, 999)}
+    seed        the seed of the random inputs
+    engine      "predictor", "paddlex", "jit-load" or "executor"
+    rtol, atol  the tolerance for floats
+    timeout     the seconds after which a run is stopped
+    locate      find the first op at which the two runs part
+    save_case   a new folder for the smallest piece that shows the fault
 """
 
-from ._functions import check, inspect, migrate, to_legacy, to_unified
+from ._functions import check, inspect, migrate, to_legacy, to_unified, verify
 from ._native import VERSION as __version__
 from ._report import Finding, Place, Refused, Report, Result
 from ._summary import Operation, Port, Summary
+from ._verification import Verification
 
 __all__ = [
     "Finding",
@@ -35,10 +49,12 @@ __all__ = [
     "Report",
     "Result",
     "Summary",
+    "Verification",
     "__version__",
     "check",
     "inspect",
     "migrate",
     "to_legacy",
     "to_unified",
+    "verify",
 ]

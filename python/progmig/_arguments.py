@@ -19,6 +19,8 @@ if TYPE_CHECKING:
     Model = Union[Path, bytes, bytearray, memoryview, Program]
     Names = Union[str, Iterable[str]]
     Shapes = Mapping[str, Sequence[int]]
+    Ranges = Mapping[str, Sequence[float]]
+    Inputs = Union[Path, Mapping[str, Any]]
 
 
 def source(model: Model) -> bytes | str:

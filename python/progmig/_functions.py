@@ -3,15 +3,17 @@
 from __future__ import annotations
 
 import os
+import sys
 from typing import TYPE_CHECKING, Mapping, Sequence, cast
 
 from . import _native
 from ._arguments import keywords, names, source
 from ._report import Refused, Report, report_of
 from ._summary import Summary, summary_of
+from ._verification import Verification, as_file, flags, verification_of
 
 if TYPE_CHECKING:
-    from ._arguments import Model, Names, Path, Shapes
+    from ._arguments import Inputs, Model, Names, Path, Ranges, Shapes
 
 
 def to_legacy(program: Model, *, allow: Names = (), from_: str | None = None) -> bytes:
@@ -46,13 +48,29 @@ def migrate(
     rename: Mapping[str, str] | None = None,
     format: str = "text",
     verbose: bool = False,
+    verify: bool = False,
+    test_shape: Shapes | None = None,
+    python_a: Path | None = None,
+    python_b: Path | None = None,
+    inputs: Inputs | None = None,
+    range: Ranges | None = None,
+    seed: int | None = None,
+    engine: str | None = None,
+    rtol: float | None = None,
+    atol: float | None = None,
+    timeout: float | None = None,
+    locate: bool = False,
+    save_case: Path | None = None,
 ) -> Report:
     """Rewrite a model for `target`, such as "2.4" or "lite", or raise `Refused` and write nothing.
 
     `output` is a program file, or a folder, .zip or .tar for the whole model. Without it, the one program is returned
     as the report's `program`. `in_place` replaces the input instead, and `force` replaces weights and side files in
     `output` that have other contents. `dry_run` only reports, on any number of programs. `format` and `verbose` say
-    how the report prints. `help(progmig)` has the other keywords.
+    how the report prints.
+
+    `verify` runs the original and the result on the same inputs first, and refuses unless they agree. `test_shape`
+    sizes its random inputs. `help(progmig)` has the other keywords.
     """
     request = {
         "model": source(model),
@@ -65,7 +83,12 @@ def migrate(
         "verbose": bool(verbose),
     }
     shared = keywords(allow, from_, no_onednn, as_json, shape, stop_at, start_at, rename)
-    report = report_of(_native.migrate(request, shared))
+    here = sys.executable if verify else None
+    verifying = flags(verify=bool(verify), python_a=python_a or here, python_b=python_b or here, engine=engine)
+    verifying += flags(rtol=rtol, atol=atol, timeout=timeout, locate=bool(locate), save_case=save_case)
+    with as_file(inputs) as file:
+        verifying += flags(inputs=file, test_shape=test_shape, range=range, seed=seed)
+        report = report_of(_native.migrate(request, shared, verifying))
     if not report.passed:
         raise Refused(report)
     return report
@@ -126,3 +149,39 @@ def inspect(
     """
     shared = keywords(allow, from_, no_onednn, as_json, shape, stop_at, start_at, rename)
     return summary_of(_native.inspect(source(model), bool(ops), shared))
+
+
+def verify(
+    a: Path,
+    b: Path,
+    *,
+    on: str | None = None,
+    no_onednn: bool = False,
+    shape: Shapes | None = None,
+    save_inputs: Path | None = None,
+    python_a: Path | None = None,
+    python_b: Path | None = None,
+    inputs: Inputs | None = None,
+    range: Ranges | None = None,
+    seed: int | None = None,
+    engine: str | None = None,
+    rtol: float | None = None,
+    atol: float | None = None,
+    timeout: float | None = None,
+    locate: bool = False,
+    save_case: Path | None = None,
+) -> Verification:
+    """Run the reference `a` and the model `b` on the same inputs, each in a new process, and compare the outputs.
+
+    A difference, or a model that fails on its runtime, is a result and raises nothing. A missing runtime is an OSError.
+
+    `b` may be an .onnx, .nb or .xml, or be converted `on` "lite", "openvino" or "paddle2onnx". `no_onednn` turns the
+    predictor's oneDNN off. `shape` sizes the random inputs, and `save_inputs` keeps them. `help(progmig)` has the
+    other keywords.
+    """
+    words = flags(python_a=python_a or sys.executable, python_b=python_b or sys.executable, engine=engine)
+    words += flags(on=on, no_onednn=bool(no_onednn), save_inputs=save_inputs)
+    words += flags(rtol=rtol, atol=atol, timeout=timeout, locate=bool(locate), save_case=save_case)
+    with as_file(inputs) as file:
+        words += flags(inputs=file, shape=shape, range=range, seed=seed)
+        return verification_of(_native.verify([*words, "--", os.fsdecode(a), os.fsdecode(b)]))

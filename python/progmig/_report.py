@@ -47,7 +47,7 @@ class Result:
     """One model on one target.
 
     For a blocked model, `nearest_target` is the closest one that takes it, and each item of `lifted_by` holds keywords
-    with which this target does.
+    with which this target does. `verification` is what `verify=True` found, as `--format json` has it.
     """
 
     path: str
@@ -57,6 +57,7 @@ class Result:
     findings: list[Finding]
     nearest_target: str | None
     lifted_by: list[dict[str, Any]]
+    verification: dict[str, Any] | None
 
 
 @dataclass(frozen=True)
@@ -118,8 +119,16 @@ def _result(path: str, judged: dict[str, Any]) -> Result:
         Finding(it["rule"], it["severity"], it["message"], it["place"] and Place(**it["place"]), path, target)
         for it in judged["findings"]
     ]
-    lifted_by = [_as_keywords(edits) for edits in judged["lifted_by"]]
-    return Result(path, target, judged["producer"], judged["verdict"], findings, judged["nearest_target"], lifted_by)
+    return Result(
+        path=path,
+        target=target,
+        producer=judged["producer"],
+        verdict=judged["verdict"],
+        findings=findings,
+        nearest_target=judged["nearest_target"],
+        lifted_by=[_as_keywords(edits) for edits in judged["lifted_by"]],
+        verification=judged.get("verification"),
+    )
 
 
 def _as_keywords(edits: dict[str, Any]) -> dict[str, Any]:

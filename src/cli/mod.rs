@@ -2,7 +2,7 @@
 
 pub mod check;
 pub mod edits;
-mod evidence;
+pub mod evidence;
 pub mod exclusion;
 mod explain;
 pub mod format;

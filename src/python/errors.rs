@@ -2,7 +2,7 @@
 
 use std::{fmt::Display, io};
 
-use progmig::{Error, report::printable};
+use progmig::{Error, report::printable, verify};
 use pyo3::{PyErr, exceptions::PyValueError};
 
 pub fn invalid(message: impl Display) -> PyErr {
@@ -10,12 +10,24 @@ pub fn invalid(message: impl Display) -> PyErr {
 }
 
 /// The kind chooses the subclass, such as `FileNotFoundError`.
-pub fn of_system(kind: io::ErrorKind, message: impl Display) -> PyErr {
+fn of_system(kind: io::ErrorKind, message: impl Display) -> PyErr {
     io::Error::new(kind, printable(message)).into()
 }
 
 pub fn of_model(label: &str, error: &Error) -> PyErr {
-    let message = format!("{label}: {error}");
+    worded(error, format!("{label}: {error}"))
+}
+
+/// The errors of a verification name their files themselves.
+pub fn of_running(error: &(dyn std::error::Error + 'static)) -> PyErr {
+    match (error.downcast_ref(), error.downcast_ref()) {
+        (Some(verify::Error::Environment(message)), _) => of_system(io::ErrorKind::Other, message),
+        (Some(verify::Error::Model(cause)), _) | (_, Some(cause)) => worded(cause, error),
+        _ => invalid(error),
+    }
+}
+
+fn worded(error: &Error, message: impl Display) -> PyErr {
     match error {
         Error::Read(cause) | Error::Write { cause, .. } => of_system(cause.kind(), message),
         _ => invalid(message),

@@ -1,8 +1,8 @@
 //! The keywords that stand for the command's options.
 
-use std::fmt::Display;
+use std::{ffi::OsString, fmt::Display};
 
-use clap::ValueEnum;
+use clap::{Args, Command, ValueEnum};
 use pyo3::prelude::*;
 
 use super::errors::invalid;
@@ -36,6 +36,16 @@ impl Keywords {
             edits: EditFlags { shape, stop_at, start_at, rename },
         })
     }
+}
+
+/// For the options of a verification, whose defaults and limits the command's parser holds.
+pub fn from_flags<T: Args>(flags: Vec<OsString>) -> PyResult<T> {
+    let matches = T::augment_args(Command::new("progmig").no_binary_name(true)).try_get_matches_from(flags);
+    matches.and_then(|matches| T::from_arg_matches(&matches)).map_err(|error| {
+        let message = error.to_string();
+        let cause = message.trim_start_matches("error: ").lines().take_while(|line| !line.is_empty());
+        invalid(Vec::from_iter(cause.map(str::trim)).join(" "))
+    })
 }
 
 pub fn parsed<T, E: Display>(keyword: &str, value: &str, parse: impl Fn(&str) -> Result<T, E>) -> PyResult<T> {

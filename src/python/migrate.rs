@@ -1,6 +1,7 @@
 //! `progmig.migrate`.
 
 use std::{
+    ffi::OsString,
     path::{Path, PathBuf},
     slice,
 };
@@ -13,14 +14,17 @@ use pyo3::prelude::*;
 
 use super::{
     errors::{self, invalid},
-    keywords::{Keywords, one_of, parsed},
+    keywords::{Keywords, from_flags, one_of, parsed},
     source::{self, IN_MEMORY, Source},
     told::{Told, without_colour},
 };
 use crate::cli::{
     format::Format,
     input,
-    migrate::output::{beside_json, for_program_alone, names_folder, options_for, wants_whole},
+    migrate::{
+        output::{beside_json, for_program_alone, names_folder, options_for, wants_whole},
+        verification::Verifying,
+    },
     text::{self, Detail, Written},
 };
 
@@ -38,7 +42,7 @@ pub struct Request {
 }
 
 #[pyfunction]
-pub fn migrate(py: Python, request: Request, keywords: Keywords) -> PyResult<Told> {
+pub fn migrate(py: Python, request: Request, keywords: Keywords, verifying: Vec<OsString>) -> PyResult<Told> {
     let (target, output) = (parsed("target", &request.target, str::parse)?, request.output.as_deref());
     let options = options_for(output, target, keywords.choices()?.options());
     let written = match output {
@@ -48,7 +52,8 @@ pub fn migrate(py: Python, request: Request, keywords: Keywords) -> PyResult<Tol
         None if request.in_place => Written::InPlace,
         None => Written::Nowhere,
     };
-    let run = Run { request: &request, target, options, written, format: one_of("format", &request.format)? };
+    let (format, verifying) = (one_of("format", &request.format)?, from_flags(verifying)?);
+    let run = Run { request: &request, target, options, written, format, verifying };
     py.detach(|| match &request.model {
         Source::Bytes(bytes) => run.of_bytes(bytes),
         Source::Path(path) => run.of_path(path),
@@ -61,10 +66,14 @@ struct Run<'a> {
     options: Options,
     written: Written<'a>,
     format: Format,
+    verifying: Verifying,
 }
 
 impl Run<'_> {
     fn of_bytes(&self, bytes: &[u8]) -> PyResult<Told> {
+        if self.verifying.is_asked {
+            return Err(invalid("a program in memory has no weights, so name the model's path to verify it"));
+        }
         if self.request.in_place || self.request.output.as_deref().is_some_and(names_folder) {
             return Err(invalid("a program in memory has no place and no weights, so name a file to write"));
         }
@@ -84,12 +93,15 @@ impl Run<'_> {
         let is_in_memory = output.is_none() && !self.request.in_place && !self.request.dry_run;
         let is_whole = !is_in_memory && wants_whole(&bundle, output);
         let options = if is_whole { self.options.clone() } else { for_program_alone(self.options.clone()) };
-        let migration = bundle.migrate(self.target, &options).force(self.request.force);
+        let mut migration = bundle.migrate(self.target, &options).force(self.request.force);
+        let evidence = self.verifying.is_asked.then(|| self.verifying.run(&mut migration, false));
+        let evidence = evidence.transpose().map_err(|error| errors::of_running(&error))?;
         let programs = migration.programs().map(|(member, result)| {
             let label = input::label(&member.path());
             result.map_err(|error| errors::of_model(&label, error)).map(|migration| (label, migration))
         });
         let mut told = self.tell(&programs.collect::<PyResult<Vec<_>>>()?);
+        told.text.insert_str(0, &evidence.filter(|_| self.format == Format::Text).unwrap_or_default());
         if told.passed {
             let notes = self.deliver(&migration, is_whole);
             told.notes = notes.map_err(|error| errors::of_model(&input::label(path), &error))?;

@@ -1,6 +1,6 @@
 //! `progmig._native`, which the package in `python/` wraps. Results cross as the command's own JSON and text.
 //!
-//! Each function does its work without the GIL, in the caller's thread, so it survives a `fork`.
+//! Each function does its work without the GIL, and leaves no thread, so it survives a `fork`.
 
 mod check;
 mod errors;
@@ -9,6 +9,7 @@ mod keywords;
 mod migrate;
 mod source;
 mod told;
+mod verify;
 
 use pyo3::prelude::*;
 
@@ -20,7 +21,7 @@ mod native {
     use pyo3::prelude::*;
 
     #[pymodule_export]
-    use super::{check::check, inspect::inspect, migrate::migrate};
+    use super::{check::check, inspect::inspect, migrate::migrate, verify::verify};
     use crate::cli;
 
     /// Runs the command, which takes over the signals and may end the process.

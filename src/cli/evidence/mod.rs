@@ -7,7 +7,7 @@ pub(super) mod output;
 mod run;
 mod tensors;
 pub(super) mod trial;
-mod verify;
+pub mod verify;
 
 use super::status::Status;
 

@@ -3,6 +3,6 @@
 mod args;
 pub mod output;
 mod run;
-mod verification;
+pub mod verification;
 
 pub use self::{args::Args, run::run};
