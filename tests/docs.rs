@@ -135,7 +135,10 @@ fn the_examples_print_what_the_pages_show() {
 fn links_lead_somewhere() {
     let readme = fs::read_to_string("README.md").unwrap();
     for page in pages() {
-        assert!(page == Path::new("README.md") || readme.contains(page.to_str().unwrap()), "{page:?} is not listed");
+        assert!(
+            page == Path::new("README.md") || readme.contains(&page.to_str().unwrap().replace('\\', "/")),
+            "{page:?} is not listed"
+        );
         let text = fs::read_to_string(&page).unwrap();
         let links = text.split("](").skip(1).map(|rest| rest.split([')', '#']).next().unwrap());
         for link in links.filter(|link| !link.is_empty() && !link.contains("://")) {

@@ -183,7 +183,13 @@ impl<'a> Plan<'a> {
         let Some(tree) = &bundle.tree else { return files };
         let unpacked: HashSet<_> = bundle.inner().iter().map(|(archive, _)| archive).collect();
         let mut left_out: BTreeSet<_> = bundle.source.left_out().chain(tree.upward_links.iter().cloned()).collect();
-        for file in tree.files.iter().filter(|file| !unpacked.contains(&file.path)) {
+        // A disk that ignores case has a part under the name that Paddle wants, whatever name the tree lists.
+        let listed: HashSet<_> = tree.files.iter().map(|file| &file.path).collect();
+        let folded = |path: &PathBuf| path.as_os_str().to_ascii_lowercase();
+        let respelled: HashSet<_> = files.iter().filter(|part| !listed.contains(part)).map(folded).collect();
+        for file in
+            tree.files.iter().filter(|it| !unpacked.contains(&it.path) && !respelled.contains(&folded(&it.path)))
+        {
             match &file.exit {
                 None => drop(files.insert(file.path.clone())),
                 Some(link) if !files.contains(&file.path) => drop(left_out.insert(link.to_path_buf())),

@@ -68,6 +68,11 @@ fn word(path: &OsStr) -> String {
 fn quoted(start: &str, path: &OsStr) -> String {
     // A backtick would seem to end the suggestion.
     let plain = path.to_str().filter(|text| printable(text) == *text && !text.contains('`'));
+    // cmd knows no single quotes, and no shell of Windows escapes with a backslash.
+    if let Some(text) = plain.filter(|text| cfg!(windows) && !text.contains(['"', '$'])) {
+        let is_bare = text.chars().all(|it| it.is_alphanumeric() || "_-./:".contains(it));
+        return if is_bare { format!("{start}{text}") } else { format!("\"{start}{}\"", text.trim_end_matches('\\')) };
+    }
     match plain.and_then(|text| shlex::try_quote(&format!("{start}{text}")).ok().map(String::from)) {
         Some(quoted) => quoted,
         // What a terminal cannot show is spelled out, as bash and zsh read it.

@@ -24,7 +24,11 @@ fn follow(mut reached: PathBuf, path: &Path, hops: &mut usize) -> PathBuf {
                     *hops -= 1;
                     reached = follow(reached, &target, hops);
                 }
-                _ => reached.push(part),
+                _ => {
+                    reached.push(part);
+                    // Windows spells a drive in two ways, and some disks ignore case.
+                    reached = reached.has_root().then(|| fs::canonicalize(&reached).ok()).flatten().unwrap_or(reached);
+                }
             },
         }
     }

@@ -101,7 +101,7 @@ impl Source {
 
     /// What to call a path that was found under [`Self::path`].
     pub fn shown(&self, path: &Path) -> PathBuf {
-        self.archive.as_ref().map_or_else(|| path.to_owned(), |it| rebased(path, it.root(), &it.name))
+        with_slashes(self.archive.as_ref().map_or_else(|| path.to_owned(), |it| rebased(path, it.root(), &it.name)))
     }
 
     /// The reverse of [`Self::shown`].
@@ -121,6 +121,12 @@ impl Archive {
     fn root(&self) -> &Path {
         self.contents.folder.path()
     }
+}
+
+/// Windows takes `/` too, except in a verbatim path. Reports are then the same on every system.
+fn with_slashes(path: PathBuf) -> PathBuf {
+    let text = path.to_str().filter(|text| cfg!(windows) && !text.starts_with(r"\\?\"));
+    text.map(|text| text.replace('\\', "/").into()).unwrap_or(path)
 }
 
 fn rebased(path: &Path, from: &Path, to: &Path) -> PathBuf {

@@ -1,7 +1,5 @@
 //! Inputs past a stated limit are refused at once.
 
-use std::fs::File;
-
 use prost::encoding::encode_varint;
 use serde_json::json;
 use tar::EntryType;
@@ -73,7 +71,7 @@ fn a_large_file_of_another_kind_takes_no_memory() {
     for (name, start, words) in [("weights", &pdiparams()[..], "this is a weights file"), ("unknown", b"\n", "memory")]
     {
         // It is sparse, so it takes no room.
-        File::options().write(true).open(scratch.write(name, start)).unwrap().set_len(1 << 30).unwrap();
+        std::fs::File::options().write(true).open(scratch.write(name, start)).unwrap().set_len(1 << 30).unwrap();
         let output = shell(&scratch, &format!("ulimit -d 200000; progmig check {name} --target 2.4"));
         let said = String::from_utf8_lossy(&output.stderr);
         assert!(output.status.code() == Some(2) && said.contains(words), "{said}");
