@@ -3,7 +3,7 @@
 mod common;
 
 use std::{
-    collections::BTreeMap,
+    collections::{BTreeMap, BTreeSet},
     env, fs,
     path::{Path, PathBuf},
     process::Command,
@@ -14,6 +14,7 @@ use progmig::{Rule, Target};
 use serde_json::Value;
 
 const MARK: &str = "<!-- The rest of this page is generated: UPDATE_DOCS=1 cargo test --test docs -->\n";
+const CHINESE: &str = "README.zh-CN.md";
 
 fn assert_is_generated(page: impl AsRef<Path>, generate: impl FnOnce(&str) -> String) {
     let (page, text) = (page.as_ref(), fs::read_to_string(&page).unwrap());
@@ -50,31 +51,81 @@ fn totals(sweep: &[Vec<Value>]) -> Vec<Vec<Value>> {
     rows
 }
 
-/// A line `<!-- table: NAME -->` is followed by that table of docs/results.json.
-#[test]
-fn the_figures_are_the_recorded_ones_and_stand_once() {
-    let mut tables: BTreeMap<String, Vec<Vec<Value>>> =
-        serde_json::from_slice(&fs::read("docs/results.json").unwrap()).unwrap();
+type Tables = BTreeMap<String, Vec<Vec<Value>>>;
+
+fn recorded_tables() -> Tables {
+    let mut tables: Tables = serde_json::from_slice(&fs::read("docs/results.json").unwrap()).unwrap();
     tables.insert("totals".to_owned(), totals(&tables["sweep"]));
+    tables
+}
+
+/// A line `<!-- table: NAME -->` is followed by that table, which is then used up.
+fn with_tables(text: &str, tables: &mut Tables) -> String {
     let cell = |value: &Value| match value.as_u64() {
         Some(number @ 1000..) => format!("{},{:03}", number / 1000, number % 1000),
         _ => value.as_str().map_or_else(|| value.to_string(), str::to_owned),
     };
     let line = |row: &Vec<Value>| format!("| {} |\n", Vec::from_iter(row.iter().map(cell)).join(" | "));
-    for page in pages() {
-        assert_is_generated(page, |text| {
-            let mut parts = text.split("<!-- table: ");
-            let start = parts.next().unwrap().to_owned();
-            parts.fold(start, |page, part| {
-                let (name, rest) = part.split_once(" -->\n").unwrap();
-                let rows = tables.remove(name).unwrap_or_else(|| panic!("{name} is not recorded, or stands twice"));
-                let (rule, body) = ("| --- ".repeat(rows[0].len()), String::from_iter(rows[1..].iter().map(line)));
-                let rest = String::from_iter(rest.split_inclusive('\n').skip_while(|line| line.starts_with('|')));
-                format!("{page}<!-- table: {name} -->\n{}{rule}|\n{body}{rest}", line(&rows[0]))
-            })
-        });
-    }
+    let mut parts = text.split("<!-- table: ");
+    let start = parts.next().unwrap().to_owned();
+    parts.fold(start, |page, part| {
+        let (name, rest) = part.split_once(" -->\n").unwrap();
+        let rows = tables.remove(name).unwrap_or_else(|| panic!("{name} is not recorded, or stands twice"));
+        let (rule, body) = ("| --- ".repeat(rows[0].len()), String::from_iter(rows[1..].iter().map(line)));
+        let rest = String::from_iter(rest.split_inclusive('\n').skip_while(|line| line.starts_with('|')));
+        format!("{page}<!-- table: {name} -->\n{}{rule}|\n{body}{rest}", line(&rows[0]))
+    })
+}
+
+#[test]
+fn the_figures_are_the_recorded_ones_and_stand_once() {
+    let mut tables = recorded_tables();
+    pages().for_each(|page| assert_is_generated(page, |text| with_tables(text, &mut tables)));
     assert!(tables.is_empty(), "no page shows {:?}", tables.keys());
+}
+
+/// The cells of the README's tables. One that is not here stays as it is.
+const IN_CHINESE: [(&str, &str); 12] = [
+    ("Target", "目标"),
+    ("Run as", "运行方式"),
+    ("Run on", "运行环境"),
+    ("Models", "模型数"),
+    ("Migrations", "迁移次数"),
+    ("Equal", "输出一致"),
+    ("Equal outputs", "输出一致"),
+    ("Refused", "拒绝"),
+    ("Wrong", "错误"),
+    ("Predictor with no settings", "默认设置的预测器"),
+    ("Predictor as PaddleX sets it", "按 PaddleX 设置的预测器"),
+    ("Paddle 2.2 to 3.3", "Paddle 2.2 至 3.3"),
+];
+
+#[test]
+fn the_chinese_readme_has_the_same_figures_and_commands() {
+    let mut tables = recorded_tables();
+    for cell in tables.values_mut().flatten().flatten() {
+        if let Some((_, chinese)) = IN_CHINESE.iter().find(|(english, _)| cell == english) {
+            *cell = (*chinese).into();
+        }
+    }
+    let readme = fs::read_to_string("README.md").unwrap();
+    let originals = Vec::from_iter(readme.split("```"));
+    assert_is_generated(CHINESE, |text| {
+        let pieces = Vec::from_iter(text.split("```"));
+        assert_eq!(pieces.len(), originals.len(), "{CHINESE} needs the blocks of README.md");
+        let code = |block: &str| Vec::from_iter(block.lines().map(|line| line.split('#').next().map(str::to_owned)));
+        let chosen = pieces.into_iter().zip(&originals).enumerate().map(|(index, (own, original))| {
+            // Prose and comments are translated.
+            if index % 2 == 0 || code(own) == code(original) { own } else { original }
+        });
+        with_tables(&Vec::from_iter(chosen).join("```"), &mut tables)
+    });
+    let numbers = |text: &str| {
+        let words = text.split(|it: char| !it.is_ascii_digit() && !".,".contains(it));
+        BTreeSet::from_iter(words.map(|word| word.trim_matches(['.', ',']).to_owned()))
+    };
+    let strays = &numbers(&fs::read_to_string(CHINESE).unwrap()) - &numbers(&readme);
+    assert!(strays.is_empty(), "{CHINESE} has figures that README.md has not: {strays:?}");
 }
 
 #[test]
@@ -133,12 +184,10 @@ fn the_examples_print_what_the_pages_show() {
 
 #[test]
 fn links_lead_somewhere() {
-    let readme = fs::read_to_string("README.md").unwrap();
-    for page in pages() {
-        assert!(
-            page == Path::new("README.md") || readme.contains(&page.to_str().unwrap().replace('\\', "/")),
-            "{page:?} is not listed"
-        );
+    let readmes = ["README.md", CHINESE].map(|readme| fs::read_to_string(readme).unwrap());
+    for page in pages().chain([CHINESE.into()]) {
+        let name = page.to_str().unwrap().replace('\\', "/");
+        assert!(name.starts_with("README") || readmes.iter().all(|it| it.contains(&name)), "{name} is not listed");
         let text = fs::read_to_string(&page).unwrap();
         let links = text.split("](").skip(1).map(|rest| rest.split([')', '#']).next().unwrap());
         for link in links.filter(|link| !link.is_empty() && !link.contains("://")) {

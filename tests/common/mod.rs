@@ -8,7 +8,7 @@ use std::{
     collections::BTreeMap,
     ffi::OsStr,
     fs,
-    path::{Path, PathBuf},
+    path::{MAIN_SEPARATOR, Path, PathBuf},
     process::Command,
 };
 
@@ -43,7 +43,8 @@ impl Ran {
 
     #[track_caller]
     pub fn assert(&self, code: i32, words: &str) {
-        assert!(self.code == code && (self.stdout.contains(words) || self.stderr.contains(words)), "{self:#?}");
+        let holds = |text: &str| text.replace(MAIN_SEPARATOR, "/").contains(&words.replace(MAIN_SEPARATOR, "/"));
+        assert!(self.code == code && (holds(&self.stdout) || holds(&self.stderr)), "{self:#?}");
     }
 }
 

@@ -6,7 +6,7 @@ import re
 import pytest
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/python.md"])
+@pytest.mark.parametrize("page", ["README.md", "README.zh-CN.md", "docs/python.md"])
 def test_the_examples_print_what_the_page_shows(checkout, page):
     blocks = re.findall(r"```pycon\n(.*?)```", (checkout / page).read_text(encoding="utf-8"), re.DOTALL)
     results = doctest.DocTestRunner().run(doctest.DocTestParser().get_doctest("\n".join(blocks), {}, page, page, 0))
