@@ -67,6 +67,12 @@ impl Route {
     pub fn crosses(self, since: Release) -> bool {
         self.producer.is_since(since) != Some(self.target.release() >= since)
     }
+
+    /// A tool that reads the form of Paddle 3.0 still converts an op as it was before.
+    pub fn ignores_options_of_3_0(self, kind: &str) -> bool {
+        let release = self.target.release();
+        (release < Release::V3_0 || self.target.tool().is_some()) && release.has_op(kind)
+    }
 }
 
 impl Site<'_> {

@@ -3,7 +3,7 @@
 use foldhash::{HashMap, HashSet};
 
 use super::draft::Declaration;
-use crate::program::{AttrType, Name, Op, Program, Value};
+use crate::program::{Name, Op, Program};
 
 #[derive(Default)]
 pub(crate) struct Patch {
@@ -31,7 +31,7 @@ impl Patch {
     pub fn apply(mut self, program: &mut Program) {
         let replaced = self.replacements.iter().map(|it| &program.blocks[it.block].ops[it.index]);
         let filled = self.added().filter(|op| op.kind() == "fill_constant").flat_map(Op::writes);
-        let doubtful = HashSet::from_iter(replaced.flat_map(operands).chain(filled.map(Name::from)));
+        let doubtful = HashSet::from_iter(replaced.flat_map(Op::operand_names).chain(filled.map(Name::from)));
         let declarations = std::mem::take(&mut self.declarations);
         let used: HashSet<_> = self.added().flat_map(|op| op.reads().chain(op.writes())).collect();
         for Declaration { block, var, is_new, .. } in declarations {
@@ -85,17 +85,6 @@ fn rename(program: &mut Program, twins: &HashMap<Name, Name>) {
     }
 }
 
-/// What an op reads, through its attributes too.
-fn operands(op: &Op) -> impl Iterator<Item = Name> {
-    let named = op.attrs().filter(|attr| matches!(attr.attr_type(), AttrType::VAR | AttrType::VARS));
-    let named = named.flat_map(|attr| match attr.value() {
-        Value::Var(name) => vec![name],
-        Value::Vars(names) => names,
-        _ => Vec::new(),
-    });
-    op.reads().map(Name::from).chain(named)
-}
-
 /// A repair may fold a constant into an attribute, and a predictor crashes on one that nothing reads.
 fn drop_unread_constants(program: &mut Program, doubtful: &HashSet<Name>) {
     if doubtful.is_empty() {
@@ -111,6 +100,6 @@ fn drop_unread_constants(program: &mut Program, doubtful: &HashSet<Name>) {
         }
         op.reads().for_each(|name| _ = unread.remove(name));
     }
-    program.ops().flat_map(operands).for_each(|name| _ = unread.remove(&name));
+    program.ops().flat_map(Op::operand_names).for_each(|name| _ = unread.remove(&name));
     program.blocks[0].ops.retain(|op| op.kind() != "fill_constant" || !op.writes().all(|name| unread.contains(name)));
 }

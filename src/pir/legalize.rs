@@ -8,6 +8,7 @@ use super::{
     findings::{BEHAVIOUR, FORM, UNPROVEN_OP},
     shared_storage,
     signature::Signature,
+    stale_values,
 };
 use crate::{
     engine::{Legalizer, On, Pattern, Phase, Route, Site, Step, UNKNOWN_PRODUCER, UNTOUCHED, blocked, repaired},
@@ -28,8 +29,8 @@ pub(crate) static PATTERNS: LazyLock<Vec<(Phase, Pattern)>> = LazyLock::new(|| {
         blocked(format!("Paddle {} does not have the op `{}`", site.release(), name(op).unwrap_or(op.kind())))
     });
     let kernel = Pattern::check(&FORM, On::Every, &[], kernel);
-    let faults = [&kernel].into_iter().chain(predictor::ROWS.iter().copied().flatten()).chain(shared_storage::ROWS);
-    let faults = faults.map(|row| (Phase::Legalize, *row));
+    let rows = predictor::ROWS.iter().copied().chain([shared_storage::ROWS, stale_values::ROWS]).flatten();
+    let faults = [&kernel].into_iter().chain(rows).map(|row| (Phase::Legalize, *row));
     meanings.chain(stand_ins).chain(faults).chain([(Phase::Verify, lacking.when(is_lacking))]).collect()
 });
 

@@ -1,5 +1,7 @@
 //! Which JSON ops a tool converts as they stand. Its table names the ops of a ProgramDesc.
 
+use foldhash::HashSet;
+
 use super::{
     counterpart::Counterpart,
     document::{Document, Id, Op, Type},
@@ -14,9 +16,22 @@ const MAPPED: &[&str] = &[
     "assign_value_", "batch_norm_", "full_int_array", "full_with_tensor", "set_value_", "set_value_with_tensor_", "shape64",
 ];
 
+/// Whether the mapper fails on a form of its op that lowering does not keep, and that the rules therefore never see.
+fn is_mishandled(op: &Op, document: &Document) -> bool {
+    let tensor = |ids: &[Id]| match ids.first().map(|id| document.type_of(*id)) {
+        Some(Type::Tensor(shaped)) => Some(shaped),
+        _ => None,
+    };
+    match &*op.kind {
+        "expand" | "full_with_tensor" => op.operands.iter().any(|id| matches!(document.type_of(*id), Type::List(_))),
+        "full_like" => tensor(&op.operands).is_some_and(|x| x.dims.is_empty()),
+        "unique" => tensor(&op.operands).map(|x| x.dtype) != tensor(&op.results).map(|out| out.dtype),
+        _ => false,
+    }
+}
+
 fn is_mapped(op: &Op, document: &Document, target: Target) -> bool {
-    let is_list = |id: &Id| matches!(document.type_of(*id), Type::List(_));
-    if matches!(&*op.kind, "expand" | "full_with_tensor") && op.operands.iter().any(is_list) {
+    if is_mishandled(op, document) {
         return false;
     }
     let has_counterpart = || !op.kind.ends_with('_') && target.runs(&Counterpart::of(&op.kind).kind());
@@ -25,8 +40,11 @@ fn is_mapped(op: &Op, document: &Document, target: Target) -> bool {
 
 /// An obstacle for each op of `document` that the tool has no mapper for, or that was written for another runtime.
 pub(crate) fn unmapped(document: &Document, target: Target) -> Vec<Finding> {
-    let mut findings = Findings::default();
+    let (mut findings, mut fetched) = (Findings::default(), HashSet::default());
     document.main.walk(&mut |op| {
+        if &*op.kind == "fetch" && !fetched.insert(op.operands.first()) {
+            findings.block(&UNKNOWN_OP, op, format!("{} takes no value as two outputs", target.name()));
+        }
         if !is_mapped(op, document, target) || marks::detour(op).is_some() {
             findings.block(&UNKNOWN_OP, op, format!("{} has no mapper for this `{}`", target.name(), op.kind));
         }

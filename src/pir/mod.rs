@@ -19,6 +19,7 @@ mod read;
 mod retarget;
 mod shared_storage;
 mod signature;
+mod stale_values;
 #[cfg(test)]
 mod tests;
 mod translate;

@@ -1,7 +1,7 @@
 //! Values of a JSON program that a predictor lets share memory.
 //!
 //! Paddle 3 runs an op in place when its operand has no other reader. It does not see that the plain copy of a oneDNN
-//! result shares that result's memory, or that a folded constant serves the next run too.
+//! result shares that result's memory.
 
 use std::hash::BuildHasher;
 
@@ -9,13 +9,13 @@ use foldhash::{HashMap, HashSet, fast::FixedState};
 
 use super::{counterpart::Counterpart, signature::Signature, view::PASSING};
 use crate::{
-    engine::{Detour, Done, On, Pattern, Site, data, data_slot, result},
+    engine::{Detour, Done, Pattern, Site, data, result},
     program::{DType, Name, Op},
     recipes::slices::split_into_slices,
     rules::legalize::context::neighbours::listed,
     rules::legalize::predictor::{
         self,
-        detours::{self, copy_in_each_run, copy_last},
+        detours::{self, copy_last},
         overwrites::{ON_ONEDNN, is_on_onednn},
     },
 };
@@ -35,17 +35,6 @@ pub(super) const ROWS: &[Pattern] = &[
             }
         })
         .proof("predictors/branch_result_331_json"),
-    Pattern::fault(
-        &predictor::RULE,
-        On::Every,
-        &[],
-        "is computed once by a predictor, and its result then overwritten",
-    )
-    .rewrite(|site, op| match result(op) {
-        Ok(out) if !op.is_stand_in && site.once(Spent::of).0.contains(&out) => copy_last(site, op, copy_in_each_run),
-        _ => Ok(()),
-    })
-    .proof("predictors/overwritten_constant_331_json"),
     predictor::onednn(ON_ONEDNN, "is given to oneDNN, since its operand is wrongly declared as float32")
         .when(|site, op| {
             let is_misdeclared = |x: Name| {
@@ -66,34 +55,9 @@ pub(super) const ROWS: &[Pattern] = &[
         })
         .rewrite(detours::widen)
         .proof("predictors/while_overwrites_331_json"),
-    Pattern::fault(&predictor::RULE, On::Every, &[], "reads a buffer that a predictor takes for a constant")
-        .when(|site, op| {
-            let is_buffer = |x: Name| site.is_weight(&x) && site.usage(&x).writes > 1;
-            (op.is_stand_in || !is_in_place(op))
-                && op.origin.is_some()
-                && data(op).is_ok_and(is_buffer)
-                && op.reads().all(|it| site.is_weight(it))
-        })
-        .rewrite(|site, op| {
-            let current = copy_in_each_run(site, &data(op)?)?;
-            site.replace_with(op.clone().with_input(data_slot(op), &current))
-        })
-        .proof("predictors/call_counter_331_json"),
-    Pattern::fault(
-        &predictor::RULE,
-        On::Every,
-        &["index_put"],
-        "starts from the result of its last run in a predictor",
-    )
-    .when(|site, op| !is_in_place(op) && op.input("x").is_some_and(|x| site.program.var(0, x).is_some()))
-    .rewrite(|site, op| {
-        let own = copy_in_each_run(site, &data(op)?)?;
-        site.replace_with(op.clone().with_input("x", &own))
-    })
-    .proof("predictors/index_put_331_json"),
 ];
 
-fn is_in_place(op: &Op) -> bool {
+pub(super) fn is_in_place(op: &Op) -> bool {
     op.origin.as_ref().is_some_and(|origin| origin.kind.ends_with('_'))
 }
 
@@ -173,30 +137,10 @@ fn copy_first(site: &mut Site, op: &Op) -> Done {
 }
 
 /// The variables that decide a branch, go into a loop or come out of a block.
-struct Passed(HashSet<Name>);
+pub(super) struct Passed(pub HashSet<Name>);
 
 impl Passed {
-    fn of(site: &mut Site) -> Self {
+    pub fn of(site: &mut Site) -> Self {
         Self(site.program.ops().filter(|op| op.kind() == PASSING).flat_map(Op::reads).map(Name::from).collect())
-    }
-}
-
-/// The variables that a predictor folds into weights, and that an op may then overwrite.
-struct Spent(HashSet<Name>);
-
-impl Spent {
-    fn of(site: &mut Site) -> Self {
-        let (passed, mut folded, mut spent) = (site.once(Passed::of), HashSet::default(), HashSet::default());
-        for op in site.program.ops().filter(|op| op.origin.is_some() && !matches!(op.kind(), "assign_value" | "feed")) {
-            if op.reads().all(|name| folded.contains(name) || site.is_weight(name)) {
-                for name in op.writes().filter(|name| !site.is_weight(name) && site.tensor_dtype(name).is_some()) {
-                    match site.usage(name).writes > 1 || passed.0.contains(name) {
-                        true => spent.insert(name.into()),
-                        false => folded.insert(name),
-                    };
-                }
-            }
-        }
-        Self(spent)
     }
 }

@@ -7,12 +7,7 @@ use crate::{
 
 /// The attributes of `op` that name variables, each with those.
 pub(crate) fn variable_attrs(op: &Op) -> impl Iterator<Item = (String, Vec<Name>)> {
-    let named = op.attrs().filter(|attr| matches!(attr.attr_type(), AttrType::VAR | AttrType::VARS));
-    named.filter_map(|attr| match attr.value() {
-        Value::Var(name) => Some((attr.label(), vec![name])),
-        Value::Vars(names) => Some((attr.label(), names)),
-        _ => None,
-    })
+    op.attrs().filter_map(|attr| attr.variables().map(|names| (attr.label(), names)))
 }
 
 /// `op` with the numbers that `names` hold written into `attr`.

@@ -3,6 +3,7 @@
 use crate::{
     engine::{Done, Obstacle, Site, Term, axis_of, data, ints, list},
     program::{DType, Name, Op},
+    target::Release,
 };
 
 /// One start, end or step.
@@ -115,6 +116,11 @@ pub(crate) fn forwards(site: &mut Site, op: &Op, is_python: bool) -> Term {
     }
     let result = site.again(forward)?;
     if op.kind() == "set_value" { site.apply(flip, &result) } else { Ok(result) }
+}
+
+/// `forwards` for an op whose bounds are in the terms of the target.
+pub(crate) fn only_forwards(site: &mut Site, op: &Op) -> Term {
+    forwards(site, op, site.release() >= Release::V3_0)
 }
 
 /// Up to Paddle 2.6, a start before the axis is its first element.

@@ -337,3 +337,17 @@ for function in (
     traced(function.__name__, lambda it=function: it, given([[-1.0, -2.0]], [[1.0, 2.0], [3.0, 4.0]], "float32"))
 model("shared_norm", shared_norm, real(1, 2, 3, 3), real(1, 2, 3, 3))
 model("table_with_nan", lambda x: x + paddle.assign(np.array([1, np.nan], "float32")), real(2))
+
+
+def resize_after_a_branch(x: Tensor) -> Tensor:
+    kept = paddle.gather(x * 2 + 0.01, paddle.nonzero(x.mean([1, 2]) > 0).squeeze(1))
+    scores = kept.mean([1, 2])
+    count = paddle.shape(scores)[0]
+    best = paddle.topk(scores, 8)[1] if count > 8 else paddle.topk(scores, count)[1]
+    return F.interpolate(paddle.gather(kept, best).unsqueeze(0), size=[12, 16], mode="bilinear")
+
+
+traced("resize_after_a_branch", lambda: resize_after_a_branch, real(40, 6, 8))
+model("stack_of_ones", lambda x, y: [paddle.stack([x, -x]), paddle.stack([y, -y, y], -1)], real(1), real(1, 1))
+model("expand_as_a_scalar", lambda x: paddle.expand_as(x.sum(), x.max()), real(3))
+model("sum_as_int32_negated", lambda x: 1 - x.sum([-1], dtype="int32"), flags(4))

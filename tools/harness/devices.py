@@ -108,4 +108,5 @@ def install() -> None:
 
 if __name__ == "__main__":
     install()
-    batch.serve(judge, jobs_per_child=1)  # a job may corrupt the heap and still pass
+    # On Lite a job may corrupt the heap and still pass.
+    batch.serve(judge, jobs_per_child=1 if importlib.util.find_spec("paddlelite") else batch.JOBS_PER_CHILD)

@@ -1,11 +1,11 @@
 //! `round`, whose ties and options differ between releases.
 
 use crate::{
-    engine::{On, Pattern, Remedy::Formula, Site},
+    engine::{On, Pattern, Remedy::Formula, Route, Site},
     program::{DType, Op},
     recipes::rounding::to_decimals,
     report::Rule,
-    target::{Behaviour, Release},
+    target::Behaviour,
 };
 
 pub static RULE: Rule = Rule {
@@ -28,7 +28,7 @@ pub(super) const ROWS: &[Pattern] = &[
     )
     .when(is_fractional)
     .proof("downgrade/round_half_331"),
-    Pattern::fault(&RULE, On::Before(Release::V3_0), &["round"], "ignores `decimals`")
+    Pattern::fault(&RULE, On::Where(Route::ignores_options_of_3_0), &["round"], "ignores `decimals`")
         .when(|site, op| is_fractional(site, op) && op.int("decimals").is_some_and(|decimals| decimals != 0))
         .formula(|site, op| to_decimals(site, op, site.target.has(Behaviour::TIES_TO_EVEN)))
         .proof("downgrade/round_decimals_300"),

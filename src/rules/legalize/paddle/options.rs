@@ -1,7 +1,7 @@
 //! Options that the target's op would ignore, and that other ops can carry out.
 
 use crate::{
-    engine::{Done, On, Pattern, Site, Term, data, input, ints, is_set, output},
+    engine::{Done, On, Pattern, Route, Site, Term, data, input, ints, is_set, output},
     program::{DType, Op},
     recipes::images::{lacks_affine, with_neutral_affine},
     report::Rule,
@@ -23,12 +23,16 @@ const fn option(since: Release, ops: &'static [&'static str], symptom: &'static 
     Pattern::fault(&RULE, On::Before(since), ops, symptom)
 }
 
+const fn option_of_3_0(ops: &'static [&'static str], symptom: &'static str) -> Pattern {
+    Pattern::fault(&RULE, On::Where(Route::ignores_options_of_3_0), ops, symptom)
+}
+
 pub(super) const ROWS: &[Pattern] = &[
-    option(Release::V3_0, &["thresholded_relu"], "would ignore `value`")
+    option_of_3_0(&["thresholded_relu"], "would ignore `value`")
         .when(|_, op| op.real("value").is_some_and(|value| value != 0.0))
         .formula(thresholded_relu)
         .proof("downgrade/thresholded_relu_300"),
-    option(Release::V3_0, &["max_pool2d_with_index"], "would ignore `ceil_mode`")
+    option_of_3_0(&["max_pool2d_with_index"], "would ignore `ceil_mode`")
         .when(|_, op| is_set(op, "ceil_mode"))
         .rewrite(max_pool_ceil)
         .proof("downgrade/maxpool_ceil_mask_331"),

@@ -47,8 +47,10 @@ pub(super) const ROWS: &[Pattern] = &[
     fault(EVERY_TOOL, &["reduce_sum"], "sums in the dtype of its input")
         .when(|site, op| dtypes(site, op).is_some_and(|(from, to)| from != to))
         .rewrite(|site, op| {
-            let wide = site.cast(&data(op)?, site.dtype(&result(op)?)?)?;
-            site.replace_with(op.clone().with_input("X", &wide).with_attr("in_dtype", -1).with_attr("out_dtype", -1))
+            let dtype = site.dtype(&result(op)?)?;
+            let sum = op.clone().with_input("X", &site.cast(&data(op)?, dtype)?).with_attr("in_dtype", -1);
+            // Left to itself, a sum of int32 is int64.
+            site.replace_with(sum.with_attr("out_dtype", if dtype == DType::INT32 { dtype.0 } else { -1 }))
         })
         .proof("patterns/sum_int_to_float_331_json"),
     fault(EVERY_TOOL, &[], "goes by a declared dtype that the exporter got wrong")
@@ -61,7 +63,7 @@ pub(super) const ROWS: &[Pattern] = &[
             }
             site.replace_with(op.clone())
         })
-        .proof("devices/unique_pir"),
+        .proof("devices/orderings"),
     fault(LITE, &["reduce_all", "reduce_any"], "takes only one axis or all")
         .when(|site, op| !is_set(op, "reduce_all") && (2..dims(site, op, "X").len()).contains(&list(op, "dim").len()))
         .rewrite(decompose)
@@ -266,8 +268,10 @@ fn precise_value(op: &Op) -> Option<i64> {
 fn fill_from_table(site: &mut Site, op: &Op) -> Done {
     let (value, dtype) = precise_value(op).zip(op.dtype("dtype")).ok_or("it has no value")?;
     let one = site.table(dtype, &[1], [Scalar::Int(value)].into_iter());
-    if list(op, "shape") == [1] && op.reads().next().is_none() {
-        return site.conclude(op, &one);
+    match (&list(op, "shape")[..], op.reads().next()) {
+        ([1], None) => return site.conclude(op, &one),
+        ([], None) => return site.reshape(&one, &[]).and_then(|scalar| site.conclude(op, &scalar)),
+        _ => {}
     }
     let zeros = site.again(op.clone().with_attr("value", 0f32).with_attr("str_value", ""))?;
     let filled = site.binary("elementwise_add", &zeros, &one)?;

@@ -6,7 +6,7 @@ use crate::{
     engine::{Obstacle, Pattern, Site, Term, axis_of, data, has_any, list},
     program::{DType, Name, Op, constant::Constant},
     recipes::{
-        slices::{Bound, bounds, forwards, with_every_axis},
+        slices::{Bound, bounds, only_forwards, with_every_axis},
         tensors::{END, along, concat, count_to, gather, indicator},
     },
     target::Tool,
@@ -18,7 +18,7 @@ pub(super) const ROWS: &[Pattern] = &[
     fault(OPENVINO_AND_ONNX, &["set_value"], "handles only one plain range of one axis")
         .when(|site, op| !is_plain(site, op) || site.target.is_before(Tool::OpenVino, (2026, 4)))
         .formula(assign)
-        .formula(|site, op| forwards(site, op, false))
+        .formula(only_forwards)
         .proof("devices/setitem_element"),
     fault(LITE, &["set_value"], "keeps the bounds of its first run, and takes no bools")
         .when(|site, op| {
@@ -29,7 +29,7 @@ pub(super) const ROWS: &[Pattern] = &[
                 || site.dtype_in(op, "Input") == Some(DType::BOOL)
         })
         .formula(assign)
-        .formula(|site, op| forwards(site, op, false))
+        .formula(only_forwards)
         .proof("patterns/setitem_last_262"),
 ];
 

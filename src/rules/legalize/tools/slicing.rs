@@ -5,7 +5,7 @@ use crate::{
     engine::{Done, Pattern, Site, axis_of, data, ints, is_settled, list, settled},
     program::{DType, Name, Op},
     recipes::{
-        slices::{Bound, between, bounds, clamped_starts, forwards, with_bounds},
+        slices::{Bound, between, bounds, clamped_starts, only_forwards, with_bounds},
         tensors::END,
     },
     target::Tool,
@@ -31,7 +31,7 @@ pub(super) const ROWS: &[Pattern] = &[
                 if tensors.is_empty() { list(op, "strides") } else { constants.filter_map(|it| it.to_i64()).collect() };
             strides.iter().any(|stride| *stride < 0)
         })
-        .formula(|site, op| forwards(site, op, false))
+        .formula(only_forwards)
         .proof("patterns/getitem_reversed_part_331_json"),
     fault(LITE, &["strided_slice"], "reads before its input when a start lies there")
         .when(|site, op| op.reads().count() == 1 && clamped_starts(site, op) != list(op, "starts"))

@@ -8,6 +8,7 @@ use crate::{
         decompose,
         tensors::{concat, gather},
     },
+    rules::legalize::context::emptiness::Empty,
 };
 
 const ORDERINGS: &[&str] = &["greater_equal", "greater_than", "less_equal", "less_than"];
@@ -41,6 +42,18 @@ pub(super) const ROWS: &[Pattern] = &[
             site.replace_with(op.clone().with_input("X", &x).with_input("Y", &y))
         })
         .proof("devices/degenerate_operands"),
+    fault(ONNX, &["reduce_all"], "gives false for no elements")
+        .rewrite(|site, op| {
+            if !site.once(Empty::of).reaches(site, op) {
+                return Ok(());
+            }
+            let truths = site.cast(&data(op)?, DType::BOOL)?;
+            let failures = site.unary("logical_not", &truths)?;
+            let has_failure = site.again(op.clone().with_kind("reduce_any").with_input("X", &failures))?;
+            let holds = site.unary("logical_not", &has_failure)?;
+            site.conclude(op, &holds)
+        })
+        .proof("patterns/empty_all_331_json"),
     fault(ONNX, &["layer_norm"], "takes no rows of one element")
         .when(|site, op| {
             let first = op.int("begin_norm_axis").unwrap_or(1) as usize;

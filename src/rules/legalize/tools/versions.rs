@@ -2,13 +2,21 @@
 
 use super::fault::RULE;
 use crate::{
-    engine::{Done, On, Pattern, Site, Term, axis_of, data, is_set, is_settled, list, result, settled},
-    program::{DType, Op},
+    engine::{Done, On, Pattern, Route, Site, Term, axis_of, data, is_set, is_settled, list, result, settled},
+    program::{DType, Name, Op},
+    recipes::tensors::{gather, positions},
     target::{Target, Tool},
 };
 
 const fn old_openvino(ops: &'static [&'static str], symptom: &'static str) -> Pattern {
     Pattern::fault(&RULE, On::Where(|route, _| route.target.is_before(Tool::OpenVino, (2026, 4))), ops, symptom)
+}
+
+const fn new_openvino(ops: &'static [&'static str], symptom: &'static str) -> Pattern {
+    let is_new = |Route { target, .. }, _: &str| {
+        target.tool() == Some(Tool::OpenVino) && !target.is_before(Tool::OpenVino, (2026, 4))
+    };
+    Pattern::fault(&RULE, On::Where(is_new), ops, symptom)
 }
 
 fn is_new_lite(target: Target) -> bool {
@@ -61,6 +69,10 @@ pub(super) const ROWS: &[Pattern] = &[
     old_openvino(&["while"], "goes wrong when it has no round").proof("devices/loop_of_no_round"),
     old_openvino(&["write_to_array"], "takes an array to be no longer than its first row")
         .proof("sweep/array_stacked_242"),
+    new_openvino(&["select_input"], "lets a later op take the memory of a result whose size is dynamic")
+        .when(|site, op| !is_settled(op) && dynamic_axis(site, op).is_some())
+        .formula(choose_and_copy)
+        .proof("devices/resize_after_a_branch_262"),
     new_lite(REDUCTIONS, "gives a 0-D result, where the other ops expect `[1]`")
         .when(|site, op| !is_settled(op) && leaves_no_axis(site, op))
         .formula(|site, op| {
@@ -80,6 +92,22 @@ pub(super) const ROWS: &[Pattern] = &[
         .rewrite(|site, op| site.replace_with(op.clone().with_attr("axis", site.dims_in(op, "X").len() as i32 - 1)))
         .proof("devices/inner_softmax"),
 ];
+
+/// Of a result that some op computes with.
+fn dynamic_axis(site: &Site, op: &Op) -> Option<usize> {
+    let is_operand = |out: &Name| site.usage(out).reads > u16::from(site.usage(out).is_fetched);
+    let out = result(op).ok().filter(|out| site.tensor_dtype(out.as_bytes()).is_some()).filter(is_operand)?;
+    site.dims(&out).iter().position(|size| *size < 0)
+}
+
+/// OpenVINO resizes the buffers of a run of ops before it starts them, and spares only the tensors that outlive an op
+/// whose size depends on data. It overlooks that a branch is such an op. The `range` here is another.
+fn choose_and_copy(site: &mut Site, op: &Op) -> Term {
+    let axis = dynamic_axis(site, op).ok_or("its size is static")?;
+    let chosen = site.again(settled(op.clone()))?;
+    let every = positions(site, &chosen, axis, DType::INT32)?;
+    gather(site, &chosen, &every, axis)
+}
 
 fn leaves_no_axis(site: &Site, op: &Op) -> bool {
     let (axes, rank) = (list(op, "dim").len(), site.dims_in(op, "X").len());

@@ -2,7 +2,7 @@
 
 use super::{fault, scalars::copy_by_cast};
 use crate::{
-    engine::{Done, Pattern, Site, axis_of, data, has_any, is_copy, list},
+    engine::{Done, Pattern, Site, axis_of, data, has_any, is_copy, is_settled, list, result, settled},
     program::{DType, Op},
     recipes::{
         axes::axes_from_the_front,
@@ -32,10 +32,21 @@ pub const ROWS: &[Pattern] = &[
         .proof("predictors/transpose_negative_262"),
     fault(&["brelu"], "ignores its bounds").rewrite(decompose).proof("sweep/hardtanh_options_float32_262"),
     fault(&["dot"], "keeps the axis that it sums").rewrite(decompose).proof("sweep/dot_batched_262"),
-    fault(&["expand_as_v2"], "takes only a static shape")
-        .when(|_, op| list(op, "target_shape").contains(&-1))
+    fault(&["expand_as_v2"], "takes only a static shape with axes")
+        .when(|_, op| list(op, "target_shape").is_empty() || list(op, "target_shape").contains(&-1))
         .rewrite(decompose)
         .proof("sweep/expand_as_dynamic_262"),
+    fault(&["fft_r2c"], "gives pairs of reals for complex numbers").proof("patterns/rfft_331_json"),
+    fault(&["stack"], "joins tensors of one element without a new axis")
+        .when(|site, op| {
+            let sizes = site.dims_in(op, "X");
+            !is_settled(op) && !sizes.is_empty() && sizes.iter().all(|size| *size == 1)
+        })
+        .formula(|site, op| {
+            let joined = site.again(settled(op.clone()))?;
+            site.reshape(&joined, &site.dims(&result(op)?))
+        })
+        .proof("sweep/stack_of_ones_262"),
     fault(&["empty"], "takes only constant sizes")
         .when(|_, op| op.reads().next().is_some())
         .rewrite(|site, op| site.replace_with(op.clone().with_kind("fill_constant").with_attr("value", 0f32)))
