@@ -110,7 +110,9 @@ fn overwritten(site: &mut Site, op: &Op) -> Option<&'static str> {
     }
     let is_copied =
         op.is_stand_in && Detour::of(op).is_none() || data(op).is_ok_and(|x| site.once(Shared::of).copied.contains(&x));
-    let is_plain = !is_view(site, op) && (op.kind() == "hard_sigmoid" || is_copied || !is_on_onednn(site, op));
+    // These leave their plain kernel only when they are fused.
+    let is_unfused = matches!(op.kind(), "elementwise_div" | "hard_sigmoid");
+    let is_plain = !is_view(site, op) && (is_unfused || is_copied || !is_on_onednn(site, op));
     let counterpart = Counterpart::behind(op.kind(), &op.origin.as_ref().filter(|_| is_plain)?.kind)?;
     let in_place = Signature::of(&format!("{}_", counterpart.base), site.release())?;
     Some(counterpart.input(in_place.operands().nth(in_place.overwrites().next()?.1)?))

@@ -100,3 +100,5 @@ model("onednn_listed_reader", lambda x: paddle.add_n([F.normalize(0.5 - x, axis=
 model("predictor_stride_and_last", lambda x, back: x[-1 - back, ::2], real(3, 4), given(0, 1))
 model("onednn_unique_squeezed", lambda x: paddle.unique(x).reshape([1, -1]), ints(8))
 traced("predictor_constant_branch", lambda: constant_branch, real(3))
+model("onednn_idle_cast", lambda x: F.conv2d_transpose(x, weight(3, 3, 3, 3)).cast("float32").sin(), real(2, 3, 4, 6))
+model("onednn_viewed_dividend", lambda x: [(x + 0.5).unsqueeze(2), (x + 0.5) / x.max()], real(2, 2, 4))

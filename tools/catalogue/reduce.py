@@ -129,3 +129,5 @@ model("histogram", call("histogram", bins=4, min=-2, max=2), real(20))
 model("histogram_fraction", call("histogram", bins=4, min=-0.5, max=2.5), real(20))
 for name in ("sum", "mean", "max"):
     model(f"segment_{name}", call(f"geometric.segment_{name}"), real(5, 3), given([0, 0, 1, 3, 3], dtype="int32"))
+model("sum_kept_as_int32", lambda x: x.sum(-1, dtype="int32") + 1, ints(2, 5, dtype="int32"))
+model("sum_kept_as_bool", lambda x: x.sum(-1, dtype="bool").cast("int32"), flags(4, 2))

@@ -109,7 +109,9 @@ fn reduction(graph: &mut Graph, call: &mut Call<'_>) -> Lowered {
     }
     if call.op.base() == "sum" {
         let (from, to) = (graph[x].dtype, graph[out].dtype);
-        let [from, to] = if from == to { [DType(-1); 2] } else { [from, to] };
+        // Left to itself, a sum of these is int64.
+        let is_default = from == to && ![DType::BOOL, DType::INT32].contains(&to);
+        let [from, to] = if is_default { [DType(-1); 2] } else { [from, to] };
         node = node.attr("in_dtype", from).attr("out_dtype", to);
     }
     graph.push(node);

@@ -1,8 +1,8 @@
 //! Limits on axes, ranks and broadcasting.
 
-use super::limit::limit;
+use super::limit::{RULE, limit};
 use crate::{
-    engine::{Done, Pattern, Site, Term, axis_of, data, has_any, input, ints, list},
+    engine::{Done, On, Pattern, Site, Term, axis_of, data, has_any, input, ints, list},
     graph::is_added,
     program::{Name, Op},
     recipes::tensors::with_mask,
@@ -23,7 +23,7 @@ pub(super) const ROWS: &[Pattern] = &[
         .rewrite(axes_from_the_front)
         .by_form()
         .proof("sweep/transpose_negative_262"),
-    limit(Release::V3_0, &["repeat_interleave"], "does not take a negative axis")
+    Pattern::fault(&RULE, On::Every, &["repeat_interleave"], "corrupts the heap on a negative axis in a ProgramDesc")
         .when(|_, op| op.int("dim").is_some_and(|axis| axis < 0))
         .rewrite(|site, op| {
             let axis = axis_of(op.int("dim").unwrap_or(0), site.rank(&data(op)?))?;

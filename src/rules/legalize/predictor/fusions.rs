@@ -7,9 +7,12 @@ use crate::{
     engine::{Done, Pattern, Site, data, has_any, input, is_copy, is_set, list, result},
     program::{DType, Name, Op},
     rules::legalize::context::{
-        neighbours::{ACTIVATIONS, CONVOLUTIONS, PRODUCTS, fusable, head, is_factor, listed, source, source_among},
+        neighbours::{
+            ACTIVATIONS, CONVOLUTIONS, PRODUCTS, fusable, head, is_factor, is_single, listed, source, source_among,
+        },
         origins::{Origins, has_smaller_dividend},
     },
+    target::Release,
 };
 
 const ADD: &[&str] = &["elementwise_add"];
@@ -60,6 +63,13 @@ pub(super) const ROWS: &[Pattern] = &[
     onednn(&["matmul", "matmul_v2"], "misreads the memory that a convolution leaves under oneDNN")
         .rewrite(plain_operands)
         .proof("predictors/non_local_262"),
+    onednn_desc(&["cast"], "copies only a part of the memory that a convolution leaves under oneDNN")
+        .when(|site, op| {
+            let is_copy = op.dtype("out_dtype") == Some(DType::FLOAT32) && is_single(site, op);
+            site.release() >= Release::V3_0 && is_copy && data(op).is_ok_and(|x| is_reordered(site, &x))
+        })
+        .rewrite(|site, op| site.conclude(op, &data(op)?))
+        .proof("predictors/idle_cast_262"),
     onednn(&["matmul", "matmul_v2"], "is fused into an attention that needs AVX-512, whatever its axes")
         .rewrite(|site, op| apart(site, op, |site, x| ends_packed_attention(site, op, x)))
         .proof("predictors/packed_attention_262"),
