@@ -1,7 +1,7 @@
 //! Small changes to the axes of an op or a tensor.
 
 use crate::{
-    engine::{Done, Site, Term, ints, list},
+    engine::{Done, Site, Term, ints, is_set, list},
     program::{DType, Name, Op},
 };
 
@@ -10,6 +10,12 @@ pub(crate) fn axes_from_the_front(site: &mut Site, op: &Op) -> Done {
     let axes = list(op, "axis");
     let from_front = Vec::from_iter(axes.iter().map(|axis| axis.rem_euclid(axes.len() as i64)));
     site.replace_with(op.clone().with_attr("axis", ints(&from_front)))
+}
+
+/// For the `matmul` of Paddle 1.x.
+pub(crate) fn transposes_a_vector(site: &Site, op: &Op) -> bool {
+    let is_turned = |(slot, attr)| is_set(op, attr) && site.dims_in(op, slot).len() == 1;
+    [("X", "transpose_X"), ("Y", "transpose_Y")].into_iter().any(is_turned)
 }
 
 /// `x` with one more position at the end of `axis`, which holds `value`.

@@ -3,6 +3,7 @@
 
 pub(crate) mod axes;
 mod decompose;
+pub(crate) mod gates;
 pub(crate) mod images;
 pub(crate) mod operands;
 pub(crate) mod quantisation;

@@ -18,6 +18,7 @@ mod result_shape;
 mod reverse_slice;
 mod rounding;
 mod sampling;
+mod single_row;
 pub(super) mod stale_array;
 
 pub(crate) use self::{precision::has_widened, quantisation::declare_as_stored};
@@ -40,6 +41,7 @@ pub(crate) const ROWS: &[&[Pattern]] = &[
     result_dtype::ROWS,
     cross_entropy::ROWS,
     result_shape::ROWS,
+    single_row::ROWS,
 ];
 
 /// The changes on which some tool departs from the release whose form it reads.

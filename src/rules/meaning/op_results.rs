@@ -7,6 +7,10 @@ use crate::{
         Site, Step, Term, UNTOUCHED, input, repaired,
     },
     program::Op,
+    recipes::{
+        axes::transposes_a_vector,
+        gates::{gated, gated_as_usual, has_gate_options},
+    },
     rules::legalize::OP_LIMIT,
     target::{Behaviour, Release},
 };
@@ -24,6 +28,13 @@ pub(super) const ROWS: &[Pattern] = &[
             op.input("x").zip(op.input("y")).is_some_and(|(x, y)| !site.fact(x).has_shape_of(&site.fact(y)))
         })
         .proof("json/binary_newer"),
+    change(Release::V2_5, &["hard_swish"], "reads its options", [Formula(gated_as_usual), Formula(gated)])
+        .when(|_, op| has_gate_options(op))
+        .by_form()
+        .proof("devices/hard_swish_options"),
+    change(Release::V3_0, &["matmul"], "transposes a vector", [Refuse; 2])
+        .when(transposes_a_vector)
+        .proof("devices/first_product_of_a_column"),
     Pattern::fault(
         &OP_LIMIT,
         On::Limit(Release::V2_4),

@@ -4,3 +4,4 @@ pub mod bounds;
 pub mod emptiness;
 pub mod neighbours;
 pub mod origins;
+pub mod shrinking;

@@ -30,6 +30,20 @@ pub(super) const ROWS: &[Pattern] = &[
             site.replace_with(op.clone().with_attr("dim", axis as i32))
         })
         .proof("patterns/repeat_last_axis_331_json"),
+    limit(Release::V2_5, &["scatter"], "does not take a column of indices")
+        .when(|site, op| site.dims_in(op, "Ids").len() == 2)
+        .rewrite(|site, op| {
+            let ids = site.reshape(&input(op, "Ids")?, &[-1])?;
+            site.replace_with(op.clone().with_input("Ids", &ids))
+        })
+        .proof("sweep/column_and_last_axis_262"),
+    limit(Release::V2_5, &["unique"], "does not take a negative axis")
+        .when(|_, op| list(op, "axis").iter().any(|axis| *axis < 0))
+        .rewrite(|site, op| {
+            let axis = axis_of(list(op, "axis").first().copied().unwrap_or(0), site.rank(&data(op)?))?;
+            site.replace_with(op.clone().with_attr("axis", vec![axis as i32]))
+        })
+        .proof("sweep/column_and_last_axis_262"),
     limit(Release::V3_0, &["unsqueeze2"], "does not take an empty list of axes")
         .when(|_, op| op.reads().count() == 1 && op.ints("axes").is_some_and(|axes| axes.is_empty()))
         .formula(|_, op| data(op))
