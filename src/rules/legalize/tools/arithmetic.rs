@@ -5,10 +5,13 @@ use super::fault::{
 };
 use super::integers::scale_in_steps;
 use crate::{
-    engine::{Done, Pattern, Site, Term, axis_of, data, has_any, input, is_copy, is_set, list, result, says},
+    engine::{
+        Done, Pattern, Site, Term, axis_of, data, has_any, input, is_copy, is_set, is_settled, list, result, says,
+        settled,
+    },
     ops::Fact,
     program::{DType, Name, Op, Scalar, Var, constant::Constant},
-    recipes::{decompose, tensors::count_to},
+    recipes::{axes::transposes_a_vector, decompose, tensors::count_to},
 };
 
 const REDUCTIONS: &[&str] = &["reduce_max", "reduce_mean", "reduce_min", "reduce_prod", "reduce_sum"];
@@ -168,6 +171,30 @@ pub(super) const ROWS: &[Pattern] = &[
             Ok(site.table(site.dtype(&x)?, &site.dims(&x), sums))
         })
         .proof("devices/truths"),
+    fault(OPENVINO_AND_ONNX, &["range"], "counts constant steps in float64")
+        .when(|site, op| safe_end(site, op).is_some())
+        .rewrite(|site, op| {
+            let end = site.full(safe_end(site, op).ok_or("its bounds are not constant")?, DType::FLOAT32, &[1]);
+            site.replace_with(op.clone().with_input("End", &end))
+        })
+        .proof("devices/odd_sizes"),
+    fault(ONNX, &["range"], "counts computed steps in float64")
+        .when(|site, op| {
+            let is_whole = |step: Vec<Scalar>| step.iter().all(|it| it.to_f64().fract() == 0.0);
+            site.dtype_in(op, "Step") == Some(DType::FLOAT32)
+                && !is_settled(op)
+                && op.reads().any(|name| site.constant(&name.into()).is_none())
+                && !op.input("Step").and_then(|step| site.constant(&step)).is_some_and(is_whole)
+        })
+        .rewrite(end_between_steps)
+        .proof("devices/odd_sizes"),
+    fault(EVERY_TOOL, &["matmul"], "transposes no vector")
+        .when(transposes_a_vector)
+        .proof("devices/first_product_of_a_column"),
+    fault(ONNX, &["matmul"], "fails on two vectors")
+        .when(|site, op| dims(site, op, "X").len() == 1 && dims(site, op, "Y").len() == 1)
+        .rewrite(decompose)
+        .proof("devices/odd_options"),
 ];
 
 fn dtypes(site: &Site, op: &Op) -> Option<(DType, DType)> {
@@ -306,4 +333,27 @@ fn dropout_by_scale(site: &mut Site, op: &Op) -> Done {
 fn misdeclared(site: &Site, op: &Op) -> impl Iterator<Item = (Name, DType)> {
     let real = op.writes().filter_map(|name| Some((Name::from(name), site.tensor_dtype(name)?)));
     real.filter(|(name, dtype)| site.var(name).and_then(Var::dtype) != Some(*dtype) && site.usage(name).is_read)
+}
+
+/// An end half a step after the last element, for a constant range to which float64 gives another length.
+fn safe_end(site: &Site, op: &Op) -> Option<f64> {
+    let number = |slot| {
+        let name = op.input(slot).filter(|_| site.dtype_in(op, slot) == Some(DType::FLOAT32))?;
+        Some(site.constant(&name)?.first()?.to_f64())
+    };
+    let (start, end, step) = (number("Start")?, number("End")?, number("Step")?);
+    let count = f64::from(((end as f32 - start as f32) / step as f32).ceil());
+    (count.is_finite() && count > 0.0 && count != ((end - start) / step).ceil()).then_some(start + (count - 0.5) * step)
+}
+
+/// `safe_end` at run time.
+fn end_between_steps(site: &mut Site, op: &Op) -> Done {
+    let (start, step) = (input(op, "Start")?, input(op, "Step")?);
+    let span = site.binary("elementwise_sub", &input(op, "End")?, &start)?;
+    let steps = site.binary("elementwise_div", &span, &step)?;
+    let count = site.unary("ceil", &steps)?;
+    let steps = site.scale(&count, 1.0, -0.5)?;
+    let span = site.binary("elementwise_mul", &steps, &step)?;
+    let end = site.binary("elementwise_add", &start, &span)?;
+    site.replace_with(settled(op.clone().with_input("End", &end)))
 }

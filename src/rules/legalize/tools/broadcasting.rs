@@ -1,6 +1,6 @@
 //! Ops that a tool broadcasts only in part.
 
-use super::fault::{LITE, OPENVINO, dims, fault};
+use super::fault::{LITE, ONNX, OPENVINO, OPENVINO_AND_ONNX, dims, fault};
 use crate::{
     engine::{Done, Obstacle, Pattern, Site, input, is_set, is_settled, settled},
     program::{DType, Name, Op},
@@ -9,7 +9,33 @@ use crate::{
 
 const COMPARISONS: &[&str] = &["equal", "greater_equal", "greater_than", "less_equal", "less_than", "not_equal"];
 
+#[rustfmt::skip]
+const WITH_AN_AXIS: &[&str] = &[
+    "elementwise_add", "elementwise_div", "elementwise_floordiv", "elementwise_max", "elementwise_min",
+    "elementwise_mod", "elementwise_mul", "elementwise_pow", "elementwise_sub", "equal", "greater_equal",
+    "greater_than", "less_equal", "less_than", "not_equal",
+];
+
 pub(super) const ROWS: &[Pattern] = &[
+    fault(OPENVINO_AND_ONNX, WITH_AN_AXIS, "lines up only its right side by `axis`")
+        .on_forms(|_, op| !is_trailing(op))
+        .when(|site, op| !is_trailing(op) && site.dims_in(op, "X").len() < site.dims_in(op, "Y").len())
+        .rewrite(|site, op| {
+            let x = site.aligned(op, &input(op, "Y")?, &input(op, "X")?)?;
+            site.replace_with(op.clone().with_input("X", &x).with_attr("axis", -1))
+        })
+        .proof("devices/smaller_sides"),
+    fault(ONNX, WITH_AN_AXIS, "ignores `axis`")
+        .on_forms(|_, op| !is_trailing(op))
+        .when(|site, op| {
+            let is_ignored = COMPARISONS.contains(&op.kind()) || op.kind() == "elementwise_mod";
+            is_ignored && !is_trailing(op) && site.dims_in(op, "Y").len() < site.dims_in(op, "X").len()
+        })
+        .rewrite(|site, op| {
+            let y = site.aligned(op, &input(op, "X")?, &input(op, "Y")?)?;
+            site.replace_with(op.clone().with_input("Y", &y).with_attr("axis", -1))
+        })
+        .proof("devices/smaller_sides"),
     fault(LITE, COMPARISONS, "broadcasts only a right side that repeats as a whole")
         .when(|_, op| !is_settled(op))
         .rewrite(|site, op| {

@@ -17,6 +17,9 @@ pub(super) const ROWS: &[Pattern] = &[
         .when(|site, op| site.dims_in(op, "Filter").iter().any(|size| *size < 0))
         .formula(pointwise_as_product)
         .proof("devices/computed_filter"),
+    fault(OPENVINO_AND_ONNX, TRANSPOSED, "takes only a filter of a static shape")
+        .when(|site, op| site.dims_in(op, "Filter").iter().any(|size| *size < 0))
+        .proof("devices/transposed_by_any_filter"),
     fault(OPENVINO_AND_ONNX, &["conv2d", "conv3d", "depthwise_conv2d"], "keeps a dilation with the padding `SAME`")
         .when(|_, op| is_same(op) && list(op, "dilations").iter().any(|dilation| *dilation != 1))
         .rewrite(|site, op| site.replace_with(undilated(op)))

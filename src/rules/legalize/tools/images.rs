@@ -1,9 +1,9 @@
 //! The layout of images, their normalizations and their padding.
 
-use super::fault::{EVERY_TOOL, LITE, LITE_AND_ONNX, ONNX, dims, fault};
+use super::fault::{EVERY_TOOL, LITE, LITE_AND_ONNX, ONNX, OPENVINO, dims, fault};
 use crate::{
     engine::{Pattern, Site, Term, data, has_any, list, says},
-    program::Op,
+    program::{DType, Op},
     recipes::{
         decompose,
         images::{channels_first, lacks_affine, layout_attr, with_neutral_affine},
@@ -53,6 +53,16 @@ pub(super) const ROWS: &[Pattern] = &[
         .when(|_, op| says(op, "mode", "constant") && op.real("value").is_some_and(|value| value != 0.0))
         .formula(pad_by_joining)
         .proof("devices/paddings"),
+    fault(OPENVINO, &["pad3d"], "pads only floats with a constant")
+        .when(|site, op| says(op, "mode", "constant") && site.dtype_in(op, "X").is_some_and(DType::is_integer))
+        .formula(pad_by_joining)
+        .proof("devices/odd_integers"),
+    fault(LITE, &["grid_sampler"], "crashes when it reflects an image of one row or column about its corners")
+        .when(|site, op| {
+            let is_reflected = says(op, "padding_mode", "reflection") && op.flag("align_corners") != Some(false);
+            is_reflected && dims(site, op, "X").iter().skip(2).any(|size| *size == 1)
+        })
+        .proof("devices/reflected_row"),
 ];
 
 fn normalize_as_image(site: &mut Site, op: &Op) -> Term {

@@ -14,7 +14,8 @@ use crate::{
     program::{DType, Name, Op},
     recipes::{
         decompose,
-        tensors::{along, concat, positions},
+        slices::{Bound, between},
+        tensors::{along, concat, gather, positions},
     },
     rules::legalize::context::emptiness::Empty,
     target::{Release, Tool},
@@ -129,7 +130,7 @@ pub(super) const ROWS: &[Pattern] = &[
         })
         .rewrite(count_each_axis)
         .proof("patterns/tile_262"),
-    fault(ONNX, &["unsqueeze2"], "inserts axes that do not ascend in other places")
+    fault(OPENVINO_AND_ONNX, &["unsqueeze2"], "inserts axes that do not ascend in other places")
         .when(|_, op| {
             let axes = list(op, "axes");
             axes.len() > 1 && (axes[0] < 0 || !axes.is_sorted_by(|a, b| a < b))
@@ -197,11 +198,8 @@ pub(super) const ROWS: &[Pattern] = &[
             site.conclude(op, &kept)
         })
         .proof("patterns/argmax_keep_int32_262"),
-    fault(OPENVINO, &["tril_triu"], "takes only a shape that it can infer itself")
-        .when(|site, op| {
-            let is_input = site.comes_from(op, "X", &["feed"]);
-            !is_input || dims(site, op, "X").iter().any(|size| *size < 0)
-        })
+    fault(OPENVINO, &["tril_triu"], "takes only a matrix whose shape it can infer itself")
+        .when(|site, op| !site.comes_from(op, "X", &["feed"]) || !matches!(dims(site, op, "X")[..], [(0..), (0..)]))
         .rewrite(triangle_by_mask)
         .proof("devices/causal_mask"),
     fault(ONNX, &["unbind"], "keeps the axis of a single part")
@@ -238,7 +236,42 @@ pub(super) const ROWS: &[Pattern] = &[
         .when(|site, op| site.producer.newest >= Release::V3_0 && !is_settled(op))
         .rewrite(gather_with_zeros)
         .proof("predictors/empty_gather_nd_331_json"),
+    fault(OPENVINO, &["gather_nd"], "gives stray memory for an index of no axis")
+        .when(|site, op| site.dims_in(op, "Index").last() == Some(&0))
+        .proof("devices/gather_nd_of_no_axis"),
+    fault(OPENVINO, &["take_along_axis"], "needs an index as large as its input")
+        .when(|site, op| !is_settled(op) && !uncovered_axes(site, op).is_empty())
+        .rewrite(|site, op| {
+            let (mut x, index) = (data(op)?, input(op, "Index")?);
+            for axis in uncovered_axes(site, op) {
+                // OpenVINO would take a slice out again.
+                let covered = positions(site, &index, axis, DType::INT32)?;
+                x = gather(site, &x, &covered, axis)?;
+            }
+            site.replace_with(settled(op.clone().with_input("Input", &x)))
+        })
+        .proof("devices/odd_sizes"),
+    fault(LITE, &["split"], "takes only one computed section")
+        .when(|site, op| op.inputs("SectionsTensorList").iter().filter(|it| site.constant(it).is_none()).count() > 1)
+        .rewrite(split_by_computed_slices)
+        .proof("devices/odd_sizes"),
+    fault(LITE, &["split"], "aborts on an empty section")
+        .when(|_, op| list(op, "sections").contains(&0))
+        .proof("devices/split_with_nothing"),
+    fault(ONNX, &["flatten_contiguous_range"], "cannot infer a size of an empty tensor")
+        .when(|site, op| dims(site, op, "X").iter().any(|size| *size <= 0))
+        .rewrite(flatten_by_sizes)
+        .proof("devices/flatten_of_no_rows"),
 ];
+
+/// The axes, other than the one that it picks along, on which the index of a `take_along_axis` may be the shorter.
+fn uncovered_axes(site: &Site, op: &Op) -> Vec<usize> {
+    let sizes = |slot| op.input(slot).and_then(|name| site.fact(name).shape.clone()).unwrap_or_default();
+    let (own, of_index) = (sizes("Input"), sizes("Index"));
+    let picked = axis_of(op.int("Axis").unwrap_or(0), own.len()).ok();
+    let pairs = own.into_iter().zip(of_index).enumerate();
+    pairs.filter(|(axis, (size, other))| Some(*axis) != picked && !size.is(*other)).map(|(axis, _)| axis).collect()
+}
 
 /// Paddle passes over an axis that is longer than 1.
 fn squeezed_axes(site: &Site, op: &Op) -> Vec<i64> {
@@ -262,6 +295,34 @@ fn split_by_slices(site: &mut Site, op: &Op) -> Done {
         start = end;
     }
     Ok(())
+}
+
+fn split_by_computed_slices(site: &mut Site, op: &Op) -> Done {
+    let (x, mut start) = (data(op)?, site.full(0.0, DType::INT32, &[1]));
+    let axis = axis_of(op.int("axis").unwrap_or(0), site.rank(&x))?;
+    for (section, out) in op.inputs("SectionsTensorList").iter().zip(op.outputs("Out")) {
+        let section = site.cast(section, DType::INT32)?;
+        let end = site.binary("elementwise_add", &start, &section)?;
+        let part = between(site, &x, axis, &Bound::Computed(start), &Bound::Computed(end.clone()))?;
+        site.finish(&part, &out);
+        start = end;
+    }
+    Ok(())
+}
+
+/// States the static sizes that follow an axis which may be empty.
+fn flatten_by_sizes(site: &mut Site, op: &Op) -> Done {
+    let (x, rank) = (data(op)?, site.rank(&data(op)?));
+    let (first, last) =
+        (axis_of(op.int("start_axis").unwrap_or(1), rank)?, axis_of(op.int("stop_axis").unwrap_or(1), rank)?);
+    let (empty, sizes) = (site.once(Empty::of).axis(site, &x), site.dims(&x));
+    let is_static = sizes[first..].iter().all(|size| *size > 0);
+    if first > last || !is_static || empty.is_none() {
+        return Ok(());
+    }
+    let merged = sizes[first..=last].iter().fold(1i64, |count, size| count.saturating_mul(*size));
+    let flat = site.reshape(&x, &[&vec![0; first][..], &[merged], &sizes[last + 1..]].concat())?;
+    site.conclude(op, &flat)
 }
 
 /// `where` keeps an infinity, which a product with the mask would turn into NaN.

@@ -49,6 +49,15 @@ pub(super) const ROWS: &[Pattern] = &[
         .when(|site, op| site.dtype_in(op, "X").is_some_and(|dtype| !dtype.is_float()))
         .rewrite(decompose)
         .proof("devices/integer_moves"),
+    fault(OPENVINO, &["clip"], "rounds the bounds of integers inwards")
+        .when(|site, op| is_integer(site, op) && ["min", "max"].iter().any(|it| site.number(op, it).fract() != 0.0))
+        .formula(clip_by_extremes)
+        .proof("devices/odd_integers"),
+    // In the form of Paddle 2.4, `elementwise_floordiv` rounds towards zero.
+    fault(OPENVINO, &["elementwise_div"], "rounds a quotient of constant integers down")
+        .when(|site, op| is_integer(site, op) && op.reads().any(|name| !site.fact(name).is_non_negative()))
+        .rewrite(|site, op| site.replace_with(op.clone().with_kind("elementwise_floordiv")))
+        .proof("devices/odd_integers"),
 ];
 
 fn is_integer(site: &Site, op: &Op) -> bool {

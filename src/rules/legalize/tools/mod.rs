@@ -18,8 +18,11 @@ mod loops;
 pub mod names;
 mod onnx_2;
 mod operands;
+mod options;
 mod pooling;
+mod proposals;
 mod resizing;
+mod results;
 pub mod rounding;
 mod slicing;
 mod strictness;
@@ -34,12 +37,14 @@ use crate::engine::Pattern;
 /// An op that is written another way needs no barrier against a fusion, so those come last.
 pub const ROWS: &[&[Pattern]] = &[
     operands::ROWS,
+    options::ROWS,
     assignment::ROWS,
     images::ROWS,
     convolutions::ROWS,
     pooling::ROWS,
     resizing::ROWS,
     detection::ROWS,
+    proposals::ROWS,
     integers::ROWS,
     arithmetic::ROWS,
     broadcasting::ROWS,
@@ -49,6 +54,7 @@ pub const ROWS: &[&[Pattern]] = &[
     loops::ROWS,
     strictness::ROWS,
     structure::ROWS,
+    results::ROWS,
     suppression::ROWS,
     attention::ROWS,
     versions::ROWS,

@@ -15,7 +15,8 @@ use crate::{
 };
 
 const ONLY_NUMBERS: &str = "takes an option only as a number";
-const SIZED: &[&str] = &["bilinear_interp_v2", "expand_v2", "fill_constant", "nearest_interp_v2", "reshape2", "tile"];
+const SIZED: &[&str] =
+    &["bilinear_interp_v2", "expand_v2", "fill_constant", "nearest_interp_v2", "reshape2", "split", "tile"];
 
 pub(super) const ROWS: &[Pattern] = &[
     fault(EVERY_TOOL, &[], ONLY_NUMBERS)
@@ -69,7 +70,20 @@ pub(super) const ROWS: &[Pattern] = &[
     fault(LITE_AND_OPENVINO, SIZED, "reads the sizes in a tensor only as int32")
         .rewrite(narrow_sizes)
         .proof("devices/sizes_in_tensors"),
+    fault(OPENVINO_AND_ONNX, &["fill_constant", "reshape2"], "takes a size only from a tensor of a static shape")
+        .when(|site, op| op.inputs(size_list(op)).iter().any(|size| site.dims(size).contains(&-1)))
+        .rewrite(|site, op| {
+            let sizes =
+                op.inputs(size_list(op)).iter().map(|it| site.reshape(it, &[1])).collect::<Result<Vec<_>, _>>()?;
+            site.replace_with(op.clone().with_inputs(size_list(op), sizes))
+        })
+        .proof("devices/odd_sizes"),
 ];
+
+/// The slot that has a tensor for each size.
+fn size_list(op: &Op) -> &'static str {
+    if op.kind() == "reshape2" { "ShapeTensor" } else { "ShapeTensorList" }
+}
 
 fn has_variable_attr(site: &Site, op: &Op) -> bool {
     let is_understood = site.target.is_before(Tool::Paddle2Onnx, (2, 0)) && op.kind() == "reduce_sum";
@@ -91,8 +105,9 @@ fn fold(site: &mut Site, op: &Op, overrides: &[(&str, &str)]) -> Done {
 
 /// Lite reads the low half of each entry of a list, which is right. OpenVINO joins the entries, and needs one dtype.
 fn narrow_sizes(site: &mut Site, op: &Op) -> Done {
-    const SLOTS: [&str; 7] = [
+    const SLOTS: [&str; 8] = [
         "RepeatTimes",
+        "SectionsTensorList",
         "Shape",
         "ShapeTensor",
         "ShapeTensorList",

@@ -7,6 +7,7 @@ use crate::{
     recipes::{
         resampling::binned,
         slices::{Bound, between},
+        tensors::padded,
     },
 };
 
@@ -33,16 +34,55 @@ pub(super) const ROWS: &[Pattern] = &[
             false => Err("it has a padding".into()),
         })
         .proof("patterns/avg_pool2d_inclusive_242"),
+    fault(OPENVINO, POOLS, "fails with `ceil_mode` on an image that is smaller than its window")
+        .when(|site, op| {
+            let is_dynamic = dims(site, op, "X").iter().skip(2).any(|size| *size < 0);
+            let floored = || op.clone().with_attr("ceil_mode", false);
+            is_set(op, "ceil_mode") && is_dynamic && !short_axes(site, &floored()).is_empty()
+        })
+        .rewrite(ceil_by_padding)
+        .proof("devices/odd_windows"),
+    fault(OPENVINO_AND_ONNX, POOLS, "counts all of a padding that is wider at the end")
+        .when(|site, op| {
+            is_windowed(op)
+                && counts_padding(op)
+                && real_sides(site, op).is_none_or(|it| it.chunks(2).any(|it| it[0] < it[1]))
+        })
+        .rewrite(pad_with_zeros)
+        .proof("devices/odd_windows"),
     fault(ONNX, POOLS, "drops a last window that starts in the padding")
         .when(may_start_in_padding)
         .proof("patterns/avg_pool2d_ceil_padded_242"),
     fault(EVERY_TOOL, &["max_pool2d_with_index", "max_pool3d_with_index"], "does not give the positions")
         .when(|site, op| site.is_used(op, "Mask"))
         .proof("downgrade/maxpool_ceil_mask_331"),
+    fault(ONNX, POOLS, "shifts the windows of `SAME` when there are gaps between them")
+        .when(|_, op| {
+            let has_gaps =
+                list(op, "ksize").into_iter().zip(list(op, "strides")).any(|(window, stride)| window < stride);
+            is_windowed(op) && says(op, "padding_algorithm", "SAME") && has_gaps
+        })
+        .rewrite(|site, op| {
+            let sides = real_sides(site, op).ok_or("its padding depends on a dynamic size")?;
+            site.replace_with(op.clone().with_attr("padding_algorithm", "EXPLICIT").with_attr("paddings", ints(&sides)))
+        })
+        .proof("devices/odd_windows"),
+    fault(ONNX, POOLS, "takes no padding as wide as its window")
+        .when(|_, op| {
+            let is_wide = |(own, window): (&[i64], i64)| own.iter().any(|side| *side >= window);
+            is_windowed(op)
+                && !says(op, "padding_algorithm", "SAME")
+                && sides(op).chunks(2).zip(list(op, "ksize")).any(is_wide)
+        })
+        .proof("devices/window_in_the_padding"),
 ];
 
 fn counts_padding(op: &Op) -> bool {
     says(op, "pooling_type", "avg") && op.flag("exclusive") == Some(false)
+}
+
+fn is_windowed(op: &Op) -> bool {
+    !is_set(op, "adaptive") && !is_set(op, "global_pooling")
 }
 
 fn is_adaptive(op: &Op) -> bool {
@@ -73,7 +113,7 @@ fn plain_pool(site: &mut Site, op: &Op) -> Done {
 fn may_start_in_padding(site: &Site, op: &Op) -> bool {
     let (sizes, paddings) = (dims(site, op, "X"), list(op, "paddings"));
     let mut axes = list(op, "ksize").into_iter().zip(list(op, "strides")).enumerate();
-    let is_plain = is_set(op, "ceil_mode") && !is_set(op, "adaptive") && !is_set(op, "global_pooling");
+    let is_plain = is_set(op, "ceil_mode") && is_windowed(op);
     is_plain
         && axes.any(|(axis, (width, stride))| {
             let is_sided = paddings.len() + 4 == sizes.len() * 2;
@@ -132,4 +172,43 @@ fn pad_and_crop(site: &mut Site, op: &Op) -> Done {
         pooled = between(site, &pooled, at + 2, &Bound::Known(0), &Bound::Computed(count))?;
     }
     site.conclude(op, &pooled)
+}
+
+/// A padding of one less than the stride, which counts for nothing, rounds the number of windows up.
+fn ceil_by_padding(site: &mut Site, op: &Op) -> Done {
+    let mut wider = sides(op);
+    for ((window, stride), own) in list(op, "ksize").into_iter().zip(list(op, "strides")).zip(wider.chunks_mut(2)) {
+        own[1] = own[1].saturating_add(stride.saturating_sub(1));
+        if own[1] >= window {
+            return Err("its last window may hold nothing but padding".into());
+        }
+    }
+    let pool = op.clone().with_attr("padding_algorithm", "EXPLICIT").with_attr("paddings", ints(&wider));
+    site.replace_with(pool.with_attr("ceil_mode", false).with_attr("exclusive", true))
+}
+
+/// `sides` with what `SAME` stands for, unless only a run shows that.
+fn real_sides(site: &Site, op: &Op) -> Option<Vec<i64>> {
+    if !says(op, "padding_algorithm", "SAME") {
+        return Some(sides(op));
+    }
+    let of_axis = |(size, (window, stride)): (i64, (i64, i64))| {
+        let is_known = size > 0 || stride == 1 || window == 1;
+        let total = window.saturating_sub(1 + (size.max(1) - 1).checked_rem(stride).filter(|_| is_known)?).max(0);
+        Some([total / 2, total - total / 2])
+    };
+    let axes = dims(site, op, "X").into_iter().skip(2).zip(list(op, "ksize").into_iter().zip(list(op, "strides")));
+    Some(axes.map(of_axis).collect::<Option<Vec<_>>>()?.concat())
+}
+
+/// Paddle counts no more padding at the end than at the front. That much becomes part of the image.
+fn pad_with_zeros(site: &mut Site, op: &Op) -> Done {
+    let (mut x, mut rest) = (data(op)?, real_sides(site, op).ok_or("its padding depends on a dynamic size")?);
+    for (axis, own) in (2..).zip(rest.chunks_mut(2)) {
+        let counted = [own[0], own[0].min(own[1])];
+        x = padded(site, &x, axis, counted, 0.0)?;
+        (own[0], own[1]) = (0, own[1].saturating_sub(counted[1]));
+    }
+    let pool = op.clone().with_attr("padding_algorithm", "EXPLICIT").with_attr("paddings", ints(&rest));
+    site.replace_with(pool.with_input("X", &x).with_attr("exclusive", true))
 }

@@ -6,12 +6,13 @@ use crate::{
     program::{DType, Name, Op},
     recipes::{
         slices::{Bound, between, bounds, clamped_starts, only_forwards, with_bounds},
-        tensors::END,
+        tensors::{END, vector},
     },
     target::Tool,
 };
 
-const LISTS: [&str; 3] = ["StartsTensorList", "EndsTensorList", "StridesTensorList"];
+const BOUNDS: [&str; 6] =
+    ["StartsTensor", "StartsTensorList", "EndsTensor", "EndsTensorList", "StridesTensor", "StridesTensorList"];
 /// No axis is this long.
 const FAR: f64 = (1 << 30) as f64;
 
@@ -56,7 +57,7 @@ pub(super) const ROWS: &[Pattern] = &[
                 |name: &Name| site.constant(name).is_some_and(|all| all.iter().any(|it| it.to_f64().abs() > FAR));
             let is_mixed =
                 |all: &[Name]| all.windows(2).any(|pair| site.dtype(&pair[0]).ok() != site.dtype(&pair[1]).ok());
-            LISTS.iter().map(|slot| op.inputs(slot)).any(|all| is_mixed(&all) || all.iter().any(is_far))
+            BOUNDS.iter().map(|slot| op.inputs(slot)).any(|all| is_mixed(&all) || all.iter().any(is_far))
         })
         .rewrite(narrow_bounds)
         .proof("devices/computed_bounds"),
@@ -98,10 +99,13 @@ fn cut_then_step(site: &mut Site, op: &Op) -> Done {
 
 fn narrow_bounds(site: &mut Site, op: &Op) -> Done {
     let mut narrowed = op.clone();
-    for slot in LISTS.into_iter().filter(|slot| op.input(slot).is_some()) {
+    for slot in BOUNDS.into_iter().filter(|slot| op.input(slot).is_some()) {
         let narrow = |bound: &Name| match site.constant(bound).as_deref() {
             Some([number]) => Ok(site.full(number.to_f64().clamp(-FAR, FAR), DType::INT32, &[1])),
-            _ => site.cast(bound, DType::INT32),
+            Some(all) => {
+                Ok(vector(site, DType::INT32, &Vec::from_iter(all.iter().map(|it| it.to_f64().clamp(-FAR, FAR)))))
+            }
+            None => site.cast(bound, DType::INT32),
         };
         narrowed = narrowed.with_inputs(slot, op.inputs(slot).iter().map(narrow).collect::<Result<Vec<_>, _>>()?);
     }
