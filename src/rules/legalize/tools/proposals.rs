@@ -131,7 +131,7 @@ fn clear_stray_rows(site: &mut Site, op: &Op) -> Done {
     Ok(())
 }
 
-/// A sum of int32, which as a `reduce_sum` alone has another dtype from one release to the next.
+/// Sums int32 by way of int64, on which every release and tool agrees.
 fn summed(site: &mut Site, x: &Name, axis: i64, keeps: bool) -> Term {
     let wide = site.cast(x, DType::INT64)?;
     let sum = site.reduced("reduce_sum", &wide, &[axis], keeps)?;
