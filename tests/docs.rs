@@ -85,7 +85,7 @@ fn the_figures_are_the_recorded_ones_and_stand_once() {
 }
 
 /// The cells of the README's tables. One that is not here stays as it is.
-const IN_CHINESE: [(&str, &str); 12] = [
+const IN_CHINESE: [(&str, &str); 13] = [
     ("Target", "目标"),
     ("Run as", "运行方式"),
     ("Run on", "运行环境"),
@@ -97,6 +97,7 @@ const IN_CHINESE: [(&str, &str); 12] = [
     ("Wrong", "错误"),
     ("Predictor with no settings", "默认设置的预测器"),
     ("Predictor as PaddleX sets it", "按 PaddleX 设置的预测器"),
+    ("Converted by the tool", "由该工具转换"),
     ("Paddle 2.2 to 3.3", "Paddle 2.2 至 3.3"),
 ];
 

@@ -139,6 +139,7 @@ RUNTIMES = (
         ("paddle2onnx==2.1.0", "paddlepaddle==3.0.0", "onnx_graphsurgeon==0.6.1", *_ONNX_PACKAGES),
     ),
 )
+DEVICE_TOOLS = [runtime.name for runtime in RUNTIMES if not runtime.is_paddle]
 
 
 def find(name: str) -> Runtime:

@@ -18,15 +18,15 @@ from harness.cases import Case
 from harness.producers import Producer
 from harness.results import publish
 from harness.scoring import ENGINES, Outcome, Trial, Verdict, report, score_paddle_converter, score_progmig, tally
+from runtime import DEVICE_TOOLS
 
 COLUMNS = (Outcome.EQUAL, Outcome.REFUSED, Outcome.WRONG)
-TOOLS = ["lite-2.13", "lite-2.14", "openvino-2024.6", "openvino-2026.4", "paddle2onnx-1.3", "paddle2onnx-2.1"]
 ROUTES = {
-    "3.3.1-json": ["2.2", "2.3", "2.4", "2.5", "2.6", "3.0", "3.1", "3.2", *TOOLS],
+    "3.3.1-json": ["2.2", "2.3", "2.4", "2.5", "2.6", "3.0", "3.1", "3.2", *DEVICE_TOOLS],
     "3.3.1": ["2.4", "2.6", "3.0"],
     "3.0.0-json": ["2.4", "2.6", "3.3"],
     "3.0.0": ["2.2", "2.3", "2.4", "2.5"],
-    "2.6.2": ["2.2", "2.3", "2.4", "2.5", "3.3", *TOOLS],
+    "2.6.2": ["2.2", "2.3", "2.4", "2.5", "3.3", *DEVICE_TOOLS],
     "2.5.2": ["2.2", "2.4", "2.6", "3.3"],
     "2.4.2": ["2.6", "3.3"],
     "2.2.2": ["2.6", "3.3"],

@@ -22,12 +22,11 @@ from harness.results import publish
 from harness.scoring import Outcome, Trial
 
 MEAN, WORST = 1.05, 1.25
-TOOLS = ["lite-2.13", "lite-2.14", "openvino-2024.6", "openvino-2026.4", "paddle2onnx-1.3", "paddle2onnx-2.1"]
 ROUTES = [
     ("2.6.2", "2.6"),
     ("3.3.1", "2.6"),
     ("3.3.1", "3.3"),
-    *(("2.6.2", tool) for tool in TOOLS),
+    *(("2.6.2", tool) for tool in runtime.DEVICE_TOOLS),
     ("3.3.1", "paddle2onnx-2.1"),
 ]
 
@@ -45,7 +44,9 @@ def ratios(binary: Path, cases: list[Case], producer: str, target: str, scratch:
             subprocess.run([binary, "--to", target, case.program, "-o", output], capture_output=True)
             if output.exists():
                 jobs[native] = [str(it) for it in (case.folder, output, native.folder, native.program)]
-    verdicts = Trial(target, "default").judge({native: native.program for native in jobs})
+    verdicts = Trial(target, "default" if release.is_paddle else "tool").judge(
+        {native: native.program for native in jobs}
+    )
     sound = [native for native in jobs if verdicts[native].outcome is Outcome.EQUAL]
     raced = [native for native in sound if Path(jobs[native][1]).read_bytes() != native.program.read_bytes()]
     answers = referee.run_jobs(release, "harness.race", [jobs[native] for native in raced], pir=suffix == ".json")
@@ -67,7 +68,7 @@ def main() -> int:
             if found:
                 mean, worst = statistics.geometric_mean(found.values()), max(found.values())
                 rows.append([producer, target, len(found), f"{mean:.2f}", f"{worst:.2f}"])
-                holds &= mean <= MEAN and (worst <= WORST or target in TOOLS)
+                holds &= mean <= MEAN and (worst <= WORST or target in runtime.DEVICE_TOOLS)
     publish("latency", ["Producer", "Target", "Networks", "Geometric mean", "Worst"], rows, keys=2)
     return int(not holds)
 

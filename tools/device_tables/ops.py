@@ -75,7 +75,9 @@ def paddle2onnx() -> dict[str, str]:
     mappers = set(core.get_all_supported_operators_pir()) - UNSOUND_MAPPERS
     rows = [line.split("\t") for line in (TABLES / "pir/lowering.tsv").read_text().splitlines() if line[0] != "#"]
     counterparts = {**{row[0]: row[1] for row in rows if row[1:] and row[1]}, **LOWERED_BY_CODE}
-    mapped = [op for json_op, op in counterparts.items() if op in mappers or json_op in mappers - set(counterparts.values())]
+    mapped = [
+        op for json_op, op in counterparts.items() if op in mappers or json_op in mappers - set(counterparts.values())
+    ]
     return dict.fromkeys([*mapped, *structural], "x86")
 
 

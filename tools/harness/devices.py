@@ -102,7 +102,7 @@ def install() -> None:
         modules = [*modules, "onnx_graphsurgeon", "polygraphy.backend.onnx"]
     for module in modules:
         importlib.import_module(module)
-    ENGINES.update(dict.fromkeys(ENGINES, engine))
+    ENGINES.update(dict.fromkeys([*ENGINES, "tool"], engine))
     ENGINES["default_opset"] = lambda program_file: paddle2onnx(program_file, DEFAULT_OPSET)
 
 

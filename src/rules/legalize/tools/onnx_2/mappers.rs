@@ -9,7 +9,7 @@ use crate::{
         decompose,
         slices::{Bound, between},
     },
-    rules::legalize::tools::fault::dims,
+    rules::legalize::tools::fault::{dims, keep_operand_apart},
 };
 
 pub const ROWS: &[Pattern] = &[
@@ -37,6 +37,10 @@ pub const ROWS: &[Pattern] = &[
         .rewrite(decompose)
         .proof("sweep/expand_as_dynamic_262"),
     fault(&["fft_r2c"], "gives pairs of reals for complex numbers").proof("patterns/rfft_331_json"),
+    fault(&["conditional_block"], "takes the first of a list of results for its condition")
+        .when(|site, op| site.comes_from(op, "Cond", &["meshgrid", "split", "unbind", "unstack"]))
+        .rewrite(|site, op| keep_operand_apart(site, op, "Cond"))
+        .proof("devices/branch_on_a_part"),
     fault(&["stack"], "joins tensors of one element without a new axis")
         .when(|site, op| {
             let sizes = site.dims_in(op, "X");
