@@ -9,6 +9,7 @@ from harness.models import (
     INF,
     NAN,
     Forward,
+    Tensor,
     among,
     call,
     flags,
@@ -88,3 +89,10 @@ model("weight_0d", lambda x: x * weight(), real(2))
 model("weight_float64", lambda x: x + weight(2, dtype="float64"), real(2, dtype="float64"))
 model("input_0d_to_output", call("assign"), real())
 model("clone", lambda x: x.clone() + x.detach(), real(2))
+
+
+def ranges_that_may_cross(end: Tensor, step: Tensor) -> Tensor:
+    return paddle.concat([end, paddle.arange(0, end), paddle.arange(0, -end, -1), paddle.arange(0, end, step)])
+
+
+model("range_to_a_negative_end", ranges_that_may_cross, given([-2], [3]), given([1], [-1]))

@@ -102,3 +102,8 @@ model("onednn_unique_squeezed", lambda x: paddle.unique(x).reshape([1, -1]), int
 traced("predictor_constant_branch", lambda: constant_branch, real(3))
 model("onednn_idle_cast", lambda x: F.conv2d_transpose(x, weight(3, 3, 3, 3)).cast("float32").sin(), real(2, 3, 4, 6))
 model("onednn_viewed_dividend", lambda x: [(x + 0.5).unsqueeze(2), (x + 0.5) / x.max()], real(2, 2, 4))
+model(
+    "onednn_linear_on_an_image",
+    lambda x: F.hardswish(F.linear(F.conv2d_transpose(x, weight(3, 3, 3, 3)), weight(8, 2), weight(2))),
+    real(2, 3, 4, 6),
+)

@@ -72,8 +72,13 @@ fn may_be_padded(site: &Site, name: &Name) -> bool {
         let writers = std::iter::successors(site.writer(name), |op| site.writer(&op.input("X")?));
         writers.take(8).find(|op| !matches!(op.kind(), "assign" | "scale")).is_some_and(|op| op.kind() == "squeeze2")
     };
-    let is_shapeless = site.var(name).is_some_and(|var| var.kind() == VarKind::TENSOR && var.rank() == 0);
-    is_shapeless && site.fact(name).rank().is_none() && !is_exact()
+    is_shapeless(site, name) && !is_exact()
+}
+
+/// Whether it is declared as 0-D, and inference cannot tell.
+fn is_shapeless(site: &Site, name: &Name) -> bool {
+    site.var(name).is_some_and(|var| var.kind() == VarKind::TENSOR && var.rank() == 0)
+        && site.fact(name).rank().is_none()
 }
 
 struct ArraysOfScalars(HashSet<Name>);
@@ -156,7 +161,7 @@ fn adapt(site: &mut Site, op: &Op, reads_scalar: bool, is_scalar: &dyn Fn(&[u8])
             site.finish(&result, &output(op, "Out")?);
         }
         "gather" | "index_select" if holds_scalar("Index") && !holds_scalar("X") => {
-            if gives_scalar {
+            if gives_scalar || is_shapeless(site, &output(op, "Out")?) {
                 return UNTOUCHED;
             }
             let axis = site.axis(op, if kind == "gather" { "axis" } else { "dim" }, &input(op, "X")?);

@@ -3,6 +3,7 @@
 use super::limit::limit;
 use crate::{
     engine::{Done, Pattern, Site, Term, data, input, result},
+    graph::is_added,
     ops,
     program::{DType, Name, Op, Value},
     target::Release,
@@ -42,6 +43,13 @@ pub(super) const ROWS: &[Pattern] = &[
         .when(|site, _| site.target.tool().is_none())
         .formula(log1p)
         .proof("patterns/log1p_of_little_262"),
+    limit(Release::V3_0, &["range"], "fails when its start lies past its end")
+        .when(|site, op| {
+            let is_limited = site.comes_from(op, "End", &["elementwise_max", "elementwise_min", "where"]);
+            site.target.tool().is_none() && !(is_limited && op.input("End").is_some_and(|end| is_added(&end)))
+        })
+        .rewrite(uncrossed_range)
+        .proof("patterns/range_to_a_negative_end_331_json"),
     limit(Release::V2_5, &["unpool3d"], "needs `unpooling_type`")
         .when(|_, op| op.attr("unpooling_type").is_none())
         .rewrite(|site, op| site.replace_with(op.clone().with_attr("unpooling_type", "max")))
@@ -59,6 +67,27 @@ fn log1p(site: &mut Site, op: &Op) -> Term {
     let (corrected, magnitude) = (site.binary("elementwise_add", &logarithm, &correction)?, site.unary("abs", &x)?);
     let is_small = site.with_number("less_than", &magnitude, 0.5)?;
     site.select(&is_small, &corrected, &logarithm)
+}
+
+/// Paddle 3 gives no elements then, as an end that equals the start does.
+fn uncrossed_range(site: &mut Site, op: &Op) -> Done {
+    let (start, end, step) = (input(op, "Start")?, input(op, "End")?, input(op, "Step")?);
+    let number = |name: &Name| site.constant(name).and_then(|all| Some(all.first()?.to_f64()));
+    let limited = match (number(&start), number(&end), number(&step)) {
+        (Some(start), Some(end), Some(step)) if (end - start) * step >= 0.0 => return Ok(()),
+        (Some(..=0.0), None, Some(0.0..)) if site.fact(&end).is_non_negative() => return Ok(()),
+        (_, _, Some(step)) => {
+            site.binary(if step < 0.0 { "elementwise_min" } else { "elementwise_max" }, &end, &start)?
+        }
+        (_, _, None) => {
+            let (below, above) =
+                (site.binary("elementwise_min", &end, &start)?, site.binary("elementwise_max", &end, &start)?);
+            let is_backward = site.with_number("less_than", &step, 0.0)?;
+            let [is_backward, below, above] = [is_backward, below, above].map(|it| site.reshape(&it, &[1]));
+            site.select(&is_backward?, &below?, &above?)?
+        }
+    };
+    site.replace_with(op.clone().with_input("End", &limited))
 }
 
 fn narrow_sizes(site: &mut Site, op: &Op) -> Done {

@@ -179,9 +179,13 @@ fn follows_a_convolution(site: &Site, op: &Op) -> bool {
     data(op).is_ok_and(|x| head(site, &x, &[FOLDED], CONVOLUTIONS).is_some())
 }
 
-/// A `relu` alone is part of the plain kernel.
+/// The fused kernel takes neither five axes nor what a convolution leaves. A `relu` alone is part of the plain one.
 fn has_no_fused_kernel(site: &Site, op: &Op, x: &Name) -> bool {
-    !site.is_json && op.kind() != "relu" && site.rank(x) >= 5 && is_linear_layer(site, x)
+    let reads_an_image = || {
+        let product = head(site, x, &[ADD], PRODUCTS).and_then(|product| product.input("X"));
+        site.rank(x) == 4 && product.is_some_and(|operand| is_reordered(site, &operand))
+    };
+    !site.is_json && op.kind() != "relu" && is_linear_layer(site, x) && (site.rank(x) >= 5 || reads_an_image())
 }
 
 /// With four axes or more, the layer keeps its plain kernel, and is given the factor all the same.
