@@ -211,6 +211,15 @@ def grown_and_read(x: Tensor, n: Tensor) -> Any:
     return total
 
 
+def shrunk_and_read(x: Tensor, n: Tensor) -> Any:
+    i, total, sequence = paddle.zeros([1], "int64"), paddle.zeros([1]), x * 1
+    while i < n:
+        total = total * 10 + sequence[:1]
+        sequence = sequence[1:] * 2
+        i = i + 1
+    return total
+
+
 def grown_and_written(x: Tensor, n: Tensor) -> Any:
     return paddle.index_put(grown(x, n), (n,), paddle.full([1], 99.0))
 
@@ -258,6 +267,7 @@ script(while_with_break, positive(3), TRIPS)
 script(while_grows, real(1, 2), TRIPS)
 for use in (grown_and_read, grown_and_written, grown_and_masked, grown_and_reversed, grown_and_assigned):
     script(use, real(1), given([4], [3]))
+script(shrunk_and_read, real(-6), given([4], [3]))
 script(while_writes_rows, real(-3, 2))
 script(array_stacked, real(-3, 2))
 script(array_shorter_on_second_run, real(2), given(5, 2))

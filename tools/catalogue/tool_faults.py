@@ -351,3 +351,13 @@ traced("resize_after_a_branch", lambda: resize_after_a_branch, real(40, 6, 8))
 model("stack_of_ones", lambda x, y: [paddle.stack([x, -x]), paddle.stack([y, -y, y], -1)], real(1), real(1, 1))
 model("expand_as_a_scalar", lambda x: paddle.expand_as(x.sum(), x.max()), real(3))
 model("sum_as_int32_negated", lambda x: 1 - x.sum([-1], dtype="int32"), flags(4))
+
+
+def rank_of_the_branch_not_taken(x: Tensor) -> Tensor:
+    y = x.max(0, keepdim=True)
+    if paddle.shape(x)[0] > 5:
+        y = x.min()
+    return paddle.count_nonzero(y * 2)
+
+
+traced("rank_of_the_branch_not_taken", lambda: rank_of_the_branch_not_taken, real(3))

@@ -55,7 +55,8 @@ fn complete(site: &mut Site, op: &Op) -> Step {
     let (kind, release) = (op.kind(), site.release());
     // Stand-ins get every output, as an exporter would have given them.
     let is_lite = site.target.tool() == Some(Tool::Lite);
-    let lite_writes_all = is_lite && matches!(kind, "flatten_contiguous_range" | "instance_norm" | "squeeze2");
+    let lite_writes_all =
+        is_lite && matches!(kind, "flatten2" | "flatten_contiguous_range" | "instance_norm" | "squeeze2");
     let is_needed = |name: &str| op.is_stand_in || lite_writes_all || !copes_without(release, kind, name);
     let is_written = |slot: &&SlotSchema| {
         if slot.is_optional { writes_anyway(site.target, op, slot.name) } else { is_needed(slot.name) }

@@ -2,11 +2,11 @@
 
 use super::limit::limit;
 use crate::{
-    engine::{Done, Pattern, Site, Term, data, input, result},
+    engine::{Done, Pattern, Site, Term, data, input, is_settled, result, settled},
     graph::is_added,
     ops,
     program::{DType, Name, Op, Value},
-    target::Release,
+    target::{Release, Tool},
 };
 
 #[rustfmt::skip]
@@ -46,7 +46,8 @@ pub(super) const ROWS: &[Pattern] = &[
     limit(Release::V3_0, &["range"], "fails when its start lies past its end")
         .when(|site, op| {
             let is_limited = site.comes_from(op, "End", &["elementwise_max", "elementwise_min", "where"]);
-            site.target.tool().is_none() && !(is_limited && op.input("End").is_some_and(|end| is_added(&end)))
+            let is_repaired = is_settled(op) || is_limited && op.input("End").is_some_and(|end| is_added(&end));
+            matches!(site.target.tool(), None | Some(Tool::OpenVino)) && !is_repaired
         })
         .rewrite(uncrossed_range)
         .proof("patterns/range_to_a_negative_end_331_json"),
@@ -87,7 +88,7 @@ fn uncrossed_range(site: &mut Site, op: &Op) -> Done {
             site.select(&is_backward?, &below?, &above?)?
         }
     };
-    site.replace_with(op.clone().with_input("End", &limited))
+    site.replace_with(settled(op.clone().with_input("End", &limited)))
 }
 
 fn narrow_sizes(site: &mut Site, op: &Op) -> Done {

@@ -2,7 +2,7 @@
 
 use super::fault::{EVERY_TOOL, LITE, LITE_AND_ONNX, ONNX, OPENVINO, dims, fault};
 use crate::{
-    engine::{Pattern, Site, Term, data, has_any, list, says},
+    engine::{Pattern, Site, Term, data, has_any, ints, list, says},
     program::{DType, Op},
     recipes::{
         decompose,
@@ -53,6 +53,14 @@ pub(super) const ROWS: &[Pattern] = &[
         .when(|_, op| says(op, "mode", "constant") && op.real("value").is_some_and(|value| value != 0.0))
         .formula(pad_by_joining)
         .proof("devices/paddings"),
+    fault(LITE, &["pad3d"], "crashes on a negative padding")
+        .when(|_, op| crops(op))
+        .formula(pad_and_crop)
+        .proof("predictors/pad_negative_331_json"),
+    fault(ONNX, &["pad3d"], "crops an image before it copies from its edge")
+        .when(|_, op| !says(op, "mode", "constant") && crops(op))
+        .formula(pad_and_crop)
+        .proof("devices/pad_negative_reflected_262"),
     fault(OPENVINO, &["pad3d"], "pads only floats with a constant")
         .when(|site, op| says(op, "mode", "constant") && site.dtype_in(op, "X").is_some_and(DType::is_integer))
         .formula(pad_by_joining)
@@ -76,6 +84,23 @@ fn normalize_as_image(site: &mut Site, op: &Op) -> Term {
 }
 
 /// The paddings of a `pad3d` start with the last axis.
+fn crops(op: &Op) -> bool {
+    list(op, "paddings").iter().any(|padding| *padding < 0)
+}
+
+fn pad_and_crop(site: &mut Site, op: &Op) -> Term {
+    let (x, paddings) = (data(op)?, list(op, "paddings"));
+    let (margins, mut sizes) = (Vec::from_iter(paddings.iter().map(|it| (*it).max(0))), site.dims(&x));
+    for (size, [before, after]) in sizes.iter_mut().rev().zip(margins.as_chunks().0).filter(|(size, _)| **size >= 0) {
+        *size = size.saturating_add(*before).saturating_add(*after);
+    }
+    let mut image = site.shaped(op.clone().with_attr("paddings", ints(&margins)), &x, &sizes)?;
+    for (axis, &[before, after]) in [4, 3, 2].into_iter().zip(paddings.as_chunks().0) {
+        image = padded(site, &image, axis, [before.min(0), after.min(0)], 0.0)?;
+    }
+    Ok(image)
+}
+
 fn pad_by_joining(site: &mut Site, op: &Op) -> Term {
     if has_any(op, &["Paddings"]) {
         return Err("its paddings are computed at run time".into());

@@ -31,6 +31,9 @@ pub(super) const ROWS: &[Pattern] = &[
     fault(OPENVINO_AND_ONNX, &["while"], "takes no tensor that outgrows its declared shape")
         .when(grows_past_its_shape)
         .proof("sweep/grown_and_reversed_262"),
+    fault(OPENVINO, &["while"], "fails on a variable that grows and is not read afterwards")
+        .when(drops_a_grown_variable)
+        .proof("json/grown_and_read"),
 ];
 
 /// The `range` ops that a `for` loop only counts and indexes, and that may be empty, by their results.
@@ -122,4 +125,20 @@ fn grows_past_its_shape(site: &Site, op: &Op) -> bool {
         Some(sizes[axis])
     };
     body(site, op).iter().filter_map(joined).any(|size| size >= 0)
+}
+
+fn drops_a_grown_variable(site: &Site, op: &Op) -> bool {
+    let mut reads = HashMap::<&[u8], u16>::default();
+    for name in body(site, op).iter().chain([op]).flat_map(Op::reads) {
+        let count = reads.entry(name).or_default();
+        *count = count.saturating_add(1);
+    }
+    let is_dropped = |name: &Name| reads.get(name.as_bytes()).is_some_and(|count| site.usage(name).reads <= *count);
+    let assignments = body(site, op).iter().filter(|inner| inner.kind() == "assign");
+    assignments.filter_map(|inner| inner.input("X").zip(inner.output("Out"))).any(|(value, variable)| {
+        let extends = |it: &Op| it.kind() == "concat" && it.inputs("X").contains(&variable);
+        // The value may pass through an op or two, such as a scale, on its way back.
+        let writers = std::iter::successors(site.writer(&value), |it| site.writer(&data(it).ok()?));
+        site.dims(&variable).contains(&-1) && is_dropped(&variable) && writers.take(3).any(extends)
+    })
 }

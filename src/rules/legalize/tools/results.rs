@@ -54,6 +54,9 @@ pub(super) const ROWS: &[Pattern] = &[
         .when(|_, op| list(op, "axis").iter().any(|axis| *axis != 0))
         .rewrite(unique_as_rows)
         .proof("devices/unique_columns"),
+    fault(OPENVINO, &["fetch"], "loses the name of an output that is a weight")
+        .when(|site, op| op.input("X").is_some_and(|name| site.is_weight(&name)))
+        .proof("devices/output_is_weight_331_json"),
     fault(OPENVINO, &["select_input"], STALE)
         .when(|site, op| op.inputs("X").iter().any(|name| may_go_stale(site, name)))
         .formula(pick_from_both)

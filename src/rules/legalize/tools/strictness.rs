@@ -3,7 +3,9 @@
 use super::fault::{EVERY_TOOL, ONNX, OPENVINO, fault};
 use crate::{
     engine::{Pattern, Site, Term, data, input, result},
-    program::{DType, Op, Var, constant::Constant},
+    graph::is_added,
+    ops,
+    program::{DType, Name, Op, Var, constant::Constant},
     recipes::{
         decompose,
         tensors::{concat, gather},
@@ -35,6 +37,18 @@ pub(super) const ROWS: &[Pattern] = &[
     fault(OPENVINO, &["scatter"], "takes only a static number of indices")
         .when(|site, op| site.dims_in(op, "Ids").iter().any(|size| *size < 0))
         .proof("devices/scatter_of_any_count"),
+    fault(ONNX, &[], "goes by a declaration as 0-D that the exporter got wrong")
+        .when(|site, op| {
+            site.has_scalars() && !ops::runs_a_block(op.kind()) && with_undeclared_axes(site, op).next().is_some()
+        })
+        .rewrite(|site, op| {
+            for name in Vec::from_iter(with_undeclared_axes(site, op)) {
+                let (dtype, dims, fact) = (site.dtype(&name)?, site.dims(&name), site.fact(&name).into_owned());
+                site.redeclare(&name, fact, |var| var.with_tensor(dtype, &dims));
+            }
+            site.replace_with(op.clone())
+        })
+        .proof("devices/rank_of_the_branch_not_taken_262"),
     fault(ONNX, ORDERINGS, "orders no bools")
         .when(|site, op| site.dtype_in(op, "X") == Some(DType::BOOL))
         .rewrite(|site, op| {
@@ -65,6 +79,15 @@ pub(super) const ROWS: &[Pattern] = &[
         })
         .proof("devices/degenerate_operands"),
 ];
+
+/// An exporter declares the result of two branches by one of them, and all that follows by that.
+fn with_undeclared_axes(site: &Site, op: &Op) -> impl Iterator<Item = Name> {
+    let is_shapeless =
+        |name: &&[u8]| site.tensor_dtype(name).is_some() && site.var(name).is_some_and(|it| it.rank() == 0);
+    let has_axes =
+        |name: &&[u8]| site.fact(name).rank() > Some(0) && !site.was_scalar(name) && site.usage(name).is_read;
+    op.writes().filter(is_shapeless).filter(has_axes).map(Name::from).filter(|name| !is_added(name))
+}
 
 fn pick_one(site: &mut Site, op: &Op) -> Term {
     let both = concat(site, &[input(op, "Y")?, input(op, "X")?], 0)?;
