@@ -24,7 +24,9 @@ fn assert_is_generated(page: impl AsRef<Path>, generate: impl FnOnce(&str) -> St
             env::var_os("UPDATE_DOCS").is_some(),
             "{page:?} is out of date; run `UPDATE_DOCS=1 cargo test --test docs`"
         );
-        fs::write(page, expected).unwrap();
+        // Other tests may be reading the page.
+        let draft = page.with_extension("new");
+        fs::write(&draft, expected).and_then(|()| fs::rename(&draft, page)).unwrap();
     }
 }
 
@@ -109,7 +111,7 @@ fn the_chinese_readme_has_the_same_figures_and_commands() {
             *cell = (*chinese).into();
         }
     }
-    let readme = fs::read_to_string("README.md").unwrap();
+    let readme = with_tables(&fs::read_to_string("README.md").unwrap(), &mut recorded_tables());
     let originals = Vec::from_iter(readme.split("```"));
     assert_is_generated(CHINESE, |text| {
         let pieces = Vec::from_iter(text.split("```"));

@@ -136,12 +136,14 @@ def on_tool(tool: str, folder: Path, network: Variants) -> Iterator[Check]:
 
 
 def on_default_predictor(folder: Path) -> Iterator[Check]:
-    """A fusion that only oneDNN makes, and that crashes it."""
+    """A fusion that only oneDNN makes, and that crashes it; a pass that merges two outputs."""
     python, model, case = launcher("3.3", folder), CASES / "predictors/conv_leaky_331_json", folder / "case"
     verify: list[str | Path] = ["verify", model, model, "--python-a", python, "--python-b", python]
     yield Check("a crash in a fusion is located", [*verify, "--save-case", case], 1, "(leaky_relu)")
     yield Check("its case crashes too", [*recorded(case), "--python", python], 1, "SIGSEGV")
     yield Check("and passes without oneDNN", [*recorded(case), "--python", python, "--no-onednn"], 0, "without oneDNN")
+    truths = recorded(CASES / "predictors/twin_truths_331_json")
+    yield Check("a lost bool output is no limit of the interface", [*truths, "--python", python], 1, "is not found")
 
 
 def on_release(release: str, folder: Path) -> Iterator[Check]:

@@ -235,6 +235,16 @@ pub(crate) fn is_exact(kind: &str) -> bool {
     matches!(class(kind), Class::Exact | Class::FindsExtreme)
 }
 
+/// Whether two runs of the op may give different results for the same operands.
+pub(crate) fn is_random(op: &Op) -> bool {
+    match op.kind() {
+        "bernoulli" | "binomial" | "dirichlet" | "exponential" | "gumbel_softmax" | "multinomial" | "poisson" => true,
+        "sampling_id" | "shuffle_batch" | "standard_gamma" => true,
+        "dropout" | "dropout_nd" | "rrelu" => op.flag("is_test") != Some(true),
+        kind => kind.contains("rand"),
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -25,6 +25,10 @@ impl<'a> Attr<'a> {
         Self { name: name_of(encoded), encoded }
     }
 
+    pub fn bytes(self) -> &'a [u8] {
+        self.encoded
+    }
+
     /// The name as text.
     pub fn label(self) -> String {
         String::from_utf8_lossy(self.name).into_owned()

@@ -17,6 +17,13 @@ def sine_and_cosine(x: Tensor) -> Tensor:
     return paddle.sin(product) + paddle.cos(product)
 
 
+def element_flattened(x: Tensor) -> Tensor:
+    elements = [x.max()]
+    for _ in range(paddle.shape(x)[0]):
+        elements.append(elements[-1] + 1)
+    return elements[-1].flatten()
+
+
 def without_bias(x: Tensor) -> Tensor:
     return F.layer_norm(x, [4], weight(4))
 
@@ -101,6 +108,13 @@ model("onednn_listed_reader", lambda x: paddle.add_n([F.normalize(0.5 - x, axis=
 model("predictor_stride_and_last", lambda x, back: x[-1 - back, ::2], real(3, 4), given(0, 1))
 model("onednn_unique_squeezed", lambda x: paddle.unique(x).reshape([1, -1]), ints(8))
 traced("predictor_constant_branch", lambda: constant_branch, real(3))
+model("predictor_twin_outputs", lambda x: [x.sin(), x.sin(), x.sin().cos(), x.sin(), x.sin().cos()], real(2, 4))
+model("predictor_twin_truths", lambda x: [(x > 0).flatten(), (x > 0).flatten()], real(2, 4))
+model("predictor_twin_scalars", lambda x: [x.sum(), x.sum(), x.argmax(), x.argmax()], real(2, 4))
+model("predictor_twin_operands", lambda x, y: [x.maximum(y), y.maximum(x)], real(2, 4), real(2, 4))
+model("predictor_twin_values", lambda x: [x.topk(2)[0], x.topk(2)[1] + 1, *x.topk(2)], real(2, 4))
+model("predictor_output_thrice", lambda x: [*[x.exp()] * 3, x.exp()], real(2))
+traced("onednn_element_flattened", lambda: element_flattened, real(-4))
 model("onednn_idle_cast", lambda x: F.conv2d_transpose(x, weight(3, 3, 3, 3)).cast("float32").sin(), real(2, 3, 4, 6))
 model("onednn_viewed_dividend", lambda x: [(x + 0.5).unsqueeze(2), (x + 0.5) / x.max()], real(2, 2, 4))
 model(

@@ -163,7 +163,8 @@ class Predictor(Paddle):
             return self.predictor.get_output_handle(name).copy_to_cpu()
         except Exception as error:
             dtype = self.job.output_dtypes.get(name) or "non-tensor"
-            if dtype in PLAIN_DTYPES:
+            # Every release speaks of a type then. Other errors are the model's, as when a pass has lost the output.
+            if dtype in PLAIN_DTYPES or (dtype != "non-tensor" and " type" not in str(error)):
                 raise
             raise LimitError(f"return a {dtype} output") from error
 

@@ -5,7 +5,7 @@ use foldhash::{HashMap, HashSet};
 use super::{bounds::elements, neighbours::in_order};
 use crate::{
     engine::Site,
-    ops::{Dim, Element},
+    ops::{self, Dim, Element},
     program::{Name, Op},
 };
 
@@ -70,10 +70,7 @@ impl Origins {
                 inputs = !RESTLESS;
             } else if op.kind() == "feed" {
                 (inputs, feeds) = (1 << (feeds % 63), feeds + 1);
-            } else if matches!(op.kind(), "pd_op" | "pd_op.passing")
-                || op.kind().contains("rand")
-                || op.kind() == "bernoulli"
-            {
+            } else if matches!(op.kind(), "pd_op" | "pd_op.passing") || ops::is_random(op) {
                 inputs |= RESTLESS;
             }
             for name in op.writes() {

@@ -156,7 +156,7 @@ pub(super) const ROWS: &[Pattern] = &[
         .rewrite(widen)
         .proof("predictors/slice_to_0d_262"),
     onednn(&["flatten_contiguous_range", "squeeze2", "sum"], "takes no 0-D tensor under oneDNN")
-        .when(|site, op| is_single(site, op) && is_scalar(site, op.input("X")))
+        .when(|site, op| is_single(site, op) && op.input("X").is_some_and(|x| site.rank(&x) == 0))
         .rewrite(widen)
         .proof("predictors/sum_of_scalars_262"),
     onednn(&["slice"], "may start before its axis, which oneDNN does not take")

@@ -9,6 +9,7 @@ mod kernels;
 pub(crate) mod overwrites;
 pub(crate) mod quantisers;
 pub(super) mod translation;
+mod twin_outputs;
 pub(crate) mod undo;
 
 use crate::{
@@ -39,7 +40,7 @@ pub static ONEDNN: Rule = Rule {
 
 /// An op that has left oneDNN's kernels needs no more barriers against its passes, so the kernels come first.
 pub const ROWS: &[&[Pattern]] =
-    &[quantisers::ROWS, kernels::ROWS, empty::ROWS, folding::ROWS, fusions::ROWS, overwrites::ROWS];
+    &[twin_outputs::ROWS, quantisers::ROWS, kernels::ROWS, empty::ROWS, folding::ROWS, fusions::ROWS, overwrites::ROWS];
 
 fn is_paddle(route: Route) -> bool {
     route.target.tool().is_none()

@@ -1,10 +1,10 @@
 //! What goes wrong when Paddle 3 translates a ProgramDesc to its own IR, as `enable_new_ir` and Paddle2ONNX 2 make it do.
 
-use foldhash::{HashMap, HashSet};
+use foldhash::HashSet;
 
 use super::{RULE, detours::copy_in_each_run};
 use crate::{
-    engine::{Done, On, Pattern, Route, Site, Term, data, ints, is_copy, is_set, list, result},
+    engine::{Done, On, Pattern, Route, Site, Term, data, ints, is_set, list, result},
     ops,
     program::{AttrType, DType, Name, Op, Scalar, constant},
     recipes::slices::{Bound, bounds, with_bounds},
@@ -56,14 +56,6 @@ const ROWS: &[Pattern] = &[
         .when(|_, op| !list(op, "decrease_axis").is_empty())
         .formula(stride_and_index)
         .proof("predictors/getitem_step_and_int_262"),
-    fault(&["scale"], "is merged in the new IR with the one that gives another output")
-        .when(|site, op| is_copy(op) && data(op).is_ok_and(|x| site.usage(x).reads > 1))
-        .rewrite(|site, op| {
-            let Some(earlier) = site.once(Repeated::of).0.get(&result(op)?).cloned() else { return Ok(()) };
-            let copy = site.unary("assign", &earlier)?;
-            site.replace_with(op.clone().with_input("X", &copy))
-        })
-        .proof("predictors/output_twice_262"),
     fault(&[], "ignores `reduce_all` in the new IR")
         .when(|_, op| ops::reduction(op.kind()).is_some() && is_set(op, "reduce_all"))
         .rewrite(list_every_axis)
@@ -175,18 +167,5 @@ impl Reassigned {
             reassigned.extend(op.writes().filter(|name| op.kind() == "assign" && read.contains(name)).map(Name::from));
         }
         Self(reassigned)
-    }
-}
-
-/// Each output that is a copy of the same tensor as an earlier one, with that one.
-struct Repeated(HashMap<Name, Name>);
-
-impl Repeated {
-    fn of(site: &mut Site) -> Self {
-        let copies = site.program.blocks[0].ops.iter().filter(|op| is_copy(op));
-        let ends = copies.filter_map(|op| op.input("X").zip(op.output("Out")));
-        let outputs = ends.filter(|(x, out)| site.usage(out).is_fetched && site.usage(x).writes == 1);
-        let mut latest = HashMap::default();
-        Self(outputs.filter_map(|(x, out)| Some((out.clone(), latest.insert(x, out)?))).collect())
     }
 }

@@ -1,6 +1,6 @@
 //! The faults that only some versions of a tool have.
 
-use super::fault::RULE;
+use super::{fault::RULE, gives_float64};
 use crate::{
     engine::{Done, On, Pattern, Route, Site, Term, axis_of, data, is_set, is_settled, list, result, settled},
     program::{DType, Name, Op},
@@ -116,6 +116,9 @@ fn leaves_no_axis(site: &Site, op: &Op) -> bool {
 
 fn fill_and_cast(site: &mut Site, op: &Op) -> Term {
     let (dtype, value) = (op.dtype("dtype").ok_or("it has no dtype")?, op.real("value").unwrap_or(0.0));
+    if dtype == DType::FLOAT64 && gives_float64(site) {
+        return Err("a float32 in its place would lose digits of an output".into());
+    }
     let stand_in = if dtype.is_float() { DType::FLOAT32 } else { DType::INT32 };
     let value = if dtype == DType::BOOL { f32::from(value != 0.0) } else { value as f32 };
     let mut fill = op.clone().with_attr("dtype", stand_in).with_attr("value", value).without_attrs(&["str_value"]);
