@@ -170,4 +170,5 @@ model(
     given([[1, 0], [1, 1]], [[0, 1]], "bool"),
 )
 model("setitem_of_deeper_value", lambda x: assigned(x, AT[-1], x[:1] * 2), real(2, 5))
+model("setitem_of_all_by_a_deeper_value", lambda x, y: assigned(x, AT[:], y[None, :]), real(-1), real(-1))
 model("setitem_of_unique", lambda x, v: assigned(paddle.unique(x), AT[:], v), ints(8), ints())

@@ -7,7 +7,7 @@ pub(crate) mod predictor;
 pub(super) mod tools;
 
 pub(super) use self::{
-    paddle::{kernel::GPU_ONLY, limit::RULE as OP_LIMIT},
+    paddle::{kernel::GPU_ONLY, limit::RULE as OP_LIMIT, slice_assignment::SINGLE_ELEMENT},
     tools::dtypes::RULE as DEVICE_DTYPE,
 };
 use crate::engine::Pattern;

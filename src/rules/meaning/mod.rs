@@ -22,6 +22,7 @@ mod single_row;
 pub(super) mod stale_array;
 
 pub(crate) use self::{precision::has_widened, quantisation::declare_as_stored};
+use super::legalize::SINGLE_ELEMENT;
 use crate::engine::Pattern;
 
 pub(crate) const ROWS: &[&[Pattern]] = &[
@@ -42,6 +43,7 @@ pub(crate) const ROWS: &[&[Pattern]] = &[
     cross_entropy::ROWS,
     result_shape::ROWS,
     single_row::ROWS,
+    &[SINGLE_ELEMENT],
 ];
 
 /// The changes on which some tool departs from the release whose form it reads.

@@ -9,7 +9,7 @@ pub(super) mod limit;
 mod numbers;
 mod options;
 mod shapes;
-mod slice_assignment;
+pub(super) mod slice_assignment;
 mod tensor_attribute;
 
 use crate::engine::Pattern;

@@ -3,7 +3,7 @@
 use std::cmp::Ordering;
 
 use crate::{
-    engine::{On, Pattern, Site, data, has_any, list},
+    engine::{Done, On, Pattern, Site, data, has_any, list},
     program::{Op, constant::Constant},
     report::Rule,
     target::Release,
@@ -15,7 +15,7 @@ pub static RULE: Rule = Rule {
     explanation: "The `set_value` of Paddle 2.0 has no `steps`, on which every later release crashes, so progmig adds \
         steps of 1. An assignment of no values fails on most releases, and one to an empty slice may before 3.0. \
         Both change nothing, and become a copy. Up to 2.4, a value with more axes than the slice is assigned with the \
-        opposite sign, so progmig drops those axes.",
+        opposite sign, and from 3.1 it may fail, so progmig drops those axes.",
     advice: "migrate the model",
     allowable: false,
 };
@@ -33,16 +33,29 @@ pub(super) const ROWS: &[Pattern] = &[
         .proof("upgrade/sv_int32_202"),
     Pattern::fault(&RULE, On::Limit(Release::V2_5), &["set_value"], "negates a value with more axes than its range")
         .when(|site, op| spare_axes(site, op) > 0)
-        .rewrite(|site, op| {
-            let spare = spare_axes(site, op);
-            let Some(value) = op.input("ValueTensor") else {
-                return site.replace_with(op.clone().with_attr("shape", list(op, "shape").split_off(spare)));
-            };
-            let value = (0..spare).try_fold(value, |value, _| site.squeeze(&value, 0))?;
-            site.replace_with(op.clone().with_input("ValueTensor", &value))
-        })
+        .rewrite(drop_spare_axes)
         .proof("sweep/setitem_of_deeper_value_262"),
 ];
+
+/// For JSON too, whose view meets no other row of this file.
+pub(crate) const SINGLE_ELEMENT: Pattern = Pattern::fault(
+    &RULE,
+    On::Where(|route, _| route.producer.oldest < Release::V3_1 && route.target.release() >= Release::V3_1),
+    &["set_value"],
+    "fails on a value with more axes than a tensor of one element",
+)
+.when(|site, op| spare_axes(site, op) > 0 && site.dims_in(op, "Input").iter().all(|size| size.abs() == 1))
+.rewrite(drop_spare_axes)
+.proof("patterns/setitem_of_all_by_a_deeper_value_262");
+
+fn drop_spare_axes(site: &mut Site, op: &Op) -> Done {
+    let spare = spare_axes(site, op);
+    let Some(value) = op.input("ValueTensor") else {
+        return site.replace_with(op.clone().with_attr("shape", list(op, "shape").split_off(spare)));
+    };
+    let value = (0..spare).try_fold(value, |value, _| site.squeeze(&value, 0))?;
+    site.replace_with(op.clone().with_input("ValueTensor", &value))
+}
 
 /// How many more axes the value has than the range, which is never 0-D on these releases.
 fn spare_axes(site: &Site, op: &Op) -> usize {
