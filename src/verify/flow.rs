@@ -95,12 +95,14 @@ fn steps(operations: Vec<Operation>) -> Vec<Step> {
         let reads = Vec::from_iter(names(&operation.inputs).flat_map(items));
         let writes = Vec::from_iter(names(&operation.outputs));
         let is_list = |name: &String| operation.inputs.iter().any(|it| it.name == *name && it.dtype.is_none());
-        let maker = || steps.iter().rposition(|step| reads.iter().any(|it| is_list(it) && step.writes.contains(it)));
-        match (&*operation.op_type, steps.len().checked_sub(1)) {
-            (_, Some(outer)) if operation.depth > 0 => steps[outer].reads.extend(reads),
-            ("feed" | "data" | "fetch", _) => {}
-            ("builtin.combine", _) => lists.extend(writes.into_iter().map(|list| (list, reads.clone()))),
-            ("builtin.split" | "builtin.slice", _) if let Some(maker) = maker() => steps[maker].writes.extend(writes),
+        let makes_list = |step: &Step| reads.iter().any(|it| is_list(it) && step.writes.contains(it));
+        let unpacks = matches!(&*operation.op_type, "builtin.split" | "builtin.slice");
+        let maker = unpacks.then(|| steps.iter().rposition(makes_list)).flatten();
+        match (&*operation.op_type, steps.len().checked_sub(1), maker) {
+            (_, Some(outer), _) if operation.depth > 0 => steps[outer].reads.extend(reads),
+            ("feed" | "data" | "fetch", ..) => {}
+            ("builtin.combine", ..) => lists.extend(writes.into_iter().map(|list| (list, reads.clone()))),
+            (.., Some(maker)) => steps[maker].writes.extend(writes),
             _ => {
                 let (block, op_index, op_type) = (operation.block, operation.op_index, operation.op_type.clone());
                 let place = Place { block, op_index, op_type, writes: writes.first().cloned() };
