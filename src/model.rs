@@ -250,7 +250,10 @@ impl Model {
             Body::Json(document) if target.reads_json() => {
                 let (text, findings) = match target.tool() {
                     Some(_) => migrate::remap(&document, &self.bytes, route, self.is_fixed),
-                    None => pir::retarget(&document, &self.bytes, route),
+                    None => {
+                        let (text, findings) = pir::retarget(&document, &self.bytes, route);
+                        (text.map(|text| pir::settled(text, route)), findings)
+                    }
                 };
                 (findings, None, text)
             }

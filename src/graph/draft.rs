@@ -17,11 +17,9 @@ use crate::{
     target::Producer,
 };
 
-const PREFIX: &str = "progmig_";
-
 /// Whether a migration has made this variable.
 pub(crate) fn is_added(name: &Name) -> bool {
-    name.as_bytes().starts_with(PREFIX.as_bytes())
+    name.as_bytes().starts_with(Name::ADDED.as_bytes())
 }
 
 pub(crate) struct Graph<'a> {
@@ -154,10 +152,10 @@ impl<'a> Graph<'a> {
         // An earlier migration may have left such names.
         let first = self.first_number.get_or_init(|| {
             let names = self.program.blocks.iter().flat_map(|block| block.vars()).map(|var| var.name().as_bytes());
-            let numbers = names.filter_map(|name| str::from_utf8(name.strip_prefix(PREFIX.as_bytes())?).ok());
+            let numbers = names.filter_map(|name| str::from_utf8(name.strip_prefix(Name::ADDED.as_bytes())?).ok());
             numbers.filter_map(|number| number.parse::<u32>().ok()).max().unwrap_or(0) as usize + 1
         });
-        format!("{PREFIX}{}", first + self.declarations.len()).into()
+        format!("{}{}", Name::ADDED, first + self.declarations.len()).into()
     }
 
     pub fn declare(&mut self, declaration: Declaration) {

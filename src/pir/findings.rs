@@ -90,6 +90,16 @@ pub(super) static ALIAS: Rule = Rule {
     allowable: true,
 };
 
+pub(super) static LOOP_START: Rule = Rule {
+    id: "json-loop-start",
+    summary: "A loop frees a value that is read after it",
+    explanation: "After `y = x` and a loop that changes `y`, Paddle 3 may free `x`, and its next reader fails with \
+        \"Tensor holds no memory\". progmig starts the loop from a copy. An `add_n` leaves the freed term out instead, \
+        so the model has no one result to keep. With `--allow`, it adds them all.",
+    advice: "write `y = x.clone()` before the loop and export again",
+    allowable: true,
+};
+
 pub(super) static SHARED_NAME: Rule = Rule {
     id: "json-shared-name",
     summary: "An output has the name of an input, which no predictor loads",
@@ -100,8 +110,19 @@ pub(super) static SHARED_NAME: Rule = Rule {
     allowable: true,
 };
 
-pub(crate) static RULES: [&Rule; 10] =
-    [&ALIAS, &SHARED_NAME, &MISSING_KEY, &FORMAT, &VERSION, &TRAINING, &UNPROVEN_OP, &FORM, &BEHAVIOUR, &NAN];
+pub(crate) static RULES: [&Rule; 11] = [
+    &ALIAS,
+    &LOOP_START,
+    &SHARED_NAME,
+    &MISSING_KEY,
+    &FORMAT,
+    &VERSION,
+    &TRAINING,
+    &UNPROVEN_OP,
+    &FORM,
+    &BEHAVIOUR,
+    &NAN,
+];
 
 #[derive(Default)]
 pub(super) struct Findings(pub Vec<Finding>);

@@ -9,6 +9,7 @@ mod edit;
 mod findings;
 mod legalize;
 mod loader;
+mod loop_starts;
 mod lower;
 mod mappers;
 mod marks;
@@ -38,6 +39,6 @@ pub(crate) use self::{
     names::Names,
     origin::producer,
     read::{ReadError, looks_like_json, read},
-    retarget::retarget,
+    retarget::{retarget, settled},
     translate::{TRANSLATION_RULES, for_old_loaders, translate, translated, untranslatable},
 };

@@ -7,10 +7,12 @@ use foldhash::{HashMap, HashSet};
 use super::{
     aliases,
     document::{Data, Document, Id, Omission, Op, RELEASES},
-    findings::{FORM, Findings, MISSING_KEY, NAN, SHARED_NAME, UNPROVEN_OP, VERSION},
+    findings::{FORM, Findings, LOOP_START, MISSING_KEY, NAN, SHARED_NAME, UNPROVEN_OP, VERSION},
     legalize::legalize,
     loader,
+    loop_starts::{self, Loop},
     raise::Raiser,
+    read::read,
     signature::{self, Signature},
     view::View,
     write::{self, Change},
@@ -18,7 +20,7 @@ use super::{
 use crate::{
     engine::Route,
     report::{Finding, Severity, UNKNOWN_OP},
-    target::Release,
+    target::{Producer, Release},
 };
 
 /// `text` is what `document` was read from. Returns the new text, unless nothing needs to change.
@@ -28,6 +30,7 @@ pub(crate) fn retarget(document: &Document, text: &[u8], route: Route) -> (Optio
     let mut edit = Edit { document, text, target, is_home, findings, replacements, last_id };
     edit.findings.check_version(document);
     aliases::check(document, &mut edit.findings);
+    let loops = loop_starts::check(document, &mut edit.findings);
     if route.target.tool().is_none() {
         edit.check_names();
     }
@@ -43,6 +46,9 @@ pub(crate) fn retarget(document: &Document, text: &[u8], route: Route) -> (Optio
             }
         }
     });
+    if route.target.tool().is_none() {
+        loops.iter().for_each(|it| edit.start_from_copies(it));
+    }
     let Edit { findings: Findings(findings), mut replacements, .. } = edit;
     // The edits that the target's own patches would make are not reported, and alone not worth making.
     if !findings.iter().any(|finding| matches!(finding.severity, Severity::Repaired | Severity::Note)) {
@@ -59,6 +65,19 @@ pub(crate) fn retarget(document: &Document, text: &[u8], route: Route) -> (Optio
     }
     output.extend_from_slice(&text[copied..]);
     (Some(output), findings)
+}
+
+/// What a repair emits can put a later op at risk, as the slices that stand in for a `split` may be empty.
+pub(crate) fn settled(mut text: Vec<u8>, route: Route) -> Vec<u8> {
+    const MAX_ROUNDS: usize = 4;
+    let route = Route { producer: Producer::exactly(route.target.release()), ..route };
+    for _ in 0..MAX_ROUNDS {
+        match read(&text).map(|document| retarget(&document, &text, route)) {
+            Ok((Some(next), findings)) if findings.iter().all(|it| it.severity != Severity::Blocking) => text = next,
+            _ => break,
+        }
+    }
+    text
 }
 
 struct Edit<'a> {
@@ -80,6 +99,17 @@ impl Edit<'_> {
         let inputs = HashSet::from_iter(named("data").map(|(name, _)| name));
         for (name, op) in named("fetch").filter(|(name, _)| inputs.contains(name)) {
             self.findings.block(&SHARED_NAME, op, format!("the output `{name}` has the name of an input"));
+        }
+    }
+
+    fn start_from_copies(&mut self, freeing: &Loop) {
+        match freeing.on_copies(self.document, self.text, self.target, &mut self.last_id) {
+            Ok(edits) => {
+                let message = format!("the `while` of Paddle {} frees a value that is read after it", self.target);
+                self.findings.add(&LOOP_START, Severity::Repaired, freeing.op, message);
+                self.replacements.extend(edits);
+            }
+            Err(message) => self.findings.block(&FORM, freeing.op, message),
         }
     }
 

@@ -9,7 +9,7 @@ use foldhash::{HashMap, HashSet, fast::FixedState};
 
 use super::{counterpart::Counterpart, signature::Signature, view::PASSING};
 use crate::{
-    engine::{Detour, Done, Pattern, Site, data, result},
+    engine::{Detour, Done, On, Pattern, Site, data, result},
     program::{DType, Name, Op},
     recipes::slices::split_into_slices,
     rules::legalize::context::neighbours::listed,
@@ -55,6 +55,23 @@ pub(super) const ROWS: &[Pattern] = &[
         })
         .rewrite(detours::widen)
         .proof("predictors/while_overwrites_331_json"),
+    Pattern::fault(
+        &predictor::RULE,
+        On::Every,
+        &["assign"],
+        "makes no copy in a predictor of what a block has passed on",
+    )
+    .when(|site, op| {
+        let is_passed_on = |x: Name| site.writer(&x).is_some_and(|writer| writer.kind() == PASSING);
+        op.origin.is_some()
+            && data(op).is_ok_and(is_passed_on)
+            && result(op).is_ok_and(|out| site.usage(&out).writes > 1)
+    })
+    .rewrite(|site, op| {
+        let own = detours::copy_in_each_run(site, &data(op)?)?;
+        site.replace_with(op.clone().with_input("X", &own))
+    })
+    .proof("predictors/copy_of_a_branch_331_json"),
 ];
 
 pub(super) fn is_in_place(op: &Op) -> bool {
@@ -67,7 +84,7 @@ fn is_view(site: &Site, op: &Op) -> bool {
         || op.kind() == "cast" && op.dtype("out_dtype") == site.dtype_in(op, "X")
 }
 
-/// The variables that several ops read, once Paddle has merged the ops that are alike.
+/// The variables that several ops read, whether or not Paddle merges the ops that are alike.
 struct Shared {
     all: HashSet<Name>,
     /// Those that several plain kernels read. They share one copy, so a oneDNN op between them seems the last reader.
@@ -78,15 +95,15 @@ impl Shared {
     fn of(site: &mut Site) -> Self {
         let (hasher, mut values, mut readers) =
             (FixedState::default(), HashMap::default(), HashMap::<_, HashSet<_>>::default());
-        for op in site.program.ops() {
+        for (at, op) in site.program.ops().enumerate() {
             let operands = Vec::from_iter(op.reads().map(|name| *values.entry(name).or_insert(hasher.hash_one(name))));
             let attrs = Vec::from_iter(op.attrs().map(|attr| attr.value().to_string()));
             let is_unique = op.origin.is_none() || op.kind() == "feed";
             let computation = hasher.hash_one((op.kind(), &operands, attrs, op.writes().next().filter(|_| is_unique)));
+            // Casts that are alike always become one. Other ops may both stay.
+            let reader = if op.kind() == "cast" { computation } else { at as u64 };
             let is_plain = !is_on_onednn(site, op) || listed(op).next().is_some();
-            operands
-                .into_iter()
-                .for_each(|operand| _ = readers.entry(operand).or_default().insert((computation, is_plain)));
+            operands.into_iter().for_each(|operand| _ = readers.entry(operand).or_default().insert((reader, is_plain)));
             for (position, name) in op.writes().enumerate() {
                 values.entry(name).or_insert(hasher.hash_one((computation, position)));
             }

@@ -14,6 +14,9 @@ use super::Span;
 pub(crate) struct Name(pub(super) Span);
 
 impl Name {
+    /// How the names start that a migration makes.
+    pub const ADDED: &str = "progmig_";
+
     pub fn as_bytes(&self) -> &[u8] {
         &self.0
     }

@@ -5,7 +5,7 @@ use std::{fmt, str::FromStr};
 use foldhash::HashSet;
 
 use super::{Release, UnknownName};
-use crate::program::{AttrType, Op, Program, constant::Constant};
+use crate::program::{AttrType, Name, Op, Program, constant::Constant};
 
 /// The Paddle release that exported a model, or the range of releases that may have.
 ///
@@ -135,6 +135,8 @@ fn oldest_writer(op: &Op) -> Release {
     let is_new = match op.kind() {
         "assign_value" if Constant::of(op).is_some_and(Constant::has_unified_form) => return Release::V3_0,
         "set_value" | "set_value_grad" => op.attrs().any(|attr| attr.attr_type() == AttrType::SCALARS),
+        // A migration keeps a 0-D placeholder as it is, on any target.
+        "fill_constant" if op.writes().any(|name| name.starts_with(Name::ADDED.as_bytes())) => false,
         "fill_constant" => is_empty_list("shape") && op.reads().next().is_none(),
         "reduce_all" | "reduce_any" | "reduce_amax" | "reduce_amin"
             if op.attr("dim").is_some_and(|dim| dim.attr_type() == AttrType::LONGS) =>

@@ -55,6 +55,8 @@ fn trials() -> Vec<(&'static str, Attempt, Attempt)> {
         ("json-behaviour", (rounding(1), "3.3"), (rounding(1), "3.0")),
         ("unknown-op", (unary("3.my_op").saved_as(4), "3.3"), (relu(), "3.3")),
         ("json-format", (relu(), "2.6"), (relu(), "3.0")),
+        ("json-loop-start", (case("predictors/loop_start"), "3.3"), (case("predictors/loop_start"), "2.6")),
+        ("json-loop-start", (case("refused/sum_of_loop_start"), "2.6"), (case("predictors/branch_result"), "3.3")),
         ("json-missing-key", (without_args, "3.3"), (relu(), "3.3")),
         ("json-nan", (constant("NaN"), "3.3"), (constant("NAN"), "3.3")),
         ("json-op", (unary("1.svdvals").saved_as(4), "2.6"), (unary("1.svdvals").saved_as(4), "3.0")),

@@ -37,7 +37,7 @@ use super::{
     aliases,
     document::{ABSENT, Block, COMBINE, Document, Id, Op, PARAMETER, PICK, SPLIT, Type, YIELD},
     findings::{FORM, FORMAT, Findings, UNPROVEN_OP},
-    marks,
+    loop_starts, marks,
     signature::{self, Signature},
 };
 use crate::{
@@ -66,6 +66,7 @@ fn lower_with(document: &Document, is_traced: bool) -> (Program, Vec<Finding>) {
     };
     lowering.findings.check_version(document);
     aliases::check(document, &mut lowering.findings);
+    loop_starts::check(document, &mut lowering.findings);
     lowering.block(&document.main);
     let Lowering { mut graph, ends, customs, findings: Findings(mut findings), .. } = lowering;
     findings.extend(ends.finish(&mut graph));

@@ -14,8 +14,7 @@ use foldhash::HashMap;
 pub(crate) use self::rules::{TRANSLATION_RULES, for_old_loaders, translated, untranslatable};
 use self::{rules::TRANSLATION, variables::Translator};
 use super::{
-    read::read,
-    retarget, unmapped,
+    retarget, settled, unmapped,
     write::{self, Writer},
 };
 use crate::{
@@ -53,16 +52,4 @@ pub(crate) fn translate(mut program: Program, route: Route) -> (Option<Vec<u8>>,
         finding.place = finding.place.take().and_then(|it| places.get(&(it.block, it.op_index)).cloned());
     }
     (Some(repaired.map_or(text, |text| settled(text, route))), findings)
-}
-
-/// What a repair emits can put a later op at risk, as the slices that stand in for a `split` may be empty.
-fn settled(mut text: Vec<u8>, route: Route) -> Vec<u8> {
-    const MAX_ROUNDS: usize = 4;
-    for _ in 0..MAX_ROUNDS {
-        match read(&text).map(|document| retarget(&document, &text, route)) {
-            Ok((Some(next), findings)) if findings.iter().all(|it| it.severity != Severity::Blocking) => text = next,
-            _ => break,
-        }
-    }
-    text
 }

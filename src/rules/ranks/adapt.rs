@@ -40,6 +40,13 @@ pub(super) fn repair(site: &mut Site, op: &Op) -> Step {
         site.emit(op.clone().with_attr("use_stack", false).with_attr("axis", 0));
         return repaired("stacking an array of 0-D tensors becomes joining them");
     }
+    if kind == "read_from_array"
+        && site.fact(&output(op, "Out")?).rank().is_none()
+        && site.rank(&output(op, "Out")?) > 0
+        && site.once(ArraysOfScalars::of).0.contains(&input(op, "X")?)
+    {
+        return blocked("this list holds 0-D tensors and others, which the target cannot tell apart");
+    }
     if kind == "fetch" && may_be_padded(site, &input(op, "X")?) {
         return blocked("this output may be 0-D in some runs and not in others, which the target cannot tell apart");
     }
@@ -176,6 +183,11 @@ fn adapt(site: &mut Site, op: &Op, reads_scalar: bool, is_scalar: &dyn Fn(&[u8])
             }
             let updates = site.unsqueeze(&input(op, "Updates")?, &[0])?;
             site.emit(op.clone().with_input("Updates", &updates));
+        }
+        // It pads its result only when it is given no axes.
+        "nanmedian" if gives_scalar && !reads_scalar => {
+            let out = output(op, "Out")?;
+            pad_results(site, op, &|name| name == out.as_bytes())?
         }
         _ if ops::flattens(kind) || INDIFFERENT.contains(&kind) => return UNTOUCHED,
         _ if ops::pads_scalar_results(op) && (!reads_scalar || ops::reduction(kind).is_some()) => return UNTOUCHED,

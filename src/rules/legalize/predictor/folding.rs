@@ -172,7 +172,7 @@ fn is_shared_weight(site: &Site, op: &Op, slot: &str) -> bool {
 fn scales_what_is_shared(site: &Site, op: &Op, x: &Name) -> bool {
     let is_kept = || is_copy(op) || is_removed(op);
     source_among(site, x, PRODUCTS).is_some_and(|product| {
-        op.kind() == "scale" && site.usage(x).reads > 1 || !is_kept() && is_shared_weight(site, product, "Y")
+        !is_removed(op) && site.usage(x).reads > 1 || !is_kept() && is_shared_weight(site, product, "Y")
     })
 }
 
