@@ -44,8 +44,8 @@ for name in ("sum", "mean", "max", "min", "prod"):
 for name in ("var", "std", "nansum", "nanmean", "median", "nanmedian", "count_nonzero"):
     model(f"{name}_all", call(name), real(3, 4))
     model(f"{name}_axis_keep", call(name, axis=1, keepdim=True), real(-2, 4, 3))
-for name in ("median", "nanmedian"):
-    model(f"{name}_of_only_axis", lambda x, reduce=call(name, axis=-1): reduce(x) - x.sum(), real(-5))
+model("median_of_only_axis", lambda x: paddle.median(x, axis=-1) - x.sum(), real(-5))
+model("nanmedian_of_only_axis", lambda x: paddle.nanmedian(x, axis=-1) - x.sum(), real(-5))
 for name in ("var", "std"):
     model(f"{name}_biased", call(name, axis=[0, -1], unbiased=False), real(-2, 4, 3, dtype="float64"))
 for name in ("nansum", "nanmedian"):

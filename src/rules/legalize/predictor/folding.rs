@@ -90,7 +90,12 @@ pub(super) const ROWS: &[Pattern] = &[
             if op.is_stand_in || !site.once(Unread::of).0.contains(&out) {
                 return Ok(());
             }
-            let filled = site.variable(site.fact(&out).into_owned(), &out)?;
+            // A placeholder is 0-D whatever `out` is later, and stays so where other 0-D tensors become `[1]`.
+            let is_scalar = op.reads().next().is_none() && op.ints("shape").is_some_and(|shape| shape.is_empty());
+            let filled = match op.dtype("dtype").filter(|_| is_scalar && !site.pads_scalars) {
+                Some(dtype) => site.temp(dtype, &[]),
+                None => site.variable(site.fact(&out).into_owned(), &out)?,
+            };
             site.emit(op.clone().with_output("Out", &filled));
             site.replace_with(Op::new("assign").with_input("X", &filled).with_output("Out", &out))
         })

@@ -70,10 +70,7 @@ pub(super) const ROWS: &[Pattern] = &[
         })
         .proof("predictors/sum_as_integer_262"),
     onednn_desc(&["fill_constant"], "gives a 0-D tensor that oneDNN cannot broadcast")
-        .when(|site, op| {
-            let has_no_shape = op.reads().next().is_none() && op.ints("shape").is_some_and(|shape| shape.is_empty());
-            op.dtype("dtype") == Some(DType::FLOAT32) && (has_no_shape || is_scalar(site, op.output("Out")))
-        })
+        .when(|site, op| op.dtype("dtype") == Some(DType::FLOAT32) && is_scalar(site, op.output("Out")))
         .rewrite(without_filling)
         .proof("predictors/scalar_constant_262"),
     onednn_desc(&["elementwise_div"], "swaps its operands under oneDNN when the first is the smaller")
