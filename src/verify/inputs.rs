@@ -1,6 +1,9 @@
 //! Seeded random inputs, shaped from a program.
 
-use std::{collections::BTreeMap, io, iter};
+use std::{
+    collections::{BTreeMap, HashSet},
+    io, iter,
+};
 
 use num_complex::Complex64;
 
@@ -25,6 +28,8 @@ use crate::{
 
 /// They are held in memory.
 const MAX_BYTES: u64 = 2 << 30;
+/// Following an input of integers takes a walk over the program. The rest get zeros and ones.
+const MOST_TRACED: usize = 256;
 
 /// A recipe for a model's inputs. The same recipe always gives the same values.
 ///
@@ -119,8 +124,11 @@ impl RandomInputs {
         let may_be_ids = |input: &Declared| matches!(input.dtype, Some(DType::Int32 | DType::Int64));
         let operations = if inputs.iter().any(may_be_ids) { program.operations() } else { Vec::new() };
         let (mut random, mut arrays, mut faults) = (fastrand::Rng::with_seed(seed), Vec::new(), Vec::new());
+        let traced =
+            HashSet::<_>::from_iter(inputs.iter().filter(|it| may_be_ids(it)).take(MOST_TRACED).map(|it| &it.name));
+        let image = meanings::image_size(inputs);
         for input in inputs {
-            let meaning = meanings::of(input, inputs, if may_be_ids(input) { &operations } else { &[] });
+            let meaning = meanings::of(input, image, if traced.contains(&input.name) { &operations } else { &[] });
             match self.array(input, meaning, random.fork()) {
                 Ok(array) => arrays.push((input.name.clone(), array)),
                 Err(cause) => faults.push(format!("input {:?} is {input}: {cause}", input.name)),

@@ -58,12 +58,16 @@ const ARITHMETIC: [&str; 10] = [
     "subtract",
 ];
 
-/// `inputs` have their sizes, and `operations` are given for an input of integers. PaddleDetection's names are the only sign of what its side inputs mean.
-pub(super) fn of(input: &Declared, inputs: &[Declared], operations: &[Operation]) -> Option<Meaning> {
-    let image = inputs.iter().find_map(|image| match image.dims[..] {
+/// The height and width of the first image among `inputs`, which have their sizes.
+pub(super) fn image_size(inputs: &[Declared]) -> Option<[u64; 2]> {
+    inputs.iter().find_map(|image| match image.dims[..] {
         [_, height, width, 3] | [_, _, height, width] => Some([height as u64, width as u64]),
         _ => None,
-    });
+    })
+}
+
+/// `operations` are given for an input of integers. PaddleDetection's names are the only sign of what its side inputs mean.
+pub(super) fn of(input: &Declared, image: Option<[u64; 2]>, operations: &[Operation]) -> Option<Meaning> {
     match (&*input.name, &input.dims[..], image) {
         ("im_shape" | "im_size", [_, 2], Some(size)) | ("im_info", [_, 3], Some(size)) => {
             Some(Meaning::ImageSize(size))

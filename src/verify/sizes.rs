@@ -1,5 +1,7 @@
 //! Chooses the sizes that a model leaves free.
 
+use std::collections::HashMap;
+
 use crate::{edits::Edits, model::Model, weights::paddle::declared::Declared};
 
 /// One choice for every kind of dynamic axis.
@@ -55,12 +57,16 @@ pub(super) fn two_sets(model: &Model, inputs: &[Declared]) -> [Vec<Declared>; 2]
 /// A size that was given for one input holds for the others too: any batch, and the other axes of its like.
 pub(super) fn shared(model: &Model, inputs: &[Declared]) -> Vec<Declared> {
     let declared = model.inputs();
+    let like = |own: &Declared, axis: usize| (axis, if axis == 0 { Vec::new() } else { own.dims.clone() });
+    let mut given = HashMap::new();
+    for (own, input) in declared.iter().zip(inputs) {
+        let sizes = own.dims.iter().zip(&input.dims).enumerate();
+        for (axis, (_, size)) in sizes.filter(|(_, (own, size))| **own < 0 && **size >= 0) {
+            given.entry(like(own, axis)).or_insert(*size);
+        }
+    }
     let share = |(own, input): (&Declared, &Declared)| {
-        let size = |axis: usize| {
-            let others = declared.iter().zip(inputs).filter(|(other, _)| axis == 0 || other.dims == own.dims);
-            let mut given = others.filter(|(other, _)| other.dims.get(axis).is_some_and(|size| *size < 0));
-            given.find_map(|(_, other)| other.dims.get(axis).copied().filter(|size| *size >= 0))
-        };
+        let size = |axis: usize| given.get(&like(own, axis)).copied();
         let dims = input.dims.iter().enumerate().map(|(axis, &it)| if it < 0 { size(axis).unwrap_or(it) } else { it });
         Declared { dims: dims.collect(), ..input.clone() }
     };
