@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import importlib
 import importlib.util
+import os
 import shutil
 from pathlib import Path
 from typing import Any
@@ -76,7 +77,13 @@ def paddle2onnx(program_file: Path, opset: int = ONNX_OPSET) -> Runner:
     import paddle2onnx as converter
 
     weights, graph = program_file.with_suffix(".pdiparams"), str(program_file.with_suffix(".onnx"))
-    converter.export(str(program_file), str(weights) if weights.exists() else "", graph, opset_version=opset)
+    # Version 2 dumps a graph whose shapes it cannot infer into the current folder.
+    home = Path.cwd()
+    os.chdir(program_file.parent)
+    try:
+        converter.export(str(program_file), str(weights) if weights.exists() else "", graph, opset_version=opset)
+    finally:
+        os.chdir(home)
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1
     model = onnxruntime.InferenceSession(graph, options)

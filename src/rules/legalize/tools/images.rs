@@ -83,11 +83,11 @@ fn normalize_as_image(site: &mut Site, op: &Op) -> Term {
     site.reshape_as(&normal, &x)
 }
 
-/// The paddings of a `pad3d` start with the last axis.
 fn crops(op: &Op) -> bool {
     list(op, "paddings").iter().any(|padding| *padding < 0)
 }
 
+/// The paddings of a `pad3d` start with the last axis.
 fn pad_and_crop(site: &mut Site, op: &Op) -> Term {
     let (x, paddings) = (data(op)?, list(op, "paddings"));
     let (margins, mut sizes) = (Vec::from_iter(paddings.iter().map(|it| (*it).max(0))), site.dims(&x));
