@@ -49,9 +49,9 @@ fn the_named_flags_are_targets() {
 
 #[test]
 fn with_nothing_to_do_the_output_is_the_input() {
-    let scratch = holding("downgrade/net_resnet_262");
+    let scratch = holding("sweep/conv2d_transpose_262");
     scratch.run("--to-legacy model.pdmodel -o out.pdmodel").assert(0, "nothing to change");
-    assert_eq!(fs::read(scratch.path("out.pdmodel")).unwrap(), case("downgrade/net_resnet_262"));
+    assert_eq!(fs::read(scratch.path("out.pdmodel")).unwrap(), case("sweep/conv2d_transpose_262"));
 }
 
 #[test]

@@ -9,7 +9,7 @@ use foldhash::{HashMap, HashSet, fast::FixedState};
 
 use super::{counterpart::Counterpart, signature::Signature, view::PASSING};
 use crate::{
-    engine::{Detour, Done, On, Pattern, Site, data, result},
+    engine::{Detour, Done, Pattern, Site, data, result},
     program::{DType, Name, Op},
     recipes::slices::split_into_slices,
     rules::legalize::context::neighbours::listed,
@@ -55,23 +55,6 @@ pub(super) const ROWS: &[Pattern] = &[
         })
         .rewrite(detours::widen)
         .proof("predictors/while_overwrites_331_json"),
-    Pattern::fault(
-        &predictor::RULE,
-        On::Every,
-        &["assign"],
-        "makes no copy in a predictor of what a block has passed on",
-    )
-    .when(|site, op| {
-        let is_passed_on = |x: Name| site.writer(&x).is_some_and(|writer| writer.kind() == PASSING);
-        op.origin.is_some()
-            && data(op).is_ok_and(is_passed_on)
-            && result(op).is_ok_and(|out| site.usage(&out).writes > 1)
-    })
-    .rewrite(|site, op| {
-        let own = detours::copy_in_each_run(site, &data(op)?)?;
-        site.replace_with(op.clone().with_input("X", &own))
-    })
-    .proof("predictors/copy_of_a_branch_331_json"),
 ];
 
 pub(super) fn is_in_place(op: &Op) -> bool {

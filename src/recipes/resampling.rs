@@ -244,3 +244,8 @@ fn computed_edges(site: &mut Site, x: &Name, axis: usize, count: i64) -> Result<
     };
     Ok([edges(0, 0)?, edges(1, count - 1)?])
 }
+
+/// Whether the factor is whole, and Paddle's float32 step does not fall short of a pixel.
+pub fn repeats_evenly(factor: f32) -> bool {
+    factor.fract() == 0.0 && f64::from(factor.recip()) * f64::from(factor) >= 1.0
+}

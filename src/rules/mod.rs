@@ -44,6 +44,7 @@ pub(crate) fn all() -> impl Iterator<Item = &'static Rule> {
 pub(crate) fn apply(program: &mut Program, route: Route) -> Vec<Finding> {
     let undone = legalize::predictor::undo::detours(program, route);
     let completed = legalize::tools::branches::complete(program, route.target);
+    let reordered = spell::output_order::judge(program, route);
     let mut run = Legalizer::new(Site::new(program, route), &PATTERNS);
     if admit::admits(&mut run) {
         ranks::begin(&mut run);
@@ -57,6 +58,7 @@ pub(crate) fn apply(program: &mut Program, route: Route) -> Vec<Finding> {
     }
     let (patch, mut findings) = run.finish();
     patch.apply(program);
-    findings.extend(undone.into_iter().chain(completed));
+    spell::output_order::restore(program, route);
+    findings.extend(undone.into_iter().chain(completed).chain(reordered));
     findings
 }

@@ -53,8 +53,11 @@ pub(crate) struct Found {
 pub(crate) fn beside(program: &Path, model: &Model, files: &dyn Files) -> Result<Found, Error> {
     let declared = model.weights();
     let Some(storage) = Storage::beside(program, &declared, files) else {
-        let missing = || Finding::new(&MISSING, Severity::Info, why_missing(program, declared.len(), files), None);
-        return Ok(Found { findings: Vec::from_iter((!declared.is_empty()).then(missing)), ..Found::default() });
+        let finding = match declared.len() {
+            0 => stray(program, files),
+            count => Some(Finding::new(&MISSING, Severity::Info, why_missing(program, count, files), None)),
+        };
+        return Ok(Found { findings: Vec::from_iter(finding), ..Found::default() });
     };
     let (paths, mut pointer) = (storage.files(&declared, files), None);
     for path in &paths {
@@ -73,6 +76,14 @@ pub(crate) fn beside(program: &Path, model: &Model, files: &dyn Files) -> Result
             .collect(),
     };
     Ok(Found { files: paths, findings, stored })
+}
+
+/// An export without weights leaves those of an earlier one in place, and Paddle then fails to load them.
+fn stray(program: &Path, files: &dyn Files) -> Option<Finding> {
+    let holds_something = |file: &PathBuf| files.has(file) && files.get(file).is_ok_and(|it| it.len() > 0);
+    let file = naming::weights_names(program).into_iter().find(holds_something)?;
+    let message = format!("{}: the program has no weights, so these are another model's", name(&file));
+    Some(Finding::new(&MISMATCH, Severity::Blocking, message, None))
 }
 
 fn faults(storage: &Storage, declared: &[Declared], files: &dyn Files, stored: &mut Stored) -> Vec<String> {

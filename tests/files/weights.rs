@@ -43,6 +43,15 @@ fn weights_are_held_against_the_program() {
 }
 
 #[test]
+fn weights_that_an_earlier_export_left_block_a_program_without_any() {
+    let scratch = scratch_with(&[("m.pdmodel", repairable()), ("m.pdiparams", Vec::new())]);
+    scratch.run("check m.pdmodel --target 2.6").assert(0, "works as it is");
+    scratch.write("m.pdiparams", read("pairs/equal/a.pdiparams"));
+    scratch.run("check m.pdmodel --target 2.6").assert(1, "m.pdiparams: the program has no weights");
+    fails_cleanly(&scratch, "--to 2.4 m.pdmodel -o out/", 1, "error[weights-mismatch]");
+}
+
+#[test]
 fn a_record_of_another_shape_is_named() {
     let (scratch, mut weights) = (Scratch::new(), read("pairs/transposed/b.pdiparams"));
     scratch.write("a.pdmodel", read("pairs/transposed/a.pdmodel"));

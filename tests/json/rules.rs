@@ -51,6 +51,8 @@ fn trials() -> Vec<(&'static str, Attempt, Attempt)> {
     let case = |name| fs::read_to_string(format!("tests/cases/{name}_331_json/model.json")).unwrap().parse().unwrap();
     vec![
         ("json-alias", (case("refused/branch_alias"), "3.3"), (case("predictors/branch_result"), "3.3")),
+        ("json-alias", (case("refused/reshaped_alias"), "2.6"), (case("predictors/alias_read_in_a_branch"), "2.6")),
+        ("json-alias", (case("refused/assigned_alias"), "3.3"), (case("predictors/alias_read_in_a_branch"), "3.3")),
         ("json-behaviour", (rounding(4), "3.0"), (rounding(4), "3.1")),
         ("json-behaviour", (rounding(1), "3.3"), (rounding(1), "3.0")),
         ("unknown-op", (unary("3.my_op").saved_as(4), "3.3"), (relu(), "3.3")),

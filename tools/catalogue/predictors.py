@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+from typing import Callable
+
 import paddle
 import paddle.nn.functional as F
 
-from harness.models import HALVES, Tensor, among, call, given, index, ints, model, real, traced, weight
+from harness.models import HALVES, Forward, Tensor, among, call, given, index, ints, model, real, traced, weight
 
 
 def ramp(side: int) -> list[list[list[list[int]]]]:
@@ -46,6 +48,49 @@ def branch_alias(x: Tensor) -> list[Tensor]:
     kept = x * 2
     chosen = kept if x.sum() > 0 else -kept
     return [chosen + 1, paddle.sin(kept)]
+
+
+def reshaped_alias(x: Tensor) -> list[Tensor]:
+    kept = x * 2
+    changed = (kept if x.sum() > 0 else -kept).reshape([3, 1]) + 1
+    return [changed, kept + changed.sum()]
+
+
+def assigned_alias(x: Tensor) -> list[Tensor]:
+    kept = x * 2
+    chosen = kept if x.sum() > 0 else -kept
+    chosen[0] = 7
+    return [chosen, kept + chosen.sum()]
+
+
+def alias_read_in_a_branch(x: Tensor) -> list[Tensor]:
+    kept = x * 2
+    chosen = kept if x.sum() > 0 else -kept
+    changed = chosen + (chosen.cos() if x.max() > 0 else chosen.exp())
+    return [changed, kept + changed.sum()]
+
+
+def flattened_placeholder(x: Tensor) -> Tensor:
+    """After an earlier assignment, Paddle 2.6 gives the other branch a 0-D zero for `changed`."""
+    first = x + 1
+    first[0] = 2
+    changed = first + 1
+    if x.sum() > 0:
+        changed[:] = -3
+    return paddle.concat([changed.flatten(), x])
+
+
+def stride_changed_in_a_loop(x: Tensor) -> list[Tensor]:
+    rows = x[::2, 1]
+    before = rows.max()
+    for _ in range(paddle.shape(x)[0]):
+        rows = rows - 1
+    return [before, rows.sin()]
+
+
+def einsum_read_twice(x: Tensor) -> list[Tensor]:
+    product = paddle.einsum("ij,kj->ik", x, x + 1)
+    return [product * 2, product.sin()]
 
 
 def constant_branch(x: Tensor) -> Tensor:
@@ -102,6 +147,34 @@ traced("predictor_overwritten_constant", lambda: overwritten_constant, real(3))
 model("predictor_reused_constant", reused_constant, real(3))
 model("predictor_buffer", buffer, real(2, 3))
 traced("predictor_branch_alias", lambda: branch_alias, real(3, low=1))
+traced("predictor_reshaped_alias", lambda: reshaped_alias, real(3, low=1))
+traced("predictor_assigned_alias", lambda: assigned_alias, real(3, low=1))
+traced("predictor_alias_read_in_a_branch", lambda: alias_read_in_a_branch, real(3, low=1))
+traced("predictor_flattened_placeholder", lambda: flattened_placeholder, real(-3, high=0))
+traced("onednn_stride_changed_in_a_loop", lambda: stride_changed_in_a_loop, real(-4, 3, 2))
+model("predictor_einsum_read_twice", einsum_read_twice, real(2, 3))
+model("predictor_truths_first", lambda x: [x > 0, x.sum(), x < 1, x * 2], real(2, 3))
+model("predictor_scalar_first", lambda x: [x.sum(), x.transpose([1, 0]), x.max()], real(2, 3))
+MIXED_SIZES: dict[str, Callable[[Tensor, list[Tensor]], Tensor]] = {
+    "full": lambda x, sizes: paddle.full(sizes, 1.5),
+    "expand": lambda x, sizes: x[:1].expand(sizes),
+    "tile": lambda x, sizes: x.tile(sizes),
+    "reshape": lambda x, sizes: x.reshape(sizes),
+    "slice": lambda x, sizes: paddle.slice(x, [0, 1], [0, 0], sizes),
+    "resize": lambda x, sizes: F.interpolate(x.unsqueeze([0, 1]), sizes, mode="bicubic"),
+    "uniform": lambda x, sizes: paddle.uniform(sizes) * 0,
+    "normal": lambda x, sizes: paddle.randn(sizes).abs() * 0,
+}
+
+
+def with_mixed_sizes(forward: Callable[[Tensor, list[Tensor]], Tensor]) -> Forward:
+    """One size has an axis, and the other is 0-D."""
+    return lambda x: forward(x, [paddle.shape(x)[:1], paddle.shape(x)[1]])
+
+
+for label, forward in MIXED_SIZES.items():
+    model(f"predictor_mixed_sizes_{label}", with_mixed_sizes(forward), real(-2, -3))
+model("onednn_vector_turned", call("matmul", transpose_y=True), real(3, 4), real(4))
 model("onednn_outer_product", lambda x: paddle.matmul(x, x + 1, transpose_y=True), real(2, 5, 1))
 model("onednn_misdeclared", lambda x: paddle.equal_all(x, -x).reshape([1]), real(3))
 model("onednn_listed_reader", lambda x: paddle.add_n([F.normalize(0.5 - x, axis=0), 0.5 - x]), real(3, 4))

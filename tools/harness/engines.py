@@ -52,7 +52,8 @@ def jit_load(program_file: Path) -> Runner:
 
     def run(inputs: dict[str, Any]) -> list[tuple[str, Any]]:
         outputs = layer(*map(paddle.to_tensor, inputs.values()))
-        return [("", output.numpy()) for output in (outputs if isinstance(outputs, (list, tuple)) else [outputs])]
+        listed = outputs if isinstance(outputs, (list, tuple)) else [outputs]
+        return [("", output.numpy().reshape(output.shape)) for output in listed]  # 2.5 gives [1] for 0-D
 
     return run
 

@@ -98,15 +98,15 @@ fn restore(site: &mut Site, op: &Op, results: Vec<Name>, before: &[i64], after: 
     {
         return UNTOUCHED;
     }
-    let shape = ints(if site.release() >= change { before } else { after });
+    let (wanted, given) = if site.release() >= change { (before, after) } else { (after, before) };
     let (mut moved, mut reshapes) = (op.clone(), Vec::new());
     for result in results {
-        let raw = site.temp_like(&result)?;
+        let raw = site.temp(site.dtype(&result)?, given);
         for slot in op.output_slots().filter(|slot| slot.arguments().eq([result.as_bytes()])) {
             moved = moved.with_output(&String::from_utf8_lossy(slot.name), &raw);
         }
         reshapes.push(
-            Op::new("reshape2").with_input("X", &raw).with_output("Out", &result).with_attr("shape", shape.clone()),
+            Op::new("reshape2").with_input("X", &raw).with_output("Out", &result).with_attr("shape", ints(wanted)),
         );
     }
     site.emit(moved);

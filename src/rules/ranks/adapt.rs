@@ -22,10 +22,11 @@ const INDIFFERENT: &[&str] = &[
     "sigmoid_cross_entropy_with_logits", "softmax", "sum", "tile", "top_k_v2", "unique", "where", "write_to_array",
 ];
 
-/// Of a plain op, only what its attributes make or name can be 0-D.
+/// Of a plain op, only what its attributes make or name can be 0-D, and a placeholder from a branch.
 pub(super) fn may_be_needed(site: &Site, op: &Op) -> bool {
     let makes_one = ops::is_creator(op.kind()) || constant::OPS.contains(&op.kind());
-    site.pads_scalars && (makes_one || variable_attrs(op).next().is_some() || !site.is_plain(op))
+    let may_meet_one = op.kind() == "flatten_contiguous_range" && !site.is_all_plain();
+    site.pads_scalars && (makes_one || may_meet_one || variable_attrs(op).next().is_some() || !site.is_plain(op))
 }
 
 pub(super) fn repair(site: &mut Site, op: &Op) -> Step {
@@ -50,6 +51,11 @@ pub(super) fn repair(site: &mut Site, op: &Op) -> Step {
     if kind == "fetch" && may_be_padded(site, &input(op, "X")?) {
         return blocked("this output may be 0-D in some runs and not in others, which the target cannot tell apart");
     }
+    if kind == "flatten_contiguous_range" && may_flatten_a_placeholder(site, op) {
+        let row = site.reshape(&input(op, "X")?, &[-1])?;
+        site.finish(&row, &output(op, "Out")?);
+        return repaired("`flatten_contiguous_range` may meet the 0-D placeholder of a branch");
+    }
     if !site.has_scalars() {
         return UNTOUCHED;
     }
@@ -71,6 +77,12 @@ pub(super) fn repair(site: &mut Site, op: &Op) -> Step {
     }
     let is_scalar = |name: &[u8]| scalars.contains(name);
     adapt(site, op, ops::operands(op).any(is_scalar), &is_scalar)
+}
+
+fn may_flatten_a_placeholder(site: &Site, op: &Op) -> bool {
+    let is_open = |x: Name| site.fact(&x).rank().is_none() && site.rank(&x) > 0;
+    let is_whole = op.int("start_axis") == Some(0) && op.output("Out").is_some_and(|out| site.rank(&out) == 1);
+    is_whole && site.target.tool().is_none() && op.input("X").is_some_and(is_open)
 }
 
 /// Whether a tensor of unknown rank may hold `[1]` for 0-D. A `squeeze2` gives the true rank, and a `scale` keeps it.

@@ -8,6 +8,7 @@ use crate::{
     ops::Fact,
     program::{Name, Op, Var},
     report::Severity,
+    rules::spell::{jit_load::takes_a_desc, output_order::is_scaled},
 };
 
 /// `scalars` are the 0-D variables of the main block.
@@ -37,8 +38,18 @@ pub(super) fn convert(run: &mut Legalizer, scalars: &[Name]) {
         }
         if fetch.is_some() && (!is_given || run.site.usage(name).writes > 1) {
             run.report(&RULE, Severity::Repaired, carried("output"), fetch);
-            let squeeze = Op::new("squeeze2").with_input("X", &twin).with_output("Out", name);
+            let is_scaled = takes_a_desc(run.site.route()) && is_scaled(name);
+            let squeezed = if is_scaled { run.site.temp(dtype, &[1]) } else { name.clone() };
+            if is_scaled {
+                run.site.redeclare(&squeezed, Fact::of(dtype, &[]), |var| var.with_tensor(dtype, &[]));
+            }
+            let squeeze = Op::new("squeeze2").with_input("X", &twin).with_output("Out", &squeezed);
             run.close_with(squeeze.with_attr("axes", vec![0]), fetch);
+            if is_scaled {
+                let copy = Op::new("scale").with_input("X", &squeezed).with_output("Out", name);
+                let copy = copy.with_attr("scale", 1f32).with_attr("bias", 0f32).with_attr("bias_after_scale", true);
+                run.close_with(copy, fetch);
+            }
         }
         run.twins().insert(name.clone(), twin);
     }

@@ -51,32 +51,39 @@ fn writes_anyway(target: Target, op: &Op, output: &str) -> bool {
 }
 
 fn complete(site: &mut Site, op: &Op) -> Step {
-    let Some(schema) = site.schema(op.kind()) else { return UNTOUCHED };
     let (kind, release) = (op.kind(), site.release());
     // Stand-ins get every output, as an exporter would have given them.
     let is_lite = site.target.tool() == Some(Tool::Lite);
     let lite_writes_all =
         is_lite && matches!(kind, "flatten2" | "flatten_contiguous_range" | "instance_norm" | "squeeze2");
     let is_needed = |name: &str| op.is_stand_in || lite_writes_all || !copes_without(release, kind, name);
-    let is_written = |slot: &&SlotSchema| {
+    let missing = missing_outputs(site, op, |slot| {
         if slot.is_optional { writes_anyway(site.target, op, slot.name) } else { is_needed(slot.name) }
-    };
-    let required = schema.outputs.iter().filter(is_written);
-    let missing: Vec<_> = required.filter(|slot| op.output(slot.name).is_none()).map(|slot| slot.name).collect();
+    });
     // These list what their block writes, which may be nothing.
     if missing.is_empty() || op.attr("sub_block").is_some() {
         return UNTOUCHED;
     }
-    let dtype = op.reads().find_map(|name| site.var(name)?.dtype()).unwrap_or(DType::FLOAT32);
-    let mut completed = op.clone();
-    for slot in &missing {
-        // `XShape` is a 0 and then the sizes of `X`.
-        let dims = op.input("X").filter(|_| *slot == "XShape").map_or(vec![-1], |x| [vec![0], site.dims(&x)].concat());
-        let dtype = if *slot == "NmsRoisNum" { DType::INT32 } else { dtype };
-        let count = if kind == "einsum" { op.inputs("Operands").len() } else { 1 };
-        completed = completed.with_outputs(slot, (0..count).map(|_| site.temp(dtype, &dims)).collect::<Vec<_>>());
-    }
+    let completed = add_outputs(site, op, &missing);
     site.emit(completed);
     let missing: Vec<_> = missing.iter().map(|slot| format!("`{slot}`")).collect();
     repaired(format!("the `{kind}` of Paddle {release} also writes {}", listed(&missing)))
+}
+
+pub(super) fn missing_outputs(site: &Site, op: &Op, is_wanted: impl Fn(&SlotSchema) -> bool) -> Vec<&'static str> {
+    let slots = site.schema(op.kind()).into_iter().flat_map(|schema| &schema.outputs);
+    slots.filter(|slot| is_wanted(slot) && op.output(slot.name).is_none()).map(|slot| slot.name).collect()
+}
+
+pub(super) fn add_outputs(site: &mut Site, op: &Op, slots: &[&str]) -> Op {
+    let dtype = op.reads().find_map(|name| site.var(name)?.dtype()).unwrap_or(DType::FLOAT32);
+    let mut completed = op.clone();
+    for slot in slots {
+        // `XShape` is a 0 and then the sizes of `X`.
+        let dims = op.input("X").filter(|_| *slot == "XShape").map_or(vec![-1], |x| [vec![0], site.dims(&x)].concat());
+        let dtype = if *slot == "NmsRoisNum" { DType::INT32 } else { dtype };
+        let count = if op.kind() == "einsum" { op.inputs("Operands").len() } else { 1 };
+        completed = completed.with_outputs(slot, (0..count).map(|_| site.temp(dtype, &dims)).collect::<Vec<_>>());
+    }
+    completed
 }

@@ -3,9 +3,10 @@
 pub(super) mod attribute_type;
 mod constant_form;
 mod device_attribute;
-mod empty_slot;
+pub(super) mod jit_load;
 mod mark;
 mod missing_output;
+pub(super) mod output_order;
 mod unknown_attribute;
 
 use crate::engine::Pattern;
@@ -17,6 +18,6 @@ pub(super) const ROWS: &[&[Pattern]] = &[
     device_attribute::ROWS,
     attribute_type::ROWS,
     missing_output::ROWS,
-    empty_slot::ROWS,
+    jit_load::ROWS,
     mark::ROWS,
 ];

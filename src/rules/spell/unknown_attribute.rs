@@ -6,7 +6,6 @@ use crate::{
     report::Rule,
     rules::hints::is_hint,
     rules::schemas::{attributes_of, listed},
-    target::Release,
 };
 
 pub static UNKNOWN: Rule = Rule {
@@ -32,16 +31,6 @@ pub(super) const ROWS: &[Pattern] = &[
     Pattern::check(&UNKNOWN, On::Every, &[], unknown).by_form(),
     Pattern::check(&DEFAULT, On::Where(|route, kind| changed_defaults(route, kind).next().is_some()), &[], restore)
         .by_form(),
-    Pattern::fault(
-        &DEFAULT,
-        On::Where(|route, _| route.target.release() == Release::V2_6),
-        &["cast"],
-        "fails under `jit.load` without `use_mkldnn`",
-    )
-    .when(|_, op| op.attr("use_mkldnn").is_none())
-    .rewrite(|site, op| site.replace_with(op.clone().with_attr("use_mkldnn", false)))
-    .by_form()
-    .proof("patterns/linspace_count_331"),
 ];
 
 fn restore(site: &mut Site, op: &Op) -> Step {

@@ -2,11 +2,11 @@
 
 use super::{
     cases::names,
-    findings_text, migrate, migrated,
+    decode, findings_text, migrate, migrated,
     patterns::{kinds, program},
     target,
 };
-use crate::{Model, Options, Report, Severity, Target, Verdict};
+use crate::{Model, Options, Report, Severity, Target, Verdict, program::Name};
 
 fn home(name: &str) -> &'static str {
     if name.ends_with("json") { "3.3" } else { "2.6" }
@@ -39,8 +39,25 @@ fn no_detour_is_taken_where_onednn_is_off() {
 #[test]
 fn a_detour_is_taken_once() {
     for name in names("predictors").into_iter().filter(|name| !name.contains("retired")) {
-        let (again, _) = migrate(&migrated(&program(&name), home(&name)), home(&name));
-        assert_eq!(again.verdict(), Verdict::Compatible, "{name}: {}", findings_text(&again));
+        let elsewhere = ["2.2", "2.4", "3.3"].into_iter().filter_map(|to| Some((to, migrate(&program(&name), to).1?)));
+        for (to, output) in elsewhere.chain([(home(&name), migrated(&program(&name), home(&name)))]) {
+            let (again, _) = migrate(&output, to);
+            assert_eq!(again.verdict(), Verdict::Compatible, "{name} on {to}: {}", findings_text(&again));
+        }
+    }
+}
+
+#[test]
+fn jit_load_meets_the_outputs_in_their_order() {
+    for (name, to) in [("predictors/truths_first_262", "2.6"), ("predictors/scalar_first_262", "2.4")] {
+        let written = decode(&migrated(&program(name), to));
+        let is_scaled = |name: &Name| name.as_bytes().starts_with(b"save_infer_model/scale_");
+        let returned = written.ops().filter_map(|op| match op.kind() {
+            "scale" => op.output("Out").filter(is_scaled),
+            "fetch" => op.input("X").filter(|name| !is_scaled(name)),
+            _ => None,
+        });
+        assert_eq!(Vec::from_iter(returned), decode(&program(name)).fetches(), "{name}");
     }
 }
 

@@ -66,6 +66,7 @@ fn examples() -> Vec<Example> {
         ),
         by_case("gpu-only", "2.6", synchronized, custom_op()),
         by_target("half-rounding", down("cast_bfloat16_331"), "2.6", "3.0"),
+        by_target("jit-load", case("predictors/truths_first_262"), "2.6", "3.0"),
         by_target("kernel-dtype", sweep("sign_int64_262"), "2.5", "2.6"),
         by_target("missing-output", sweep("unsqueeze_262"), "2.3", "2.4"),
         by_target("negative-index", sweep("gather_negative_index_300"), "2.6", "3.0"),

@@ -86,7 +86,8 @@ impl Empty {
 
 fn is_source(site: &Site, op: &Op) -> bool {
     let is_empty_constant = site.is_json && op.kind() == "fill_constant" && list(op, "shape").contains(&0);
-    FILTERS.contains(&op.kind()) || is_empty_constant || may_slice_nothing(site, op)
+    let has_a_rest = op.kind() == "split" && list(op, "sections").iter().rev().skip(1).any(|size| *size < 0);
+    FILTERS.contains(&op.kind()) || is_empty_constant || has_a_rest || may_slice_nothing(site, op)
 }
 
 /// Whether constant bounds leave nothing of an axis that is not empty itself.

@@ -30,6 +30,26 @@ pub(super) const ROWS: &[Pattern] = &[
             site.with_number("elementwise_add", &zeros, site.number(op, "value"))
         })
         .proof("sweep/full_like_nan_262"),
+    limit(Release::V2_3, &["fill_constant_batch_size_like"], "reads no exponent and no infinity from its text")
+        .when(|_, op| op.text("str_value").is_some_and(|text| text.contains(char::is_alphabetic)))
+        .rewrite(|site, op| {
+            let real = op.text("str_value").and_then(|text| text.parse::<f64>().ok());
+            let is_single = op.dtype("dtype") == Some(DType::FLOAT32);
+            let value = real.filter(|real| is_single || !real.is_finite() || f64::from(*real as f32) == *real);
+            let value = value.ok_or("a float32 does not hold its number")? as f32;
+            site.replace_with(op.clone().with_attr("str_value", "").with_attr("value", value))
+        })
+        .proof("patterns/batch_of_infinities_262"),
+    limit(Release::V2_3, &["scale"], "takes a factor only in the dtype of its data")
+        .when(|site, op| {
+            let differs = |dtype| site.dtype_in(op, "X") != Some(dtype);
+            site.target.tool().is_none() && site.dtype_in(op, "ScaleTensor").is_some_and(differs)
+        })
+        .rewrite(|site, op| {
+            let factor = site.cast(&input(op, "ScaleTensor")?, site.dtype(&data(op)?)?)?;
+            site.replace_with(op.clone().with_input("ScaleTensor", &factor))
+        })
+        .proof("patterns/integers_scaled_by_a_tensor_262"),
     limit(Release::V2_6, &["fill_any_like"], "does not take its value from a tensor")
         .rewrite(fill_from_tensor)
         .proof("sweep/full_like_by_value_262"),

@@ -15,7 +15,8 @@ pub static RULE: Rule = Rule {
     explanation: "The `set_value` of Paddle 2.0 has no `steps`, on which every later release crashes, so progmig adds \
         steps of 1. An assignment of no values fails on most releases, and one to an empty slice may before 3.0. \
         Both change nothing, and become a copy. Up to 2.4, a value with more axes than the slice is assigned with the \
-        opposite sign, and from 3.1 it may fail, so progmig drops those axes.",
+        opposite sign, and from 3.1 it may fail, so progmig drops those axes. A model that was exported with that sign is \
+        blocked for later releases.",
     advice: "migrate the model",
     allowable: false,
 };
@@ -35,6 +36,14 @@ pub(super) const ROWS: &[Pattern] = &[
         .when(|site, op| spare_axes(site, op) > 0)
         .rewrite(drop_spare_axes)
         .proof("sweep/setitem_of_deeper_value_262"),
+    Pattern::fault(
+        &RULE,
+        On::Where(|route, _| route.producer.newest < Release::V2_5 && route.target.release() >= Release::V2_5),
+        &["set_value"],
+        "does not negate a value with more axes than its range, as the exporting release does",
+    )
+    .when(|site, op| spare_axes(site, op) > 0)
+    .proof("refused/negated_assignment_242"),
 ];
 
 /// For JSON too, whose view meets no other row of this file.
@@ -87,7 +96,8 @@ fn fails_as_empty(site: &Site, op: &Op) -> bool {
             Some(size) if step > 0 => bound.min(size),
             _ => bound,
         };
-        let (first, last) = (position(start), position(end));
+        let highest = size.filter(|_| step < 0).map_or(i64::MAX, |size| size - 1);
+        let (first, last) = (position(start).min(highest), position(end));
         match first.cmp(&last) {
             // These releases step all the way back to an end of -1.
             _ if step < 0 && end == -1 || (first < 0) != (last < 0) => false,

@@ -29,7 +29,7 @@ pub(super) const ROWS: &[Pattern] = &[
         &["gather_nd"],
         "gives stale memory or crashes on an empty tensor",
     )
-    .when(|site, _| site.producer.newest >= Release::V3_0)
+    .when(|site, _| site.producer.newest.max(site.release()) >= Release::V3_0)
     .rewrite(gather_zeros)
     .proof("predictors/empty_gather_nd_331_json"),
 ];

@@ -54,12 +54,23 @@ pub(super) const ROWS: &[Pattern] = &[
             site.squeeze(&product, 0)
         })
         .proof("predictors/matmul_int64_331_json"),
+    fault(&["matmul_v2"], "makes a predictor read stray memory, when both operands are vectors")
+        .when(|site, op| {
+            let is_vector = |slot: &&str| op.input(slot).is_some_and(|name| site.declared_dims(&name).len() == 1);
+            site.release() >= Release::V2_5 && ["X", "Y"].iter().all(is_vector)
+        })
+        .formula(|site, op| {
+            let column = site.unsqueeze(&input(op, "Y")?, &[1])?;
+            let product = site.matmul(&data(op)?, &column, false)?;
+            if site.rank(&result(op)?) == 0 { site.reshape(&product, &[]) } else { Ok(product) }
+        })
+        .proof("predictors/vectors_turned_242"),
     fault(&["fetch"], "is run beforehand by a predictor, when the only output is a constant")
         .when(|site, op| {
             !op.is_stand_in
                 && site.release() >= Release::V2_4
                 && op.int("col") == Some(0)
-                && is_the_only_output(site)
+                && site.program.fetches().len() == 1
                 && data(op).is_ok_and(|x| is_foldable(site, x))
         })
         .rewrite(|site, op| {
@@ -119,10 +130,6 @@ pub(super) const ROWS: &[Pattern] = &[
         .proof("predictors/index_put_262"),
 ];
 
-fn is_the_only_output(site: &Site) -> bool {
-    site.program.blocks[0].ops.iter().rev().take_while(|op| op.kind() == "fetch").count() == 1
-}
-
 /// Whether the last few ops compute the tensor from nothing but constants.
 fn is_foldable(site: &Site, x: Name) -> bool {
     const MOST: usize = 64;
@@ -152,6 +159,9 @@ fn write_twice(site: &mut Site, op: &Op) -> Done {
     Ok(())
 }
 
+/// A repair may end these in a product, and a pass looks through the last.
+const BECOME_PRODUCTS: &[&str] = &["addmm", "bmm", "dot", "einsum", "mv", "dropout"];
+
 /// What a product or a `dropout` gives to a factor. Most networks have none, and need not be asked who reads what.
 struct ScaledProducts(HashSet<Name>);
 
@@ -161,7 +171,8 @@ impl ScaledProducts {
         let mut is_kept = |op: &Op| op.form().is_none_or(|form| *forms.entry(form).or_insert_with(|| !is_removed(op)));
         let is_kept = |op: &&Op| op.kind() == "scale" || op.kind() == "dropout" && is_kept(op);
         let scaled = HashSet::from_iter(site.program.ops().filter(is_kept).flat_map(Op::reads));
-        let products = site.program.ops().filter(|op| op.kind() == "dropout" || PRODUCTS.contains(&op.kind()));
+        let is_product = |op: &&Op| PRODUCTS.contains(&op.kind()) || BECOME_PRODUCTS.contains(&op.kind());
+        let products = site.program.ops().filter(is_product);
         Self(products.flat_map(Op::writes).filter(|name| scaled.contains(name)).map(Name::from).collect())
     }
 }

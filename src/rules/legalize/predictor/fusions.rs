@@ -63,7 +63,7 @@ pub(super) const ROWS: &[Pattern] = &[
     onednn(&["matmul", "matmul_v2"], "misreads the memory that a convolution leaves under oneDNN")
         .rewrite(plain_operands)
         .proof("predictors/non_local_262"),
-    onednn_desc(&["cast"], "copies only a part of the memory that a convolution leaves under oneDNN")
+    onednn(&["cast"], "copies only a part of the memory that a convolution leaves under oneDNN")
         .when(|site, op| {
             let is_copy = op.dtype("out_dtype") == Some(DType::FLOAT32) && is_single(site, op);
             site.release() >= Release::V3_0 && is_copy && data(op).is_ok_and(|x| is_reordered(site, &x))

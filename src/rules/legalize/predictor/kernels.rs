@@ -13,6 +13,7 @@ use crate::{
         axes::axes_from_the_front,
         images::{channels_first, lacks_affine, layout_attr, with_neutral_affine},
         operands::variable_attrs,
+        resampling::repeats_evenly,
         slices::split_into_slices,
     },
     rules::legalize::context::{
@@ -105,6 +106,13 @@ pub(super) const ROWS: &[Pattern] = &[
             site.replace_with(op.clone().with_input("Y", &rows).with_attr("trans_y", false))
         })
         .proof("predictors/outer_product_262"),
+    onednn(&["matmul_v2"], "fails to transpose a vector under oneDNN")
+        .when(|site, op| turned_vectors(site, op).next().is_some() && is_single(site, op))
+        .rewrite(|site, op| {
+            let plain = turned_vectors(site, op).fold(op.clone(), |op, flag| op.with_attr(flag, false));
+            site.replace_with(plain)
+        })
+        .proof("predictors/vectors_turned_242"),
     onednn(&["nearest_interp_v2"], "picks other pixels under oneDNN")
         .when(|site, op| is_single(site, op) && !enlarges_evenly(site, op))
         .rewrite(widen)
@@ -119,13 +127,20 @@ pub(super) const ROWS: &[Pattern] = &[
         .rewrite(widen)
         .proof("predictors/adaptive_262"),
     onednn(&["pool2d"], "counts what lies past the padding under oneDNN")
-        .when(|site, op| may_count_overhang(op) && is_single(site, op))
+        .when(|site, op| is_inclusive_average(op) && is_single(site, op) && may_overhang(site, op))
         .rewrite(widen)
         .proof("predictors/inclusive_average_262"),
     onednn(&["pool2d"], "takes no window that lies wholly in the padding under oneDNN")
         .when(|site, op| is_set(op, "ceil_mode") && is_single(site, op) && may_pad_a_whole_window(site, op))
         .rewrite(widen)
         .proof("predictors/avg_pool2d_ceil_padded_262"),
+    onednn(&["pool2d"], "miscounts the windows when `ceil_mode` meets uneven padding under oneDNN")
+        .when(|site, op| is_set(op, "ceil_mode") && is_padded_unevenly(op) && is_single(site, op))
+        .rewrite(widen)
+        .proof("predictors/pool_sided_and_ceil_262"),
+    onednn(&["layer_norm"], "gives no mean and no variance under oneDNN")
+        .when(|site, op| is_single(site, op) && ["Mean", "Variance"].iter().any(|slot| site.is_used(op, slot)))
+        .proof("refused/layer_norm_statistics_262"),
     onednn(&["conv2d_transpose"], "takes no size from a tensor under oneDNN")
         .when(|site, op| site.release() >= Release::V3_0 && variable_attrs(op).next().is_some() && is_single(site, op))
         .rewrite(widen)
@@ -195,6 +210,11 @@ pub(super) const ROWS: &[Pattern] = &[
         .proof("predictors/corners_331_json"),
 ];
 
+fn turned_vectors(site: &Site, op: &Op) -> impl Iterator<Item = &'static str> {
+    let is_turned = |(slot, flag): &(&str, &str)| is_set(op, flag) && site.dims_in(op, slot).len() == 1;
+    [("X", "trans_x"), ("Y", "trans_y")].into_iter().filter(is_turned).map(|(_, flag)| flag)
+}
+
 fn weight(op: &Op) -> Option<Name> {
     op.input("Filter").or_else(|| op.input("Y"))
 }
@@ -262,23 +282,34 @@ fn without_filling(site: &mut Site, op: &Op) -> Done {
     site.conclude(op, &scalar)
 }
 
-fn may_count_overhang(op: &Op) -> bool {
-    let is_uneven = matches!(list(op, "paddings")[..], [top, bottom, left, right] if bottom > top || right > left);
+/// The padding of an axis of the image, before it and after it.
+fn padding(op: &Op, axis: usize) -> [i64; 2] {
+    let paddings = list(op, "paddings");
+    [0, 1].map(|end| paddings.get(if paddings.len() == 4 { 2 * axis + end } else { axis }).copied().unwrap_or(0))
+}
+
+fn is_padded_unevenly(op: &Op) -> bool {
+    (0..2).map(|axis| padding(op, axis)).any(|[before, after]| before != after)
+}
+
+fn is_inclusive_average(op: &Op) -> bool {
     let is_inclusive = says(op, "pooling_type", "avg") && op.flag("exclusive") == Some(false);
-    is_inclusive
-        && !is_set(op, "adaptive")
-        && !is_set(op, "global_pooling")
-        && (is_set(op, "ceil_mode") || says(op, "padding_algorithm", "SAME") || is_uneven)
+    is_inclusive && !is_set(op, "adaptive") && !is_set(op, "global_pooling")
+}
+
+fn may_overhang(site: &Site, op: &Op) -> bool {
+    let mut windows = list(op, "ksize").into_iter().zip(sides(site, op, op.input("X"))).enumerate();
+    let sticks_out = |(axis, (window, side)): (usize, (i64, i64))| {
+        let [before, after] = padding(op, axis);
+        after > before || side >= 0 && window > side.saturating_add(before).saturating_add(after)
+    };
+    is_set(op, "ceil_mode") || says(op, "padding_algorithm", "SAME") || windows.any(sticks_out)
 }
 
 fn may_pad_a_whole_window(site: &Site, op: &Op) -> bool {
-    let paddings = list(op, "paddings");
-    let padding = |axis: usize, end: usize| {
-        paddings.get(if paddings.len() == 4 { 2 * axis + end } else { axis }).copied().unwrap_or(0)
-    };
     let windows = list(op, "ksize").into_iter().zip(list(op, "strides")).zip(sides(site, op, op.input("X")));
     windows.enumerate().any(|(axis, ((window, stride), side))| {
-        let (before, after) = (padding(axis, 0), padding(axis, 1));
+        let [before, after] = padding(op, axis);
         let short = window.saturating_sub(side).saturating_sub(before).saturating_sub(after);
         let overhang = if side < 0 { stride.saturating_sub(1) } else { short.rem_euclid(stride.max(1)) };
         after.saturating_add(overhang) >= window
@@ -307,9 +338,10 @@ fn sides(site: &Site, op: &Op, name: Option<Name>) -> Vec<i64> {
 
 fn enlarges_evenly(site: &Site, op: &Op) -> bool {
     let mut sizes = sides(site, op, op.input("X")).into_iter().zip(sides(site, op, op.output("Out")));
+    let repeats = |before: i64, after: i64| after % before == 0 && repeats_evenly((after / before) as f32);
     let is_whole = match factors(op).is_empty() {
-        true => sizes.all(|(before, after)| before == 1 || before > 0 && after > 0 && after % before == 0),
-        false => !has_uneven_factor(op),
+        true => sizes.all(|(before, after)| before == 1 || before > 0 && after > 0 && repeats(before, after)),
+        false => !has_uneven_factor(op) && factors(op).iter().all(|factor| repeats_evenly(*factor as f32)),
     };
     is_whole && !is_set(op, "align_corners")
 }

@@ -26,7 +26,7 @@ pub(super) const ROWS: &[Pattern] =
         .when(|site, op| {
             let is_changed =
                 |out: Name| site.usage(&out).writes > 1 && site.usage(&out).reads > 1 && !site.is_weight(&out);
-            is_on_onednn(site, op) && !op.is_stand_in && op.kind() != "split" && result(op).is_ok_and(is_changed)
+            is_on_onednn(site, op) && op.kind() != "split" && result(op).is_ok_and(is_changed)
         })
         .rewrite(|site, op| copy_last(site, op, copy))
         .proof("predictors/inplace_keeps_copy_331_json")];

@@ -1,10 +1,12 @@
 //! What goes wrong when Paddle 3 translates a ProgramDesc to its own IR, as `enable_new_ir` and Paddle2ONNX 2 make it do.
 
+use std::cmp::Ordering;
+
 use foldhash::HashSet;
 
 use super::{RULE, detours::copy_in_each_run};
 use crate::{
-    engine::{Done, On, Pattern, Route, Site, Term, data, ints, is_set, list, result},
+    engine::{Done, On, Pattern, Route, Site, Term, data, input, ints, is_set, list, result},
     ops,
     program::{AttrType, DType, Name, Op, Scalar, constant},
     recipes::slices::{Bound, bounds, with_bounds},
@@ -56,6 +58,31 @@ const ROWS: &[Pattern] = &[
         .when(|_, op| !list(op, "decrease_axis").is_empty())
         .formula(stride_and_index)
         .proof("predictors/getitem_step_and_int_262"),
+    fault(&[], "lines up only the right side of arithmetic by `axis` in the new IR")
+        .on_forms(|_, op| ops::broadcasts(op.kind()) && op.int("axis").is_some_and(|axis| axis >= 0))
+        .when(|_, op| ops::broadcasts(op.kind()) && op.int("axis").is_some_and(|axis| axis >= 0))
+        .rewrite(line_up)
+        .proof("predictors/smaller_left_262"),
+    fault(&["repeat_interleave"], "needs `output_size` in the new IR")
+        .when(|site, op| site.release() >= Release::V3_2 && op.attr("output_size").is_none())
+        .rewrite(|site, op| site.replace_with(op.clone().with_attr("output_size", -1i64)))
+        .by_form()
+        .proof("predictors/repeat_interleave_262"),
+    fault(&["one_hot_v2"], "gives only float32 in the new IR")
+        .when(|_, op| op.dtype("dtype").is_some_and(|dtype| dtype != DType::FLOAT32))
+        .formula(|site, op| {
+            let out = result(op)?;
+            let ones = site.produce(op.clone().with_attr("dtype", DType::FLOAT32), DType::FLOAT32, &site.dims(&out));
+            site.cast(&ones, site.dtype(&out)?)
+        })
+        .proof("predictors/one_hot_of_integers_262"),
+    fault(&["unique"], "fails in the new IR unless it sorts")
+        .when(|_, op| !is_set(op, "is_sorted"))
+        .proof("refused/unique_unsorted_262"),
+    fault(&["fill_constant"], "needs sizes of one shape in the new IR")
+        .on_forms(|_, op| op.input("ShapeTensorList").is_some())
+        .rewrite(list_sizes_alike)
+        .proof("predictors/mixed_sizes_full_262"),
     fault(&[], "ignores `reduce_all` in the new IR")
         .when(|_, op| ops::reduction(op.kind()).is_some() && is_set(op, "reduce_all"))
         .rewrite(list_every_axis)
@@ -65,6 +92,29 @@ const ROWS: &[Pattern] = &[
 pub(crate) fn patterns() -> impl Iterator<Item = Pattern> {
     let is_lacking = On::Where(|route, kind| translates(route) && UNTRANSLATED.contains(&kind));
     stand_ins(&RULE, is_lacking).chain(ROWS.iter().copied())
+}
+
+fn line_up(site: &mut Site, op: &Op) -> Done {
+    let (x, y) = (input(op, "X")?, input(op, "Y")?);
+    let (slot, aligned) = match site.rank(&x).cmp(&site.rank(&y)) {
+        Ordering::Less => ("X", site.aligned(op, &y, &x)?),
+        Ordering::Greater if !op.kind().starts_with("elementwise_") => ("Y", site.aligned(op, &x, &y)?),
+        _ => return Ok(()),
+    };
+    site.replace_with(op.clone().with_input(slot, &aligned).with_attr("axis", -1))
+}
+
+fn list_sizes_alike(site: &mut Site, op: &Op) -> Done {
+    let mut sizes = op.inputs("ShapeTensorList");
+    if sizes.windows(2).all(|pair| site.declared_dims(&pair[0]) == site.declared_dims(&pair[1])) {
+        return Ok(());
+    }
+    for size in &mut sizes {
+        if site.declared_dims(size) != [1] {
+            *size = site.reshape(size, &[1])?;
+        }
+    }
+    site.replace_with(op.clone().with_inputs("ShapeTensorList", sizes))
 }
 
 fn list_every_axis(site: &mut Site, op: &Op) -> Done {

@@ -6,7 +6,7 @@ use crate::{
     program::{DType, Op, Scalar},
     recipes::{
         decompose,
-        resampling::{may_keep_every_size, resampled, samples_centres, scales, wanted_size},
+        resampling::{may_keep_every_size, repeats_evenly, resampled, samples_centres, scales, wanted_size},
         slices::{Bound, between},
     },
     rules::legalize::context::shrinking::Shrinking,
@@ -118,11 +118,6 @@ fn may_pick_others(site: &Site, op: &Op, is_sound: fn(f32) -> bool) -> bool {
         false => factors.into_iter().all(is_sound),
     };
     is_set(op, "align_corners") || !is_sound
-}
-
-/// Whether the factor is whole, and Paddle's float32 step does not fall short of a pixel.
-fn repeats_evenly(factor: f32) -> bool {
-    factor.fract() == 0.0 && f64::from(factor.recip()) * f64::from(factor) >= 1.0
 }
 
 /// Where a run may leave one row of several, a linear resize to a size gets only the first in that run.
