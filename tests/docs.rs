@@ -47,7 +47,7 @@ fn totals(sweep: &[Vec<Value>]) -> Vec<Vec<Value>> {
     {
         let own =
             sweep[1..].iter().filter(|row| row[1].as_str().unwrap().split_once('-').unwrap_or_default().0 == prefix);
-        let sums = (2..6).map(|column| own.clone().map(|row| row[column].as_u64().unwrap()).sum::<u64>().into());
+        let sums = (3..7).map(|column| own.clone().map(|row| row[column].as_u64().unwrap()).sum::<u64>().into());
         rows.push([name.into()].into_iter().chain(sums).collect());
     }
     rows

@@ -15,22 +15,15 @@ from pathlib import Path
 
 from harness import corpus
 from harness.results import publish
-from harness.scoring import Outcome, Trial, report, score_progmig, tally
+from harness.scoring import RUN_AS, Outcome, Trial, report, score_progmig, tally
 from runtime import DEVICE_TOOLS
 
 COLUMNS = (Outcome.EQUAL, Outcome.REFUSED, Outcome.WRONG)
-RUN_AS = {
-    "executor": "Executor",
-    "default": "Predictor with no settings",
-    "predictor": "Predictor with oneDNN off",
-    "new_ir": "Predictor as PaddleX sets it",
-    "jit_load": "`jit.load`",
-    "tool": "Converted by the tool",
-}
 DEPLOYMENTS = {
     "networks": [
         *(f"{release}:default" for release in ("2.2", "2.4", "2.6", "3.0", "3.3")),
         "3.3:new_ir",
+        "2.4:jit_load",
         "2.6:jit_load",
         *(f"{tool}:tool" for tool in DEVICE_TOOLS),
     ],

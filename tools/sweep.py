@@ -17,19 +17,39 @@ from typing import Mapping
 from harness.cases import Case
 from harness.producers import Producer
 from harness.results import publish
-from harness.scoring import ENGINES, Outcome, Trial, Verdict, report, score_paddle_converter, score_progmig, tally
+from harness.scoring import (
+    ENGINES,
+    RUN_AS,
+    Outcome,
+    Trial,
+    Verdict,
+    report,
+    score_paddle_converter,
+    score_progmig,
+    tally,
+)
 from runtime import DEVICE_TOOLS
 
 COLUMNS = (Outcome.EQUAL, Outcome.REFUSED, Outcome.WRONG)
+TOOLS = [f"{tool}:tool" for tool in DEVICE_TOOLS]
+# A target without an engine is run on the one that `--engine` names.
 ROUTES = {
-    "3.3.1-json": ["2.2", "2.3", "2.4", "2.5", "2.6", "3.0", "3.1", "3.2", *DEVICE_TOOLS],
-    "3.3.1": ["2.4", "2.6", "3.0"],
-    "3.0.0-json": ["2.4", "2.6", "3.3"],
-    "3.0.0": ["2.2", "2.3", "2.4", "2.5"],
-    "2.6.2": ["2.2", "2.3", "2.4", "2.5", "3.3", *DEVICE_TOOLS],
-    "2.5.2": ["2.2", "2.4", "2.6", "3.3"],
-    "2.4.2": ["2.6", "3.3"],
-    "2.2.2": ["2.6", "3.3"],
+    "3.3.1-json": [
+        "2.2",
+        "2.3",
+        "2.4",
+        "2.5",
+        "2.6:default",
+        "2.6:jit_load",
+        "3.0",
+        "3.3:default",
+        "3.3:new_ir",
+        *TOOLS,
+    ],
+    "3.0.0-json": ["2.4", "3.3"],
+    "2.6.2": ["2.2", "2.4", "2.6:default", "2.6:jit_load", "3.3:default", "3.3:new_ir", *TOOLS],
+    "2.4.2": ["2.6:default", "3.3:new_ir"],
+    "2.2.2": ["3.3"],
 }
 
 
@@ -37,7 +57,7 @@ def parse_options() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("binary", type=Path, nargs="?", help="without it, only export")
     parser.add_argument("--producers", nargs="+", default=["2.6.2", "3.0.0"])
-    parser.add_argument("--targets", nargs="+", default=["2.2", "2.3", "2.4", "2.5"])
+    parser.add_argument("--targets", nargs="+", default=["2.2", "2.3", "2.4", "2.5"], metavar="TARGET[:ENGINE]")
     parser.add_argument("--all", action="store_true", help="every producer and target that the manual lists")
     parser.add_argument("--only", default="", metavar="REGEX", help="the models whose names match")
     parser.add_argument("--engine", choices=ENGINES, default="executor")
@@ -69,21 +89,21 @@ def main() -> int:
         print(f"{name}: {len(cases)} models with {len(ops_in(cases))} distinct ops, {len(skipped)} skipped")
         if not cases:
             sys.exit(f"{name} exported no model")
-        for target in targets if options.binary else ():
-            trial = Trial(target, options.engine, processes=options.jobs)
+        for route in targets if options.binary else ():
+            target, _, engine = route.partition(":")
+            trial = Trial(target, engine or options.engine, processes=options.jobs)
             verdicts = score_progmig(options.binary.resolve(), cases, trial)
-            report(f"{name} to {target}", verdicts)
+            report(f"{name} to {route}", verdicts)
             wrong += tally(verdicts)[Outcome.WRONG]
-            ours.append([name, target, len(cases), *counts(verdicts)])
+            ours.append([name, target, RUN_AS[trial.engine], len(cases), *counts(verdicts)])
             if options.peer and not producer.saves_json and producer.release.name >= "2.6":
-                theirs.append(
-                    [name, target, len(cases), *counts(score_paddle_converter(producer.release, cases, trial))]
-                )
-    columns = ["Producer", "Target", "Models", *(outcome.value.title() for outcome in COLUMNS)]
+                verdicts = score_paddle_converter(producer.release, cases, trial)
+                theirs.append([name, target, RUN_AS[trial.engine], len(cases), *counts(verdicts)])
+    columns = ["Producer", "Target", "Run as", "Models", *(outcome.value.title() for outcome in COLUMNS)]
     for table, rows in (("sweep", ours), ("converter", theirs)):
         if rows:
             print(f"\n{table}")
-            publish(table, columns, rows, keys=2)
+            publish(table, columns, rows, keys=3)
     return int(wrong > 0)
 
 

@@ -83,10 +83,10 @@ pub(super) static MISSING_KEY: Rule = Rule {
 pub(super) static ALIAS: Rule = Rule {
     id: "json-alias",
     summary: "The exporting release overwrites a value that the program still needs",
-    explanation: "After `y = x` in one branch of an `if`, the two share their memory in Paddle 3. When its executor then \
+    explanation: "After `y = x` in a branch or a loop, the two share their memory in Paddle 3. When its executor then \
         computes from `y` in place, it changes `x` too, and a predictor with oneDNN does not. So the model has no one \
         result to keep. With `--allow`, a `.pdmodel` computes what the program says.",
-    advice: "write `y = x.clone()` in the branch and export again",
+    advice: "write `y = x.clone()` in the branch or the loop and export again",
     allowable: true,
 };
 

@@ -7,6 +7,7 @@ mod cursor;
 mod document;
 mod edit;
 mod findings;
+mod in_place;
 mod legalize;
 mod loader;
 mod loop_starts;

@@ -70,14 +70,58 @@ def alias_read_in_a_branch(x: Tensor) -> list[Tensor]:
     return [changed, kept + changed.sum()]
 
 
-def flattened_placeholder(x: Tensor) -> Tensor:
+def nested_alias(x: Tensor) -> list[Tensor]:
+    kept = x * 2
+    if x.sum() > 0:
+        changed = (kept if x.max() > 0 else -kept) + 1
+    else:
+        changed = kept - 1
+    return [changed, kept + changed.sum()]
+
+
+def twin_loop_results(x: Tensor) -> list[Tensor]:
+    first, second = x + 1, x * 2
+    for _ in range(paddle.shape(x)[0]):
+        first = second = first + 1
+    changed = first * 2
+    return [changed, second + changed.sum()]
+
+
+def alias_measured_later(x: Tensor) -> list[Tensor]:
+    kept = x * 2
+    chosen = kept if x.sum() > 0 else -kept
+    changed = chosen + 1
+    return [changed + kept, paddle.shape(chosen)[0].astype("float32") + changed.sum()]
+
+
+class LayerBeforeALoop(paddle.nn.Layer):  # type: ignore[misc]
+    def __init__(self) -> None:
+        super().__init__()
+        self.linear = paddle.nn.Linear(4, 4)
+
+    def forward(self, x: Tensor) -> list[Tensor]:
+        state = x + 1
+        for _ in range(paddle.shape(x)[0]):
+            state = state * 2
+        before = F.hardswish(self.linear(state))
+        for _ in range(paddle.shape(x)[0]):
+            state = state - 3
+        return [state, before]
+
+
+def scalar_or_row(x: Tensor) -> Tensor:
+    total = x.sum()
+    return total + x[:1] if total > 0 else 1 - total
+
+
+def flattened_placeholder(x: Tensor) -> list[Tensor]:
     """After an earlier assignment, Paddle 2.6 gives the other branch a 0-D zero for `changed`."""
     first = x + 1
     first[0] = 2
     changed = first + 1
     if x.sum() > 0:
         changed[:] = -3
-    return paddle.concat([changed.flatten(), x])
+    return [paddle.concat([changed.flatten(), x]), changed * x.sum(), changed + x]
 
 
 def stride_changed_in_a_loop(x: Tensor) -> list[Tensor]:
@@ -150,6 +194,11 @@ traced("predictor_branch_alias", lambda: branch_alias, real(3, low=1))
 traced("predictor_reshaped_alias", lambda: reshaped_alias, real(3, low=1))
 traced("predictor_assigned_alias", lambda: assigned_alias, real(3, low=1))
 traced("predictor_alias_read_in_a_branch", lambda: alias_read_in_a_branch, real(3, low=1))
+traced("predictor_nested_alias", lambda: nested_alias, real(3, low=1))
+traced("predictor_twin_loop_results", lambda: twin_loop_results, real(3))
+traced("predictor_alias_measured_later", lambda: alias_measured_later, real(-3, 2, low=1))
+traced("predictor_layer_before_a_loop", LayerBeforeALoop, real(2, 3, 4))
+traced("predictor_scalar_or_row", lambda: scalar_or_row, real(3, high=0))
 traced("predictor_flattened_placeholder", lambda: flattened_placeholder, real(-3, high=0))
 traced("onednn_stride_changed_in_a_loop", lambda: stride_changed_in_a_loop, real(-4, 3, 2))
 model("predictor_einsum_read_twice", einsum_read_twice, real(2, 3))

@@ -14,7 +14,16 @@ import runtime
 from harness import referee
 from harness.cases import Case
 
-ENGINES = ["executor", "predictor", "default", "new_ir", "jit_load", "default_opset"]
+RUN_AS = {
+    "executor": "Executor",
+    "default": "Predictor with no settings",
+    "predictor": "Predictor with oneDNN off",
+    "new_ir": "Predictor as PaddleX sets it",
+    "jit_load": "`jit.load`",
+    "tool": "Converted by the tool",
+    "default_opset": "Converted at the default opset",
+}
+ENGINES = list(RUN_AS)
 
 
 class Outcome(Enum):

@@ -2,6 +2,7 @@
 
 use foldhash::HashSet;
 
+use super::placeholder;
 use crate::{
     engine::{Obstacle, Site, Step, UNTOUCHED, blocked, input, ints, is_set, output, repaired},
     ops,
@@ -10,7 +11,7 @@ use crate::{
         constant::{self, Constant},
     },
     recipes::operands::variable_attrs,
-    rules::schemas::takes_variables,
+    rules::{legalize::context::neighbours::in_order, schemas::takes_variables},
 };
 
 /// Ops that do to `[1]` what they do to a 0-D tensor, provided that all their operands have one shape.
@@ -22,11 +23,10 @@ const INDIFFERENT: &[&str] = &[
     "sigmoid_cross_entropy_with_logits", "softmax", "sum", "tile", "top_k_v2", "unique", "where", "write_to_array",
 ];
 
-/// Of a plain op, only what its attributes make or name can be 0-D, and a placeholder from a branch.
+/// Of a plain op, only what its attributes make or name can be 0-D.
 pub(super) fn may_be_needed(site: &Site, op: &Op) -> bool {
     let makes_one = ops::is_creator(op.kind()) || constant::OPS.contains(&op.kind());
-    let may_meet_one = op.kind() == "flatten_contiguous_range" && !site.is_all_plain();
-    site.pads_scalars && (makes_one || may_meet_one || variable_attrs(op).next().is_some() || !site.is_plain(op))
+    site.pads_scalars && (makes_one || variable_attrs(op).next().is_some() || !site.is_plain(op))
 }
 
 pub(super) fn repair(site: &mut Site, op: &Op) -> Step {
@@ -48,13 +48,8 @@ pub(super) fn repair(site: &mut Site, op: &Op) -> Step {
     {
         return blocked("this list holds 0-D tensors and others, which the target cannot tell apart");
     }
-    if kind == "fetch" && may_be_padded(site, &input(op, "X")?) {
+    if kind == "fetch" && (may_be_padded(site, &input(op, "X")?) || joins_a_scalar(site, &input(op, "X")?)) {
         return blocked("this output may be 0-D in some runs and not in others, which the target cannot tell apart");
-    }
-    if kind == "flatten_contiguous_range" && may_flatten_a_placeholder(site, op) {
-        let row = site.reshape(&input(op, "X")?, &[-1])?;
-        site.finish(&row, &output(op, "Out")?);
-        return repaired("`flatten_contiguous_range` may meet the 0-D placeholder of a branch");
     }
     if !site.has_scalars() {
         return UNTOUCHED;
@@ -79,12 +74,6 @@ pub(super) fn repair(site: &mut Site, op: &Op) -> Step {
     adapt(site, op, ops::operands(op).any(is_scalar), &is_scalar)
 }
 
-fn may_flatten_a_placeholder(site: &Site, op: &Op) -> bool {
-    let is_open = |x: Name| site.fact(&x).rank().is_none() && site.rank(&x) > 0;
-    let is_whole = op.int("start_axis") == Some(0) && op.output("Out").is_some_and(|out| site.rank(&out) == 1);
-    is_whole && site.target.tool().is_none() && op.input("X").is_some_and(is_open)
-}
-
 /// Whether a tensor of unknown rank may hold `[1]` for 0-D. A `squeeze2` gives the true rank, and a `scale` keeps it.
 fn may_be_padded(site: &Site, name: &Name) -> bool {
     let is_exact = || {
@@ -92,6 +81,28 @@ fn may_be_padded(site: &Site, name: &Name) -> bool {
         writers.take(8).find(|op| !matches!(op.kind(), "assign" | "scale")).is_some_and(|op| op.kind() == "squeeze2")
     };
     is_shapeless(site, name) && !is_exact()
+}
+
+/// Whether branches or loops give the tensor 0-D values and others.
+fn joins_a_scalar(site: &mut Site, name: &Name) -> bool {
+    site.fact(name).rank().is_none() && site.rank(name) > 0 && site.once(Joined::of).0.contains(name)
+}
+
+struct Joined(HashSet<Name>);
+
+impl Joined {
+    fn of(site: &mut Site) -> Self {
+        let mut joined = HashSet::<Name>::default();
+        in_order(site, &mut |site, op| {
+            let joins = op.kind() == "select_input" && op.inputs("X").iter().any(|x| site.was_scalar(x.as_bytes()));
+            let has_axes = |name| site.fact(name).rank() > Some(0);
+            let keeps_them = ops::broadcasts(op.kind()) && op.reads().any(has_axes) || op.kind() == "squeeze2";
+            if joins || !keeps_them && op.reads().any(|name| joined.contains(name)) {
+                joined.extend(op.writes().filter(|name| site.fact(name).rank().is_none()).map(Name::from));
+            }
+        });
+        Self(joined)
+    }
 }
 
 /// Whether it is declared as 0-D, and inference cannot tell.
@@ -118,13 +129,11 @@ impl ArraysOfScalars {
 fn create(site: &mut Site, op: &Op) -> Step {
     let has_shape_tensor = op.input("ShapeTensor").or(op.input("ShapeTensorList")).is_some();
     let has_no_literal = op.kind().starts_with("set_value") && (op.input("ValueTensor").is_some() || !has_values(op));
-    // An exporter fills a variable that one branch leaves unset, whatever its rank, and nothing computes with that.
-    let is_placeholder = op.kind() == "fill_constant"
-        && op.output("Out").is_some_and(|out| {
-            let is_passed_on = site.usage(&out).leaves_a_branch || site.program.var(site.block, &out).is_none();
-            is_passed_on && site.fact(&out).rank().is_none() && site.rank(&out) > 0
-        });
-    if has_shape_tensor || has_no_literal || is_placeholder || op.ints("shape").is_some_and(|shape| !shape.is_empty()) {
+    if has_shape_tensor
+        || has_no_literal
+        || placeholder::is_filled_by(site, op)
+        || op.ints("shape").is_some_and(|shape| !shape.is_empty())
+    {
         return UNTOUCHED;
     }
     site.emit(match op.kind() {

@@ -2,6 +2,7 @@
 
 mod adapt;
 mod interface;
+mod placeholder;
 
 use crate::{
     engine::{Legalizer, On, Pattern, Site, UNKNOWN_PRODUCER},
@@ -21,11 +22,16 @@ pub static RULE: Rule = Rule {
     allowable: true,
 };
 
-pub(super) const ROWS: &[&[Pattern]] =
-    &[&[Pattern::check(&RULE, On::Where(|route, _| route.target.release() < Release::V2_5), &[], adapt::repair)
+pub(super) const ROWS: &[&[Pattern]] = &[&[
+    Pattern::check(&RULE, On::Where(placeholder::concerns), &[], placeholder::repair)
+        .when(|site, _| site.pads_scalars)
+        .on_forms(|site, _| site.pads_scalars && site.program.blocks.len() > 1)
+        .proof("patterns/flattened_placeholder_262"),
+    Pattern::check(&RULE, On::Where(|route, _| route.target.release() < Release::V2_5), &[], adapt::repair)
         .when(|site, _| site.pads_scalars)
         .on_forms(adapt::may_be_needed)
-        .proof("sweep/one_hot_0d_262")]];
+        .proof("sweep/one_hot_0d_262"),
+]];
 
 /// Decides whether 0-D tensors become `[1]`, before any op is looked at.
 pub(super) fn begin(run: &mut Legalizer) {

@@ -4,9 +4,12 @@ use super::limit::{RULE, limit};
 use crate::{
     engine::{Done, On, Pattern, Site, Term, axis_of, data, has_any, input, ints, list},
     graph::is_added,
-    program::{Name, Op},
-    recipes::tensors::with_mask,
-    recipes::{axes::axes_from_the_front, slices::clamped_starts},
+    program::{DType, Name, Op},
+    recipes::{
+        axes::axes_from_the_front,
+        slices::{Bound, as_tensor, bounds, clamped_starts, with_bounds},
+        tensors::with_mask,
+    },
     target::Release,
 };
 
@@ -90,7 +93,30 @@ pub(super) const ROWS: &[Pattern] = &[
         .when(|site, op| clamped_starts(site, op) != list(op, "starts"))
         .rewrite(|site, op| site.replace_with(op.clone().with_attr("starts", ints(&clamped_starts(site, op)))))
         .proof("patterns/strided_slice_from_before_the_start_300"),
+    limit(Release::V2_3, &["strided_slice"], "takes other elements when its start may lie before a dynamic axis")
+        .when(|site, _| site.target.tool().is_none())
+        .rewrite(clamp_starts_in_each_run)
+        .proof("patterns/getitem_stride_from_far_back_262"),
 ];
+
+fn clamp_starts_in_each_run(site: &mut Site, op: &Op) -> Done {
+    let (x, dropped, mut is_changed) = (data(op)?, list(op, "decrease_axis"), false);
+    let mut starts = bounds(site, op, "starts", "Starts")?;
+    for (axis, start) in list(op, "axes").into_iter().zip(&mut starts).filter(|(axis, _)| !dropped.contains(axis)) {
+        let axis = axis_of(axis, site.rank(&x))?;
+        if matches!(start, Bound::Known(..-1)) && site.dims(&x)[axis] < 0 {
+            let (back, size) = (as_tensor(site, start)?, site.size_of(&x, axis, DType::INT64)?);
+            let counted = site.binary("elementwise_add", &size, &back)?;
+            (*start, is_changed) = (Bound::Computed(site.with_number("elementwise_max", &counted, 0.0)?), true);
+        }
+    }
+    if !is_changed {
+        site.emitted.clear();
+        return Ok(());
+    }
+    let clamped = with_bounds(site, op.clone(), ("starts", "Starts"), &starts)?;
+    site.replace_with(clamped)
+}
 
 fn gather_axis(site: &mut Site, op: &Op) -> Done {
     let x = data(op)?;

@@ -65,6 +65,22 @@ pub(super) const ROWS: &[Pattern] = &[
             if site.rank(&result(op)?) == 0 { site.reshape(&product, &[]) } else { Ok(product) }
         })
         .proof("predictors/vectors_turned_242"),
+    Pattern::fault(
+        &RULE,
+        On::Where(|route, kind| is_paddle(route) && !route.is_json && is_replaced_by_passes(kind)),
+        &[],
+        "may be moved by a predictor behind an op that overwrites its operand",
+    )
+    .on_forms(|site, _| site.program.blocks.len() > 1)
+    .when(|site, op| site.block == 0 && op.reads().any(|name| site.usage(name).writes > 1))
+    .rewrite(|site, op| {
+        let (last_writes, out) = (site.once(LastWrites::of), result(op)?);
+        let place = last_writes.0.get(&out).filter(|_| site.usage(&out).writes == 1);
+        apart(site, op, |site, name| {
+            !site.is_weight(name) && site.usage(name).writes > 1 && last_writes.0.get(name) > place
+        })
+    })
+    .proof("predictors/layer_before_a_loop_262"),
     fault(&["fetch"], "is run beforehand by a predictor, when the only output is a constant")
         .when(|site, op| {
             !op.is_stand_in
@@ -129,6 +145,21 @@ pub(super) const ROWS: &[Pattern] = &[
         })
         .proof("predictors/index_put_262"),
 ];
+
+/// The op that a pass puts in their place no longer has to come before the next write of its operand.
+fn is_replaced_by_passes(kind: &str) -> bool {
+    PRODUCTS.contains(&kind) || CONVOLUTIONS.contains(&kind)
+}
+
+/// The position of the last op of the main block that writes each variable.
+struct LastWrites(HashMap<Name, usize>);
+
+impl LastWrites {
+    fn of(site: &mut Site) -> Self {
+        let ops = site.program.blocks[0].ops.iter().enumerate();
+        Self(ops.flat_map(|(at, op)| op.writes().map(move |name| (name.into(), at))).collect())
+    }
+}
 
 /// Whether the last few ops compute the tensor from nothing but constants.
 fn is_foldable(site: &Site, x: Name) -> bool {
