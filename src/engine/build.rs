@@ -48,7 +48,18 @@ impl Site<'_> {
     /// `op`, or a changed copy of it, with a new main result that is like its own.
     pub fn again(&mut self, op: Op) -> Term {
         let out = result(&op)?;
-        Ok(self.produce(op, self.dtype(&out)?, &self.dims(&out)))
+        let dtype = self.dtype(&out)?;
+        if self.fact(&out).rank().is_some() {
+            return Ok(self.produce(op, dtype, &self.dims(&out)));
+        }
+        // The declaration fits only some of the values that a branch or a loop gives the variable.
+        let inferred = ops::infer(&op, self.dialect(), &|operand| self.fact(operand).into_owned());
+        if let Some(dims) = inferred.iter().find(|(of, _)| *of == out).and_then(|(_, fact)| fact.dims()) {
+            return Ok(self.produce(op, dtype, &dims));
+        }
+        let (slot, own) = (result_slot(&op), self.variable(self.fact(&out).into_owned(), &out)?);
+        self.emit(op.with_output(slot, &own));
+        Ok(own)
     }
 
     /// Feeds `x` to `op`, which gives a tensor of the same dtype.
@@ -235,6 +246,9 @@ impl Site<'_> {
 
     /// Broadcasts `x` to the shape that `model` has.
     pub fn expand_as(&mut self, x: &Name, model: &Name) -> Term {
+        if self.rank(model) == 0 && self.fact(x).rank().is_none() {
+            return Err("an operand is declared as 0-D, and may have axes at run time".into());
+        }
         if self.rank(model) == 0 || self.fact(x).has_shape_of(&self.fact(model)) {
             return Ok(x.clone());
         }

@@ -72,10 +72,7 @@ def alias_read_in_a_branch(x: Tensor) -> list[Tensor]:
 
 def nested_alias(x: Tensor) -> list[Tensor]:
     kept = x * 2
-    if x.sum() > 0:
-        changed = (kept if x.max() > 0 else -kept) + 1
-    else:
-        changed = kept - 1
+    changed = (kept if x.max() > 0 else -kept) + 1 if x.sum() > 0 else kept - 1
     return [changed, kept + changed.sum()]
 
 
@@ -112,6 +109,27 @@ class LayerBeforeALoop(paddle.nn.Layer):  # type: ignore[misc]
 def scalar_or_row(x: Tensor) -> Tensor:
     total = x.sum()
     return total + x[:1] if total > 0 else 1 - total
+
+
+def scalar_or_row_flattened(x: Tensor) -> list[Tensor]:
+    chosen = scalar_or_row(x)
+    return [chosen, chosen.flatten()]
+
+
+def scalar_grown_in_a_loop(x: Tensor, row: Tensor) -> list[Tensor]:
+    """The loop has no round for some inputs, and the result then stays 0-D."""
+    total = paddle.gather(row, paddle.shape(x)[0] % 4) * 2
+    start = total + 1
+    for _ in range(paddle.shape(x)[0] - 2):
+        total = total + row
+    return [paddle.abs(total - start), total.sum(), paddle.zeros_like(total)]
+
+
+def gathered_and_grown(x: Tensor, row: Tensor) -> Tensor:
+    total = paddle.gather(row, paddle.shape(x)[0] % 4)
+    for _ in range(paddle.shape(x)[0]):
+        total = total + row
+    return total + row
 
 
 def flattened_placeholder(x: Tensor) -> list[Tensor]:
@@ -199,6 +217,9 @@ traced("predictor_twin_loop_results", lambda: twin_loop_results, real(3))
 traced("predictor_alias_measured_later", lambda: alias_measured_later, real(-3, 2, low=1))
 traced("predictor_layer_before_a_loop", LayerBeforeALoop, real(2, 3, 4))
 traced("predictor_scalar_or_row", lambda: scalar_or_row, real(3, high=0))
+traced("predictor_scalar_or_row_flattened", lambda: scalar_or_row_flattened, real(3, high=0))
+traced("predictor_scalar_grown_in_a_loop", lambda: scalar_grown_in_a_loop, real(-2, 3), real(4))
+traced("predictor_gathered_and_grown", lambda: gathered_and_grown, real(-2, 3), real(4))
 traced("predictor_flattened_placeholder", lambda: flattened_placeholder, real(-3, high=0))
 traced("onednn_stride_changed_in_a_loop", lambda: stride_changed_in_a_loop, real(-4, 3, 2))
 model("predictor_einsum_read_twice", einsum_read_twice, real(2, 3))

@@ -8,7 +8,7 @@ use super::{
     graph::{Graph, Handle, Handles, Known, Node},
 };
 use crate::{
-    pir::document::{Block, Op},
+    pir::document::{Block, Id, Op, Type},
     program::{DType, Scalar, VarKind},
 };
 
@@ -79,6 +79,12 @@ impl Lowering<'_> {
             [body] if body.arguments.len() == op.results.len() => body,
             _ => return Err("`while` does not have one body with an argument for each result".to_owned()),
         };
+        let rank = |id: &Id| match self.document.type_of(*id) {
+            Type::Tensor(tensor) => Some(tensor.dims.len()),
+            _ => None,
+        };
+        let mut next = body.ops.last().into_iter().flat_map(|end| end.operands.iter().skip(1).zip(&op.results));
+        self.graph.has_open_ranks |= next.any(|(yielded, result)| rank(yielded) != rank(result));
         let mut carried = vec![self.graph.copy(initial[0])];
         for (&start, &result) in initial[1..].iter().zip(&op.results) {
             let variable = match self.declare(result)[..] {

@@ -110,7 +110,7 @@ pub(super) struct Graph {
     pub origin: Option<Origin>,
     /// What an earlier migration noted on that op, and the type of the node that is to bear it.
     pub mark: Option<(&'static str, String)>,
-    /// Whether a `squeeze` so far may leave an axis that its type says is gone.
+    /// Whether a `squeeze` or a loop so far may give another rank than its type says.
     pub has_open_ranks: bool,
 }
 

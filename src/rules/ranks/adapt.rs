@@ -2,16 +2,16 @@
 
 use foldhash::HashSet;
 
-use super::placeholder;
+use super::{mixed, placeholder};
 use crate::{
     engine::{Obstacle, Site, Step, UNTOUCHED, blocked, input, ints, is_set, output, repaired},
     ops,
     program::{
-        DType, Name, Op, VarKind,
+        DType, Name, Op,
         constant::{self, Constant},
     },
     recipes::operands::variable_attrs,
-    rules::{legalize::context::neighbours::in_order, schemas::takes_variables},
+    rules::schemas::takes_variables,
 };
 
 /// Ops that do to `[1]` what they do to a 0-D tensor, provided that all their operands have one shape.
@@ -23,10 +23,11 @@ const INDIFFERENT: &[&str] = &[
     "sigmoid_cross_entropy_with_logits", "softmax", "sum", "tile", "top_k_v2", "unique", "where", "write_to_array",
 ];
 
-/// Of a plain op, only what its attributes make or name can be 0-D.
+/// Of a plain op, only what its attributes make or name can be 0-D, or what a branch or a loop writes too.
 pub(super) fn may_be_needed(site: &Site, op: &Op) -> bool {
     let makes_one = ops::is_creator(op.kind()) || constant::OPS.contains(&op.kind());
-    site.pads_scalars && (makes_one || variable_attrs(op).next().is_some() || !site.is_plain(op))
+    let may_be_mixed = site.program.blocks.len() > 1;
+    site.pads_scalars && (makes_one || may_be_mixed || variable_attrs(op).next().is_some() || !site.is_plain(op))
 }
 
 pub(super) fn repair(site: &mut Site, op: &Op) -> Step {
@@ -48,13 +49,12 @@ pub(super) fn repair(site: &mut Site, op: &Op) -> Step {
     {
         return blocked("this list holds 0-D tensors and others, which the target cannot tell apart");
     }
-    if kind == "fetch" && (may_be_padded(site, &input(op, "X")?) || joins_a_scalar(site, &input(op, "X")?)) {
-        return blocked("this output may be 0-D in some runs and not in others, which the target cannot tell apart");
-    }
     if !site.has_scalars() {
         return UNTOUCHED;
     }
-    let scalars = HashSet::from_iter(ops::operands(op).chain(op.writes()).filter(|name| site.was_scalar(name)));
+    let for_now = mixed::scalars_from(site, op);
+    let always = ops::operands(op).chain(op.writes()).filter(|name| site.was_scalar(name));
+    let scalars = HashSet::from_iter(always.chain(for_now.iter().map(Name::as_bytes)));
     if scalars.is_empty()
         && takes_variables(site.producer.newest, kind)
         && variable_attrs(op).flat_map(|(_, names)| names).any(|name| site.was_scalar(name.as_bytes()))
@@ -72,43 +72,6 @@ pub(super) fn repair(site: &mut Site, op: &Op) -> Step {
     }
     let is_scalar = |name: &[u8]| scalars.contains(name);
     adapt(site, op, ops::operands(op).any(is_scalar), &is_scalar)
-}
-
-/// Whether a tensor of unknown rank may hold `[1]` for 0-D. A `squeeze2` gives the true rank, and a `scale` keeps it.
-fn may_be_padded(site: &Site, name: &Name) -> bool {
-    let is_exact = || {
-        let writers = std::iter::successors(site.writer(name), |op| site.writer(&op.input("X")?));
-        writers.take(8).find(|op| !matches!(op.kind(), "assign" | "scale")).is_some_and(|op| op.kind() == "squeeze2")
-    };
-    is_shapeless(site, name) && !is_exact()
-}
-
-/// Whether branches or loops give the tensor 0-D values and others.
-fn joins_a_scalar(site: &mut Site, name: &Name) -> bool {
-    site.fact(name).rank().is_none() && site.rank(name) > 0 && site.once(Joined::of).0.contains(name)
-}
-
-struct Joined(HashSet<Name>);
-
-impl Joined {
-    fn of(site: &mut Site) -> Self {
-        let mut joined = HashSet::<Name>::default();
-        in_order(site, &mut |site, op| {
-            let joins = op.kind() == "select_input" && op.inputs("X").iter().any(|x| site.was_scalar(x.as_bytes()));
-            let has_axes = |name| site.fact(name).rank() > Some(0);
-            let keeps_them = ops::broadcasts(op.kind()) && op.reads().any(has_axes) || op.kind() == "squeeze2";
-            if joins || !keeps_them && op.reads().any(|name| joined.contains(name)) {
-                joined.extend(op.writes().filter(|name| site.fact(name).rank().is_none()).map(Name::from));
-            }
-        });
-        Self(joined)
-    }
-}
-
-/// Whether it is declared as 0-D, and inference cannot tell.
-fn is_shapeless(site: &Site, name: &Name) -> bool {
-    site.var(name).is_some_and(|var| var.kind() == VarKind::TENSOR && var.rank() == 0)
-        && site.fact(name).rank().is_none()
 }
 
 struct ArraysOfScalars(HashSet<Name>);
@@ -189,7 +152,7 @@ fn adapt(site: &mut Site, op: &Op, reads_scalar: bool, is_scalar: &dyn Fn(&[u8])
             site.finish(&result, &output(op, "Out")?);
         }
         "gather" | "index_select" if holds_scalar("Index") && !holds_scalar("X") => {
-            if gives_scalar || is_shapeless(site, &output(op, "Out")?) {
+            if gives_scalar || mixed::is_shapeless(site, &output(op, "Out")?) {
                 return UNTOUCHED;
             }
             let axis = site.axis(op, if kind == "gather" { "axis" } else { "dim" }, &input(op, "X")?);

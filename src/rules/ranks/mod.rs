@@ -2,7 +2,9 @@
 
 mod adapt;
 mod interface;
+mod mixed;
 mod placeholder;
+mod true_rank;
 
 use crate::{
     engine::{Legalizer, On, Pattern, Site, UNKNOWN_PRODUCER},
@@ -23,6 +25,10 @@ pub static RULE: Rule = Rule {
 };
 
 pub(super) const ROWS: &[&[Pattern]] = &[&[
+    Pattern::check(&RULE, On::Where(|route, _| route.target.release() < Release::V2_5), &[], true_rank::repair)
+        .when(|site, _| site.pads_scalars)
+        .on_forms(|site, _| site.pads_scalars && !site.is_all_plain())
+        .proof("patterns/scalar_or_row_262"),
     Pattern::check(&RULE, On::Where(placeholder::concerns), &[], placeholder::repair)
         .when(|site, _| site.pads_scalars)
         .on_forms(|site, _| site.pads_scalars && site.program.blocks.len() > 1)

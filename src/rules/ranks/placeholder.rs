@@ -45,7 +45,7 @@ pub(super) fn repair(site: &mut Site, op: &Op) -> Step {
 }
 
 /// These releases broadcast no 0-D tensor, and the `[1]` of another would leave an axis too many.
-fn with_a_spare_axis(site: &mut Site, op: &Op) -> Done {
+pub(super) fn with_a_spare_axis(site: &mut Site, op: &Op) -> Done {
     let (mut twins, mut squeezes) = (HashMap::<Name, Name>::default(), Vec::new());
     for name in op.reads().map(Name::from).filter(|name| !site.was_scalar(name.as_bytes())).collect::<Vec<_>>() {
         let deeper = site.unsqueeze(&name, &[0])?;

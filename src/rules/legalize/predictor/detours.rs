@@ -5,6 +5,7 @@ use crate::{
     engine::{Detour, Done, Site, Term, result, result_slot},
     ops,
     program::{DType, Name, Op, Scalar},
+    target::Release,
 };
 
 /// The slots that take sizes or factors in float32 whatever the dtype of the data.
@@ -44,7 +45,9 @@ pub fn widen(site: &mut Site, op: &Op) -> Done {
 
 /// A tensor with memory of its own. In JSON, an `assign` would run in place.
 pub fn copy(site: &mut Site, x: &Name) -> Term {
-    let tile = Op::new("tile").with_attr("repeat_times", vec![1; site.rank(x).min(1)]);
+    // A count would give a 0-D tensor an axis.
+    let may_lack_axes = site.fact(x).rank().is_none() && site.release() >= Release::V2_5;
+    let tile = Op::new("tile").with_attr("repeat_times", vec![1; site.rank(x).min(usize::from(!may_lack_axes))]);
     site.apply(Detour::In.mark(tile), x)
 }
 

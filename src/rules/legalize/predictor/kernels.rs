@@ -171,7 +171,7 @@ pub(super) const ROWS: &[Pattern] = &[
         .rewrite(widen)
         .proof("predictors/slice_to_0d_262"),
     onednn(&["flatten_contiguous_range", "squeeze2", "sum"], "takes no 0-D tensor under oneDNN")
-        .when(|site, op| is_single(site, op) && op.input("X").is_some_and(|x| site.rank(&x) == 0))
+        .when(|site, op| is_single(site, op) && op.input("X").is_some_and(|x| may_be_a_scalar(site, &x)))
         .rewrite(widen)
         .proof("predictors/sum_of_scalars_262"),
     onednn(&["slice"], "may start before its axis, which oneDNN does not take")
@@ -238,10 +238,14 @@ fn is_scalar(site: &Site, name: Option<Name>) -> bool {
     name.is_some_and(|name| site.fact(name).rank() == Some(0))
 }
 
-/// The rank of what a `squeeze` gives may be known only at run time.
+/// The rank of what a `squeeze`, a branch or a loop gives may be known only at run time.
+fn may_be_a_scalar(site: &Site, name: &Name) -> bool {
+    site.rank(name) <= usize::from(site.fact(name).rank().is_none())
+}
+
 fn may_give_a_scalar(site: &Site, op: &Op) -> bool {
-    let is_unranked = op.output("Out").is_some_and(|out| site.fact(&out).rank().is_none() && site.rank(&out) <= 1);
-    is_scalar(site, op.output("Out")) || is_unranked && !list(op, "decrease_axis").is_empty()
+    let may_be_one = op.output("Out").is_some_and(|out| may_be_a_scalar(site, &out));
+    is_scalar(site, op.output("Out")) || may_be_one && !list(op, "decrease_axis").is_empty()
 }
 
 /// The variables that only plain kernels read, and only to broadcast them against a tensor with axes.
