@@ -55,12 +55,21 @@ fn check_block(
         match reuses[at] {
             Some((id, _)) if sharing.is_shared(id, at) && !is_view(op) && !op.kind.ends_with('_') => spoil(op),
             Some((operand, result)) => sharing.hand_on(operand, result),
-            // A loop yields its condition first.
-            None => sharing.pass(&op.results, passed.iter().map(|it| it.get(usize::from(is_loop)..).unwrap_or(&[]))),
+            None if is_loop => sharing.pass(&op.results, [&from_outside(op, passed)[..]].into_iter()),
+            None => sharing.pass(&op.results, passed.iter().map(Vec::as_slice)),
         }
     }
     let yielded = block.ops.last().filter(|op| &*op.kind == YIELD).into_iter().flat_map(|op| &op.operands);
     yielded.map(|id| sharing.with_roots(*id).collect()).collect()
+}
+
+/// The roots of a loop's results. It takes and yields its condition first, and an argument starts as its operand.
+fn from_outside(op: &Op, passed: Vec<Vec<Roots>>) -> Vec<Roots> {
+    let arguments = op.blocks.iter().flat_map(|body| &body.arguments);
+    let starts = HashMap::from_iter(arguments.zip(op.operands.iter().skip(1)));
+    let with_starts =
+        |roots: Roots| roots.iter().flat_map(|id| [id].into_iter().chain(starts.get(id).copied())).copied().collect();
+    passed.into_iter().flatten().skip(1).map(with_starts).collect()
 }
 
 /// For each op that runs in place, the operand and the result that takes its memory.

@@ -52,6 +52,7 @@ pub(crate) fn apply(program: &mut Program, route: Route) -> Vec<Finding> {
         meaning::stale_array::reset(&mut run);
         ranks::end(&mut run);
         admit::empty_output::warn_of_no_boxes(&mut run);
+        spell::jit_load::warn_of_weights(&mut run);
         legalize::tools::names::keep(&mut run);
         legalize::tools::weights::judge(&mut run);
         legalize::tools::rounding::judge(&mut run);

@@ -84,6 +84,15 @@ def twin_loop_results(x: Tensor) -> list[Tensor]:
     return [changed, second + changed.sum()]
 
 
+def start_passed_through_a_loop(x: Tensor) -> list[Tensor]:
+    passed = x
+    for _ in range(paddle.shape(x)[0]):
+        if passed.sum() > 0:
+            break
+        passed = passed + 1
+    return [x / (passed + 1)]
+
+
 def alias_measured_later(x: Tensor) -> list[Tensor]:
     kept = x * 2
     chosen = kept if x.sum() > 0 else -kept
@@ -214,6 +223,8 @@ traced("predictor_assigned_alias", lambda: assigned_alias, real(3, low=1))
 traced("predictor_alias_read_in_a_branch", lambda: alias_read_in_a_branch, real(3, low=1))
 traced("predictor_nested_alias", lambda: nested_alias, real(3, low=1))
 traced("predictor_twin_loop_results", lambda: twin_loop_results, real(3))
+traced("predictor_start_passed_through_a_loop", lambda: start_passed_through_a_loop, real(-3, 2, low=1))
+model("onednn_idle_transpose_of_bools", lambda x: (x > 0).transpose([0, 1]).reshape([-1, 1]), real(3, 5))
 traced("predictor_alias_measured_later", lambda: alias_measured_later, real(-3, 2, low=1))
 traced("predictor_layer_before_a_loop", LayerBeforeALoop, real(2, 3, 4))
 traced("predictor_scalar_or_row", lambda: scalar_or_row, real(3, high=0))

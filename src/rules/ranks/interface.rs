@@ -29,7 +29,9 @@ pub(super) fn convert(run: &mut Legalizer, scalars: &[Name]) {
         let twin = run.site.temp(dtype, &[1]);
         // These releases would refuse a 0-D feed as having the wrong rank.
         let unchecked = |var: Var| if is_weight { var } else { var.with_feed_check(false) };
-        run.site.redeclare(name, Fact::of(dtype, &[]), |var| unchecked(var).with_tensor(dtype, &[]));
+        // `jit.load` makes no parameter without axes, and then takes the shape from the weights file.
+        let declared: &[i64] = if is_weight && takes_a_desc(run.site.route()) { &[1] } else { &[] };
+        run.site.redeclare(name, Fact::of(dtype, &[]), |var| unchecked(var).with_tensor(dtype, declared));
         let carried = |what| format!("a 0-D {what} is carried as [1] inside the model");
         if is_given {
             run.report(&RULE, Severity::Repaired, carried(if is_weight { "weight" } else { "input" }), feed);

@@ -2,10 +2,10 @@
 
 use super::missing_output::{add_outputs, missing_outputs};
 use crate::{
-    engine::{Done, On, Pattern, Route, Site},
-    program::{Name, Op},
+    engine::{Done, Legalizer, On, Pattern, Route, Site},
+    program::{Name, Op, VarKind},
     recipes::images::lacks_affine,
-    report::Rule,
+    report::{Rule, Severity},
     target::Release,
 };
 
@@ -14,7 +14,8 @@ pub static RULE: Rule = Rule {
     summary: "The `jit.load` of Paddle 2 fails on how the program is stored, or returns its outputs in another order",
     explanation: "`jit.load` builds the gradient of every op, and for that looks up slots and attributes that \
         inference does without. It takes the order of the outputs from where their ops stand, so that a bool output \
-        comes last. progmig writes what it looks up, and puts those ops in the order of the outputs.",
+        comes last. progmig writes what it looks up, and puts those ops in the order of the outputs. It cannot \
+        load a weight without elements, which an `info` finding says.",
     advice: "migrate the model",
     allowable: false,
 };
@@ -73,6 +74,24 @@ pub(super) const ROWS: &[Pattern] = &[
 /// In Paddle 3, `jit.load` takes only JSON.
 pub fn takes_a_desc(route: Route) -> bool {
     route.target.tool().is_none() && route.target.release() < Release::V3_0
+}
+
+/// Paddle 3 saves an LSTM's dropout state as such a weight. Only a new weights file would mend that.
+pub(in crate::rules) fn warn_of_weights(run: &mut Legalizer) {
+    let Site { program, target, .. } = run.site;
+    if !takes_a_desc(run.site.route()) {
+        return;
+    }
+    let mut weights =
+        program.blocks[0].vars().iter().filter(|var| var.is_persistable() && var.kind() == VarKind::TENSOR);
+    if let Some(weight) = weights.find(|var| var.sizes().any(|size| size == 0)) {
+        let message = format!(
+            "the `jit.load` of {} cannot load the empty weight `{}`; use a predictor or the executor",
+            target.name(),
+            weight.name()
+        );
+        run.report(&RULE, Severity::Info, message, None);
+    }
 }
 
 fn looks_up_slots(route: Route, kind: &str) -> bool {

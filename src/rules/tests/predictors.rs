@@ -98,6 +98,22 @@ fn a_deep_quantised_network_needs_onednn_off() {
 }
 
 #[test]
+fn a_weight_that_jit_load_cannot_take_is_named() {
+    let is_told = |(name, to)| has(&migrate(&program(name), to).0, "jit-load", Severity::Info);
+    let lstm = "predictors/lstm_with_lengths_331_json";
+    assert_eq!([(lstm, "2.6"), (lstm, "3.3"), ("json/detection", "2.6")].map(is_told), [true, false, false]);
+}
+
+#[test]
+fn a_weight_without_axes_is_declared_with_one_for_jit_load() {
+    let dims = |to| {
+        let migrated = decode(&migrated(&program("sweep/weight_0d_262"), to));
+        migrated.var(0, "create_parameter_0.w_0").unwrap().dims()
+    };
+    assert_eq!(["2.4", "2.5"].map(dims), [vec![1], vec![]]);
+}
+
+#[test]
 fn a_detector_is_told_how_an_old_release_returns_no_boxes() {
     let is_told = |to| has(&migrate(&program("json/detection"), to).0, "empty-output", Severity::Info);
     assert_eq!(["2.4", "2.5"].map(is_told), [true, false]);

@@ -39,9 +39,10 @@ pub fn source<'a>(site: &'a Site, name: &Name) -> Option<&'a Op> {
     writers.take(LONGEST_CHAIN).find(|op| !vanishes(site, op))
 }
 
-/// `source`, if it is of one of these types.
+/// `source`, if it is of one of these types. An idle `transpose2` may also be fused before it vanishes.
 pub fn source_among<'a>(site: &'a Site, name: &Name, kinds: &[&str]) -> Option<&'a Op> {
-    source(site, name).filter(|op| kinds.contains(&op.kind()))
+    let transpose = site.writer(name).filter(|op| op.kind() == "transpose2");
+    source(site, name).into_iter().chain(transpose).find(|op| kinds.contains(&op.kind()))
 }
 
 /// `source_among`, where nothing else reads the tensor, which most fusions ask for.
