@@ -141,6 +141,8 @@ fn arm_has_its_own_kernels_and_no_detour_for_x86() {
     let has_a_detour = |case, tool| check(case, tool).findings.iter().any(|it| it.rule.id() == "device-fault");
     assert!(has_a_detour(RULES[4].2, "lite-2.14") && !has_a_detour(RULES[4].2, "lite-2.14-arm"));
     assert!(has_a_detour("devices/near_shuffles", "lite-2.14-arm"));
+    let filter = "devices/scaled_pixel_filter";
+    assert!(!has_a_detour(filter, "lite-2.14") && has_a_detour(filter, "lite-2.14-arm"));
 }
 
 #[test]

@@ -23,7 +23,13 @@ pub(super) fn is_plain(program: &Program, producer: Producer) -> bool {
                 .iter()
                 .all(|(_, fact)| fact.dtype.is_none_or(|it| it == DType::FLOAT32) && fact.rank() != Some(0))
     };
+    // A dynamic size that turns out to be 1 may leave no axis.
+    let may_squeeze_all = |op: &Op| {
+        op.kind() == "squeeze2"
+            && op.output("Out").and_then(|out| program.var(0, out)).is_some_and(|it| it.sizes().all(|size| size < 0))
+    };
     let mut seen = HashSet::default();
     main.vars().iter().all(|var| has_axes(var) && (!var.is_persistable() || is_single(var)))
         && main.ops.iter().filter(|op| op.form().is_none_or(|form| seen.insert(form))).all(gives_such)
+        && !main.ops.iter().any(may_squeeze_all)
 }

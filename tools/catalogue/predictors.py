@@ -229,6 +229,7 @@ traced("predictor_alias_measured_later", lambda: alias_measured_later, real(-3, 
 traced("predictor_layer_before_a_loop", LayerBeforeALoop, real(2, 3, 4))
 traced("predictor_scalar_or_row", lambda: scalar_or_row, real(3, high=0))
 traced("predictor_scalar_or_row_flattened", lambda: scalar_or_row_flattened, real(3, high=0))
+model("predictor_squeezed_and_broadcast", lambda x, y: x.squeeze() * y, given([2], [1, 2, 3, 4], "float32"), real(4))
 traced("predictor_scalar_grown_in_a_loop", lambda: scalar_grown_in_a_loop, real(-2, 3), real(4))
 traced("predictor_gathered_and_grown", lambda: gathered_and_grown, real(-2, 3), real(4))
 traced("predictor_flattened_placeholder", lambda: flattened_placeholder, real(-3, high=0))

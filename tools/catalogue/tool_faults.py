@@ -171,6 +171,7 @@ model(
 )
 model("integer_triangle", call("tril"), ints(-3, 4))
 model("computed_filter", lambda x, y: F.conv2d(x, y.unsqueeze([2, 3])), real(1, 2, -3, -4), real(-3, 2))
+model("scaled_pixel_filter", lambda x: F.conv2d(x, weight(3, 2, 1, 1).tanh()), real(1, 2, 3, 4))
 model(
     "inner_softmax", lambda x: [F.softmax(x, 1), F.softmax(x.transpose([0, 2, 1])).transpose([0, 2, 1])], real(-2, 3, 4)
 )

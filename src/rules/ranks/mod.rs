@@ -31,7 +31,7 @@ pub(super) const ROWS: &[&[Pattern]] = &[&[
         .proof("patterns/scalar_or_row_262"),
     Pattern::check(&RULE, On::Where(placeholder::concerns), &[], placeholder::repair)
         .when(|site, _| site.pads_scalars)
-        .on_forms(|site, _| site.pads_scalars && site.program.blocks.len() > 1)
+        .on_forms(|site, _| site.pads_scalars && (site.program.blocks.len() > 1 || !site.is_all_plain()))
         .proof("patterns/flattened_placeholder_262"),
     Pattern::check(&RULE, On::Where(|route, _| route.target.release() < Release::V2_5), &[], adapt::repair)
         .when(|site, _| site.pads_scalars)

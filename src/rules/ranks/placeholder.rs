@@ -1,10 +1,11 @@
 //! The 0-D zero with which an exporter fills a variable that one branch leaves unset, whatever its rank. Paddle 2.6
-//! also does that to a tensor which the branch assigns into, and the model then computes with it. So it stays 0-D.
+//! also does that to a tensor which the branch assigns into, and the model then computes with it. So it stays 0-D,
+//! as does what a `squeeze` of dynamic sizes leaves.
 
 use foldhash::{HashMap, HashSet};
 
 use crate::{
-    engine::{Done, Route, Site, Step, UNTOUCHED, repaired, result},
+    engine::{Done, Route, Site, Step, UNTOUCHED, list, repaired, result},
     ops,
     program::{Name, Op},
     rules::legalize::context::neighbours::in_order,
@@ -20,15 +21,25 @@ fn may_lack_axes(site: &Site, name: &Name) -> bool {
     site.fact(name).rank().is_none() && site.rank(name) > 0
 }
 
+fn may_squeeze_all(site: &Site, op: &Op) -> bool {
+    op.kind() == "squeeze2" && {
+        let (dims, axes) = (site.dims_in(op, "X"), list(op, "axes"));
+        dims.iter().all(|size| matches!(size, -1 | 1)) && (axes.is_empty() || axes.len() == dims.len())
+    }
+}
+
 pub(super) fn concerns(route: Route, kind: &str) -> bool {
-    let is_listed = ops::broadcasts(kind) || matches!(kind, "broadcast_tensors" | "flatten_contiguous_range");
+    // A `select_input` takes any rank, and its operand from the other branch cannot be read.
+    let computes = ops::broadcasts(kind) && kind != "select_input";
+    let is_listed = computes || matches!(kind, "broadcast_tensors" | "flatten_contiguous_range");
     is_listed && route.target.tool().is_none() && route.target.release() < Release::V2_5
 }
 
 /// Repairs an op that fails on a placeholder, or gives it an axis.
 pub(super) fn repair(site: &mut Site, op: &Op) -> Step {
     let kind = op.kind();
-    let is_open = |site: &mut Site, name: &Name| may_lack_axes(site, name) && site.once(Open::of).0.contains(name);
+    let is_open =
+        |site: &mut Site, name: &Name| site.fact(name).rank().is_none() && site.once(Open::of).0.contains(name);
     let operands = op.inputs("X").into_iter().chain(op.input("Y"));
     let (open, others): (Vec<_>, Vec<_>) = operands.partition(|name| is_open(site, name));
     let [x, ..] = &open[..] else { return UNTOUCHED };
@@ -36,12 +47,12 @@ pub(super) fn repair(site: &mut Site, op: &Op) -> Step {
     if kind == "flatten_contiguous_range" && op.int("start_axis") == Some(0) && site.rank(&result(op)?) == 1 {
         let row = site.reshape(x, &[-1])?;
         site.conclude(op, &row)?;
-    } else if broadcasts && !others.is_empty() {
+    } else if broadcasts && (!others.is_empty() || open.iter().any(|name| name != x)) {
         with_a_spare_axis(site, op)?;
     } else {
         return UNTOUCHED;
     }
-    repaired(format!("`{kind}` may meet the 0-D placeholder of a branch"))
+    repaired(format!("`{kind}` may meet a tensor that is 0-D in some runs"))
 }
 
 /// These releases broadcast no 0-D tensor, and the `[1]` of another would leave an axis too many.
@@ -62,14 +73,14 @@ pub(super) fn with_a_spare_axis(site: &mut Site, op: &Op) -> Done {
     Ok(())
 }
 
-/// The variables that may be a placeholder, or computed from one.
+/// The variables that may be a placeholder or squeezed to 0-D, or computed from one.
 struct Open(HashSet<Name>);
 
 impl Open {
     fn of(site: &mut Site) -> Self {
         let mut open = HashSet::<Name>::default();
         in_order(site, &mut |site, op| {
-            if is_filled_by(site, op) || op.reads().any(|name| open.contains(name)) {
+            if is_filled_by(site, op) || may_squeeze_all(site, op) || op.reads().any(|name| open.contains(name)) {
                 open.extend(op.writes().filter(|name| site.fact(name).rank().is_none()).map(Name::from));
             }
         });

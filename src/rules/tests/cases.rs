@@ -24,7 +24,8 @@ fn is_listed(facts: &Json, key: &str, release: &str) -> bool {
 /// Loaders take the weights in the order of these names, so the weights file stays valid while they do not change.
 fn weights(program: &Program) -> BTreeSet<String> {
     let vars = program.blocks.iter().flat_map(|block| block.vars());
-    vars.filter(|var| var.is_persistable()).map(ToString::to_string).collect()
+    // A 0-D weight loads whether or not it is declared as `[1]`.
+    vars.filter(|var| var.is_persistable()).map(|var| var.to_string().replace("[] ", "[1] ")).collect()
 }
 
 fn assert_is_sound(input: &[u8], output: &[u8], release: &str, label: &str) {

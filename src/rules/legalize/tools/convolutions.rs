@@ -1,6 +1,6 @@
 //! Convolutions, plain and transposed.
 
-use super::fault::{LITE_AND_OPENVINO, OPENVINO, OPENVINO_AND_ONNX, dims, fault, fault_on_x86};
+use super::fault::{LITE, OPENVINO, OPENVINO_AND_ONNX, dims, fault, fault_on_x86};
 use crate::{
     engine::{Done, Obstacle, Pattern, Site, Term, data, input, ints, list, result, says},
     program::{DType, Name, Op},
@@ -13,12 +13,16 @@ use crate::{
 const TRANSPOSED: &[&str] = &["conv2d_transpose", "depthwise_conv2d_transpose"];
 
 pub(super) const ROWS: &[Pattern] = &[
-    fault(LITE_AND_OPENVINO, &["conv2d", "depthwise_conv2d"], "takes only a filter of a static shape")
-        .when(|site, op| site.dims_in(op, "Filter").iter().any(|size| *size < 0))
+    fault(OPENVINO, &["conv2d", "depthwise_conv2d"], "takes only a filter of a static shape")
+        .when(has_dynamic_filter)
+        .formula(pointwise_as_product)
+        .proof("devices/computed_filter"),
+    fault(LITE, &["conv2d", "depthwise_conv2d"], "takes only a filter of a static shape, and on ARM a stored 1x1 one")
+        .when(|site, op| has_dynamic_filter(site, op) || is_searched_for_zeros(site, op))
         .formula(pointwise_as_product)
         .proof("devices/computed_filter"),
     fault(OPENVINO_AND_ONNX, TRANSPOSED, "takes only a filter of a static shape")
-        .when(|site, op| site.dims_in(op, "Filter").iter().any(|size| *size < 0))
+        .when(has_dynamic_filter)
         .proof("devices/transposed_by_any_filter"),
     fault(OPENVINO_AND_ONNX, &["conv2d", "conv3d", "depthwise_conv2d"], "keeps a dilation with the padding `SAME`")
         .when(|_, op| is_same(op) && list(op, "dilations").iter().any(|dilation| *dilation != 1))
@@ -46,11 +50,24 @@ pub(super) const ROWS: &[Pattern] = &[
         .proof("patterns/depthwise_conv2d_transpose_331_json"),
 ];
 
+fn has_dynamic_filter(site: &Site, op: &Op) -> bool {
+    site.dims_in(op, "Filter").iter().any(|size| *size < 0)
+}
+
+fn is_pointwise(site: &Site, op: &Op) -> bool {
+    let is_plain = op.int("groups").unwrap_or(1) == 1 && uniform(op) == Some((1, 0));
+    is_plain && matches!(site.dims_in(op, "Filter")[..], [_, _, 1, 1])
+}
+
+/// For ARM, `opt` looks for sparse filters, and dies on one that is not computed yet.
+fn is_searched_for_zeros(site: &Site, op: &Op) -> bool {
+    site.target.is_arm() && is_pointwise(site, op) && op.input("Filter").is_some_and(|filter| !site.is_weight(filter))
+}
+
 /// A filter of one pixel is a matrix that multiplies the channels.
 fn pointwise_as_product(site: &mut Site, op: &Op) -> Term {
     let (x, filter) = (data(op)?, input(op, "Filter")?);
-    let is_plain = op.int("groups").unwrap_or(1) == 1 && uniform(op) == Some((1, 0));
-    if !is_plain || !matches!(site.dims(&filter)[..], [_, _, 1, 1]) {
+    if !is_pointwise(site, op) {
         return Err("this one covers more than a pixel, or has a stride, a padding or groups".into());
     }
     let (matrix, pixels) = (site.flatten(&filter, 1, 3)?, site.flatten(&x, 2, 3)?);
