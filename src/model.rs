@@ -251,8 +251,8 @@ impl Model {
                 let (text, findings) = match target.tool() {
                     Some(_) => migrate::remap(&document, &self.bytes, route, self.is_fixed),
                     None => {
-                        let (text, findings) = pir::retarget(&document, &self.bytes, route);
-                        (text.map(|text| pir::settled(text, route)), findings)
+                        let (text, mut findings) = pir::retarget(&document, &self.bytes, route);
+                        (text.and_then(|text| pir::settled(text, route, &mut findings)), findings)
                     }
                 };
                 (findings, None, text)

@@ -44,13 +44,14 @@ impl<'a> Raiser<'a> {
     pub fn raise(&mut self, source: &Op, ops: &[program::Op]) -> Raised<Vec<Op>> {
         self.steps.clear();
         let gives = |names: &[Name]| ops.iter().any(|op| op.writes().eq(names.iter().map(Name::as_bytes)));
+        let gives_any = |names: &[Name]| ops.iter().flat_map(program::Op::writes).any(|it| names.contains(&it.into()));
         let is_list = |id: &Id| matches!(self.document.type_of(*id), Type::List(_));
         let parted = source
             .results
             .iter()
             .copied()
             .filter(is_list)
-            .find(|id| self.view.names.get(id).is_some_and(|it| !gives(it)));
+            .find(|id| self.view.names.get(id).is_some_and(|it| !gives(it) && gives_any(it)));
         let items = parted.map(|list| self.items(list)).unwrap_or_default();
         for (position, op) in ops.iter().enumerate() {
             let counterpart =

@@ -68,16 +68,22 @@ pub(crate) fn retarget(document: &Document, text: &[u8], route: Route) -> (Optio
 }
 
 /// What a repair emits can put a later op at risk, as the slices that stand in for a `split` may be empty.
-pub(crate) fn settled(mut text: Vec<u8>, route: Route) -> Vec<u8> {
+/// A result that cannot be read again is never written.
+pub(crate) fn settled(mut text: Vec<u8>, route: Route, findings: &mut Vec<Finding>) -> Option<Vec<u8>> {
     const MAX_ROUNDS: usize = 4;
     let route = Route { producer: Producer::exactly(route.target.release()), ..route };
     for _ in 0..MAX_ROUNDS {
         match read(&text).map(|document| retarget(&document, &text, route)) {
             Ok((Some(next), findings)) if findings.iter().all(|it| it.severity != Severity::Blocking) => text = next,
-            _ => break,
+            Ok(_) => break,
+            Err(_) => {
+                let message = "the repairs that this program needs cannot be written as JSON".to_owned();
+                findings.push(Finding::new(&FORM, Severity::Blocking, message, None));
+                return None;
+            }
         }
     }
-    text
+    Some(text)
 }
 
 struct Edit<'a> {

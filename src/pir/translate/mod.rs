@@ -51,5 +51,5 @@ pub(crate) fn translate(mut program: Program, route: Route) -> (Option<Vec<u8>>,
     for finding in &mut findings {
         finding.place = finding.place.take().and_then(|it| places.get(&(it.block, it.op_index)).cloned());
     }
-    (Some(repaired.map_or(text, |text| settled(text, route))), findings)
+    (repaired.map_or(Some(text), |text| settled(text, route, &mut findings)), findings)
 }
