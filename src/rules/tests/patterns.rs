@@ -48,6 +48,17 @@ fn each_pattern_strikes_its_proof_and_each_repair_has_run_on_a_real_target() {
 }
 
 #[test]
+fn what_must_be_refused_is() {
+    for name in names("refused") {
+        let facts: Json = fs::read_to_string(format!("tests/cases/{name}/case.json")).unwrap().parse().unwrap();
+        for to in facts["must_refuse"].as_array().unwrap() {
+            let (report, _) = migrate(&program(&name), to.as_str().unwrap());
+            assert_eq!(report.verdict(), Verdict::Blocked, "{name} on {to}");
+        }
+    }
+}
+
+#[test]
 fn patterns_name_only_ops_that_some_release_has() {
     let named = PATTERNS.iter().flat_map(|(_, pattern)| pattern.ops);
     let unknown = Vec::from_iter(named.filter(|op| !Release::all().any(|release| release.has_op(op))));

@@ -1,8 +1,8 @@
 //! Limits on the values and dtypes of an op's parameters.
 
-use super::limit::limit;
+use super::limit::{RULE, limit};
 use crate::{
-    engine::{Done, Pattern, Site, Term, data, input, is_settled, result, settled},
+    engine::{Done, On, Pattern, Site, Term, data, input, is_settled, result, settled},
     graph::is_added,
     ops,
     program::{DType, Name, Op, Value},
@@ -31,7 +31,7 @@ pub(super) const ROWS: &[Pattern] = &[
         })
         .proof("sweep/full_like_nan_262"),
     limit(Release::V2_3, &["fill_constant_batch_size_like"], "reads no exponent and no infinity from its text")
-        .when(|_, op| op.text("str_value").is_some_and(|text| text.contains(char::is_alphabetic)))
+        .when(has_letters_in_its_number)
         .rewrite(|site, op| {
             let real = op.text("str_value").and_then(|text| text.parse::<f64>().ok());
             let is_single = op.dtype("dtype") == Some(DType::FLOAT32);
@@ -40,6 +40,18 @@ pub(super) const ROWS: &[Pattern] = &[
             site.replace_with(op.clone().with_attr("str_value", "").with_attr("value", value))
         })
         .proof("patterns/batch_of_infinities_262"),
+    Pattern::fault(
+        &RULE,
+        On::Where(|route, _| route.producer.newest < Release::V2_3 && route.target.release() >= Release::V2_3),
+        &["fill_constant_batch_size_like"],
+        "reads an exponent or an infinity that the exporting release passes over",
+    )
+    .when(|site, op| {
+        let is_endless =
+            op.text("str_value").and_then(|text| text.parse::<f64>().ok()).is_some_and(|it| !it.is_finite());
+        is_endless || op.dtype("dtype").is_some_and(DType::is_integer) && has_letters_in_its_number(site, op)
+    })
+    .proof("refused/batch_of_integers_222"),
     limit(Release::V2_3, &["scale"], "takes a factor only in the dtype of its data")
         .when(|site, op| {
             let differs = |dtype| site.dtype_in(op, "X") != Some(dtype);
@@ -76,6 +88,10 @@ pub(super) const ROWS: &[Pattern] = &[
         .rewrite(|site, op| site.replace_with(op.clone().with_attr("unpooling_type", "max")))
         .proof("sweep/max_unpool3d_262"),
 ];
+
+fn has_letters_in_its_number(_: &Site, op: &Op) -> bool {
+    op.text("str_value").is_some_and(|text| text.contains(char::is_alphabetic))
+}
 
 /// Adds back what rounding `1 + x` has lost, to first order.
 fn log1p(site: &mut Site, op: &Op) -> Term {

@@ -17,7 +17,7 @@ pub static RULE: Rule = Rule {
         Both change nothing, and become a copy. Up to 2.4, a value with more axes than the slice is assigned with the \
         opposite sign, and from 3.1 it may fail, so progmig drops those axes. A model that was exported with that sign is \
         blocked for later releases.",
-    advice: "migrate the model",
+    advice: "drop the spare axes of the assigned value, and export again",
     allowable: false,
 };
 
@@ -53,7 +53,10 @@ pub(crate) const SINGLE_ELEMENT: Pattern = Pattern::fault(
     &["set_value"],
     "fails on a value with more axes than a tensor of one element",
 )
-.when(|site, op| spare_axes(site, op) > 0 && site.dims_in(op, "Input").iter().all(|size| size.abs() == 1))
+.when(|site, op| {
+    let is_negated = site.producer.newest < Release::V2_5;
+    !is_negated && spare_axes(site, op) > 0 && site.dims_in(op, "Input").iter().all(|size| size.abs() == 1)
+})
 .rewrite(drop_spare_axes)
 .proof("patterns/setitem_of_all_by_a_deeper_value_262");
 
