@@ -8,7 +8,7 @@ mod true_rank;
 
 use crate::{
     engine::{Legalizer, On, Pattern, Site, UNKNOWN_PRODUCER},
-    program::{Block, Var, VarKind},
+    program::{Block, Op, Var, VarKind},
     report::{Rule, Severity},
     target::Release,
 };
@@ -26,18 +26,22 @@ pub static RULE: Rule = Rule {
 
 pub(super) const ROWS: &[&[Pattern]] = &[&[
     Pattern::check(&RULE, On::Where(|route, _| route.target.release() < Release::V2_5), &[], true_rank::repair)
-        .when(|site, _| site.pads_scalars)
-        .on_forms(|site, _| site.pads_scalars && !site.is_all_plain())
+        .when(may_have_open_ranks)
+        .on_forms(may_have_open_ranks)
         .proof("patterns/scalar_or_row_262"),
     Pattern::check(&RULE, On::Where(placeholder::concerns), &[], placeholder::repair)
-        .when(|site, _| site.pads_scalars)
-        .on_forms(|site, _| site.pads_scalars && (site.program.blocks.len() > 1 || !site.is_all_plain()))
+        .when(may_have_open_ranks)
+        .on_forms(may_have_open_ranks)
         .proof("patterns/flattened_placeholder_262"),
     Pattern::check(&RULE, On::Where(|route, _| route.target.release() < Release::V2_5), &[], adapt::repair)
         .when(|site, _| site.pads_scalars)
         .on_forms(adapt::may_be_needed)
         .proof("sweep/one_hot_0d_262"),
 ]];
+
+fn may_have_open_ranks(site: &Site, _: &Op) -> bool {
+    site.pads_scalars && !site.is_all_plain()
+}
 
 /// Decides whether 0-D tensors become `[1]`, before any op is looked at.
 pub(super) fn begin(run: &mut Legalizer) {

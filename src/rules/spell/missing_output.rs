@@ -2,7 +2,7 @@
 
 use crate::{
     engine::{On, Pattern, Route, Site, Step, UNTOUCHED, repaired},
-    program::{DType, Op},
+    program::{DType, Name, Op, Var},
     report::Rule,
     rules::schemas::listed,
     target::{Release, SlotSchema, Target, Tool},
@@ -75,12 +75,18 @@ pub(super) fn missing_outputs(site: &Site, op: &Op, is_wanted: impl Fn(&SlotSche
     slots.filter(|slot| is_wanted(slot) && op.output(slot.name).is_none()).map(|slot| slot.name).collect()
 }
 
+/// Fixed sizes need no inference.
+fn sizes(site: &Site, name: &Name) -> Vec<i64> {
+    site.var(name).filter(|var| var.is_fixed() && site.is_all_plain()).map_or_else(|| site.dims(name), Var::dims)
+}
+
 pub(super) fn add_outputs(site: &mut Site, op: &Op, slots: &[&str]) -> Op {
     let dtype = op.reads().find_map(|name| site.var(name)?.dtype()).unwrap_or(DType::FLOAT32);
     let mut completed = op.clone();
     for slot in slots {
         // `XShape` is a 0 and then the sizes of `X`.
-        let dims = op.input("X").filter(|_| *slot == "XShape").map_or(vec![-1], |x| [vec![0], site.dims(&x)].concat());
+        let dims =
+            op.input("X").filter(|_| *slot == "XShape").map_or(vec![-1], |x| [vec![0], sizes(site, &x)].concat());
         let dtype = if *slot == "NmsRoisNum" { DType::INT32 } else { dtype };
         let count = if op.kind() == "einsum" { op.inputs("Operands").len() } else { 1 };
         completed = completed.with_outputs(slot, (0..count).map(|_| site.temp(dtype, &dims)).collect::<Vec<_>>());
