@@ -10,7 +10,7 @@ use crate::{
     engine::Route,
     finding::{Finding, Report, Rule, Severity},
     pir::{self, Document},
-    program::Program,
+    program::{Encoding, Program},
     report, rules,
     target::{Producer, Target},
 };
@@ -92,20 +92,20 @@ impl Options {
         // The ops that replace one op all stand at its place.
         findings.dedup_by(|later, earlier| {
             let position = |finding: &Finding| finding.place.as_ref().map(|place| (place.block, place.op_index));
-            later.rule == earlier.rule && later.message == earlier.message && position(later) == position(earlier)
+            position(later) == position(earlier) && later.rule == earlier.rule && later.message == earlier.message
         });
         Report { target, producer, findings, nearest_target: None, lifted_by: Vec::new(), verification: None }
     }
 }
 
-/// Rewrites `program` for the target, and returns what was found. With no repair among that, the program is untouched.
-pub(crate) fn rewrite(program: &mut Program, route: Route, is_fixed: bool) -> Vec<Finding> {
+/// Rewrites `program` for the target, and returns what was found. With no repair among that, the file stays as it is.
+pub(crate) fn rewrite(mut program: Program, route: Route, is_fixed: bool) -> (Encoding, Vec<Finding>) {
     let release = route.target.release();
-    let findings = apply_rules(program, route, is_fixed);
-    if findings.iter().any(is_repair) {
-        program.stamp(release.stamp(), release.op_versions());
-    }
-    findings
+    let mut findings = apply_rules(&mut program, route, is_fixed);
+    let (spare, more) = rules::training_outputs::complete(&mut program, route);
+    findings.extend(more);
+    program.stamp(release.stamp(), release.op_versions());
+    (Encoding::with_spare_outputs(program, spare), findings)
 }
 
 /// A repair reads sizes at run time, since a predictor takes others than the declared ones. Once the user has fixed
@@ -127,15 +127,14 @@ fn is_obstacle(finding: &Finding) -> bool {
 }
 
 /// Lowers a JSON program, and rewrites the result for the target.
-pub(crate) fn convert(document: &Document, route: Route, is_fixed: bool) -> (Program, Vec<Finding>) {
-    let release = route.target.release();
+pub(crate) fn convert(document: &Document, route: Route, is_fixed: bool) -> (Encoding, Vec<Finding>) {
     let (mut program, mut findings) = pir::lower(document);
     // Lowering computes some sizes anew, and leaves some constants in tensors.
     if is_fixed && !findings.iter().any(is_obstacle) {
         edit::fold_constants(&mut program, route.producer);
     }
-    findings.extend(apply_rules(&mut program, route, is_fixed));
-    program.stamp(release.stamp(), release.op_versions());
+    let (program, more) = rewrite(program, route, is_fixed);
+    findings.extend(more);
     // Values have no names in the file that the user has.
     findings.iter_mut().flat_map(|finding| &mut finding.place).for_each(|place| place.writes = None);
     (program, findings)

@@ -242,7 +242,7 @@ impl Model {
                     findings.extend(self.stored.has_file_per_weight.then(pir::untranslatable));
                     (findings, None, text)
                 } else {
-                    let mut findings = migrate::rewrite(&mut program, route, self.is_fixed);
+                    let (program, mut findings) = migrate::rewrite(program, route, self.is_fixed);
                     findings.extend(target.reads_json().then(|| pir::for_old_loaders(target)));
                     (findings, Some(program), None)
                 }
@@ -269,7 +269,7 @@ impl Model {
         let report = options.report(findings, producer, target);
         let output = match (report.verdict(), program, text) {
             (Verdict::Blocked, ..) => None,
-            (_, Some(program), _) if is_repaired => Some(Output::Program(Encoding::of(program), OnceLock::new())),
+            (_, Some(program), _) if is_repaired => Some(Output::Program(program, OnceLock::new())),
             (.., Some(text)) => Some(Output::Changed(text.into())),
             _ if self.is_edited => Some(Output::Changed(self.bytes)),
             _ => Some(Output::Input(self.bytes)),

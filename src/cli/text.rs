@@ -1,8 +1,9 @@
 //! Findings for people to read, grouped by rule.
 
-use std::{collections::HashMap, path::Path};
+use std::path::Path;
 
 use anstyle::{AnsiColor, Style};
+use foldhash::HashMap;
 use progmig::{Edits, Finding, Report, Severity, Target, Verdict, report::printable};
 use unicode_width::UnicodeWidthStr;
 
@@ -50,7 +51,7 @@ pub fn note(message: &str) -> String {
 
 /// Findings with one message stand together, in the order in which the messages first appear.
 fn by_message(findings: &[Finding]) -> Vec<Vec<&Finding>> {
-    let (mut groups, mut positions) = (Vec::new(), HashMap::new());
+    let (mut groups, mut positions) = (Vec::new(), HashMap::default());
     for finding in findings {
         let position = *positions.entry(&finding.message).or_insert(groups.len());
         groups.resize_with(groups.len().max(position + 1), Vec::new);

@@ -7,6 +7,7 @@ use foldhash::HashMap;
 
 use super::{
     facts::{self, Facts, Kinship},
+    names::FreshNames,
     plain,
     uses::{Use, Uses},
     wiring::Wiring,
@@ -16,11 +17,6 @@ use crate::{
     program::{Name, Op, Program, Var},
     target::Producer,
 };
-
-/// Whether a migration has made this variable.
-pub(crate) fn is_added(name: &Name) -> bool {
-    name.as_bytes().starts_with(Name::ADDED.as_bytes())
-}
 
 pub(crate) struct Graph<'a> {
     pub program: &'a Program,
@@ -35,7 +31,7 @@ pub(crate) struct Graph<'a> {
     facts: OnceCell<Facts>,
     uses: OnceCell<Uses<'a>>,
     has_scalars: OnceCell<bool>,
-    first_number: OnceCell<usize>,
+    names: OnceCell<FreshNames>,
     declarations: Vec<Declaration>,
     /// The latest declaration of each name, and the one that it hides.
     latest: HashMap<Name, usize>,
@@ -64,7 +60,7 @@ pub(crate) struct Mark {
 
 impl<'a> Graph<'a> {
     pub fn new(program: &'a Program, producer: Producer) -> Self {
-        let (facts, uses, has_scalars, first_number, declarations, latest, hidden, added, writers) = Default::default();
+        let (facts, uses, has_scalars, names, declarations, latest, hidden, added, writers) = Default::default();
         Self {
             program,
             producer,
@@ -76,7 +72,7 @@ impl<'a> Graph<'a> {
             facts,
             uses,
             has_scalars,
-            first_number,
+            names,
             declarations,
             latest,
             hidden,
@@ -149,13 +145,7 @@ impl<'a> Graph<'a> {
 
     /// A name that the program does not have, for the next declaration.
     pub fn fresh_name(&self) -> Name {
-        // An earlier migration may have left such names.
-        let first = self.first_number.get_or_init(|| {
-            let names = self.program.blocks.iter().flat_map(|block| block.vars()).map(|var| var.name().as_bytes());
-            let numbers = names.filter_map(|name| str::from_utf8(name.strip_prefix(Name::ADDED.as_bytes())?).ok());
-            numbers.filter_map(|number| number.parse::<u32>().ok()).max().unwrap_or(0) as usize + 1
-        });
-        format!("{}{}", Name::ADDED, first + self.declarations.len()).into()
+        self.names.get_or_init(|| FreshNames::of(self.program)).at(self.declarations.len()).into()
     }
 
     pub fn declare(&mut self, declaration: Declaration) {

@@ -5,6 +5,7 @@ mod declared;
 mod draft;
 mod facts;
 mod memo;
+mod names;
 mod patch;
 mod plain;
 #[cfg(test)]
@@ -13,8 +14,9 @@ mod uses;
 mod wiring;
 
 pub(crate) use self::{
-    draft::{Declaration, Graph, Mark, is_added},
+    draft::{Declaration, Graph, Mark},
     facts::Facts,
+    names::{FreshNames, is_added},
     patch::{Patch, Replacement},
     uses::Use,
 };

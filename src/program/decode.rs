@@ -9,7 +9,7 @@ use super::{
     form::Forms,
     op::Layout,
     proto,
-    scope::ScopeBuilder,
+    scope::Scope,
     validate,
     var::VarDecoder,
     wire::{self, Fault, Field},
@@ -68,7 +68,7 @@ impl<'a> Decoder<'a> {
     }
 
     fn block(&mut self, index: usize, encoded: &'a [u8]) -> Result<Block, Fault<'a>> {
-        let (mut vars, mut ops, mut layout) = (ScopeBuilder::default(), Vec::new(), Vec::new());
+        let (mut vars, mut ops, mut layout) = (Vec::new(), Vec::new(), Vec::new());
         let (mut claimed_index, mut parent) = (None, None);
         wire::check_fields(encoded, |field| {
             match field.number {
@@ -96,7 +96,7 @@ impl<'a> Decoder<'a> {
         );
         let parent =
             validate::block_header(index, claimed_index, parent).map_err(|cause| Fault::new(encoded, cause))?;
-        Ok(Block { parent, scope: vars.finish().into(), ops, layout })
+        Ok(Block { parent, scope: Scope::of(vars).into(), ops, layout })
     }
 
     fn op(&mut self, block: usize, index: usize, encoded: &'a [u8]) -> Result<Op, Fault<'a>> {

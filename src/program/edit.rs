@@ -11,7 +11,7 @@ use super::{
     wire,
 };
 
-fn put_slot(out: &mut Vec<u8>, name: &[u8], arguments: impl IntoIterator<Item = impl AsRef<[u8]>>) {
+pub(super) fn put_slot(out: &mut Vec<u8>, name: &[u8], arguments: impl IntoIterator<Item = impl AsRef<[u8]>>) {
     wire::put_child(out, NAME, name);
     arguments.into_iter().for_each(|argument| wire::put_child(out, ARGUMENTS, argument.as_ref()));
 }
@@ -140,6 +140,10 @@ impl Op {
 
     pub fn without_input(self, slot: impl AsRef<[u8]>) -> Self {
         self.splice(INPUTS, |child| name_of(child) == slot.as_ref(), &[])
+    }
+
+    pub fn without_output(self, slot: &str) -> Self {
+        self.splice(OUTPUTS, |child| is_named(child, slot), &[])
     }
 
     /// Swaps the variables for which `rename` has a new name, in slots and in attributes.

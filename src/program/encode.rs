@@ -6,7 +6,7 @@ use bytes::Bytes;
 use prost::Message;
 
 use super::{
-    Block, Program, Run, Scope, Span,
+    Block, Program, Run, Scope, Span, SpareOutputs,
     decode::{BLOCK_INDEX, BLOCKS, OP_VERSION_MAP, OPS, VARS, VERSION},
     proto, wire,
 };
@@ -50,10 +50,15 @@ fn put_header(number: u32, length: usize, header: &mut Vec<u8>, put: &mut dyn Fn
 }
 
 /// Children that still follow each other in their file go in one piece, with the keys and lengths between them.
-fn put_children<'a>(number: u32, children: impl Iterator<Item = &'a Span>, put: &mut dyn FnMut(&[u8])) {
-    let (mut children, mut header) = (children.map(Span::place).peekable(), Vec::new());
+fn put_children<'a>(
+    number: u32,
+    children: impl Iterator<Item = &'a Span>,
+    header: &mut Vec<u8>,
+    put: &mut dyn FnMut(&[u8]),
+) {
+    let mut children = children.map(Span::place).peekable();
     while let Some((buffer, mut run)) = children.next() {
-        put_header(number, run.len(), &mut header, put);
+        put_header(number, run.len(), header, put);
         while let Some((_, next)) = children
             .next_if(|(other, next)| std::ptr::eq(buffer, *other) && run.end + wire::child_size(next.len()) == next.end)
         {
@@ -64,18 +69,44 @@ fn put_children<'a>(number: u32, children: impl Iterator<Item = &'a Span>, put: 
 }
 
 impl Block {
-    fn size(&self) -> usize {
+    fn size(&self, spare: &SpareOutputs) -> usize {
         let children = self.vars().iter().map(|var| &var.encoded).chain(self.ops.iter().map(|op| &op.encoded));
-        raw_size(&self.layout) + children.map(|child| wire::child_size(child.len())).sum::<usize>()
+        let growth = spare.among(0..self.ops.len()).map(|(position, slots)| {
+            let length = self.ops[position].encoded.len();
+            wire::child_size(length + slots.len()) - wire::child_size(length)
+        });
+        let own = raw_size(&self.layout) + children.map(|child| wire::child_size(child.len())).sum::<usize>();
+        own + spare.vars.len() + growth.sum::<usize>()
     }
 
-    fn stream(&self, put: &mut dyn FnMut(&[u8])) {
+    fn stream(&self, spare: &SpareOutputs, put: &mut dyn FnMut(&[u8])) {
         let count_of = |number| if number == VARS { self.vars().len() } else { self.ops.len() };
+        let (mut header, mut spare_vars) = (Vec::new(), Some(&spare.vars));
         walk(&self.layout, count_of, |piece| match piece {
             Piece::Raw(raw) => put(raw),
-            Piece::Children(VARS, range) => put_children(VARS, self.vars()[range].iter().map(|var| &var.encoded), put),
-            Piece::Children(_, range) => put_children(OPS, self.ops[range].iter().map(|op| &op.encoded), put),
+            Piece::Children(VARS, range) => {
+                put_children(VARS, self.vars()[range.clone()].iter().map(|var| &var.encoded), &mut header, put);
+                spare_vars.take_if(|_| range.end == self.vars().len()).into_iter().for_each(|vars| put(vars));
+            }
+            Piece::Children(_, range) => self.stream_ops(range, spare, &mut header, put),
         });
+    }
+
+    fn stream_ops(
+        &self,
+        mut range: Range<usize>,
+        spare: &SpareOutputs,
+        header: &mut Vec<u8>,
+        put: &mut dyn FnMut(&[u8]),
+    ) {
+        for (position, slots) in spare.among(range.clone()) {
+            put_children(OPS, self.ops[range.start..position].iter().map(|op| &op.encoded), header, put);
+            let (before, after) = self.ops[position].around_next_output();
+            put_header(OPS, before.len() + slots.len() + after.len(), header, put);
+            [before, slots, after].into_iter().for_each(&mut *put);
+            range.start = position + 1;
+        }
+        put_children(OPS, self.ops[range].iter().map(|op| &op.encoded), header, put);
     }
 }
 
@@ -83,12 +114,21 @@ impl Block {
 #[derive(Clone)]
 pub(crate) struct Encoding {
     program: Program,
+    /// For each block.
+    spare: Vec<SpareOutputs>,
     block_sizes: Vec<usize>,
 }
 
 impl Encoding {
     pub fn of(program: Program) -> Self {
-        Self { block_sizes: program.blocks.iter().map(Block::size).collect(), program }
+        Self::with_spare_outputs(program, Vec::new())
+    }
+
+    /// `spare` holds those of each block, from the first.
+    pub fn with_spare_outputs(program: Program, mut spare: Vec<SpareOutputs>) -> Self {
+        spare.resize_with(program.blocks.len(), SpareOutputs::default);
+        let block_sizes = program.blocks.iter().zip(&spare).map(|(block, spare)| block.size(spare)).collect();
+        Self { program, spare, block_sizes }
     }
 
     pub fn size(&self) -> usize {
@@ -111,7 +151,7 @@ impl Encoding {
                 Piece::Raw(raw) => put(raw),
                 Piece::Children(_, range) => range.for_each(|index| {
                     put_header(BLOCKS, self.block_sizes[index], &mut header, put);
-                    blocks[index].stream(put);
+                    blocks[index].stream(&self.spare[index], put);
                 }),
             },
         );

@@ -5,7 +5,7 @@ use std::num::NonZeroU32;
 use foldhash::HashMap;
 
 use super::{
-    Kind,
+    Kind, Op,
     fields::{ARGUMENTS, name_of},
     wire,
 };
@@ -21,6 +21,27 @@ impl Form {
     /// The forms of a program are numbered from 0, for tables beside it.
     pub fn number(self) -> usize {
         self.0.get() as usize - 1
+    }
+}
+
+/// Remembers, for each form, something that all its ops share.
+pub(crate) struct ByForm<T>(Vec<Option<T>>);
+
+impl<T> Default for ByForm<T> {
+    fn default() -> Self {
+        Self(Vec::new())
+    }
+}
+
+impl<T: Clone> ByForm<T> {
+    /// An op without a form is worked out each time.
+    #[inline]
+    pub fn get(&mut self, op: &Op, work_out: impl FnOnce() -> T) -> T {
+        let Some(number) = op.form().map(Form::number) else { return work_out() };
+        if self.0.len() <= number {
+            self.0.resize(number + 1, None);
+        }
+        self.0[number].get_or_insert_with(work_out).clone()
     }
 }
 

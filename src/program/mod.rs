@@ -16,6 +16,7 @@ mod rearrange;
 mod scalar;
 mod scope;
 mod span;
+mod spare;
 #[cfg(test)]
 mod tests;
 mod validate;
@@ -37,12 +38,13 @@ pub(crate) use self::{
     attr::Attr,
     dtype::DType,
     encode::Encoding,
-    form::Form,
+    form::{ByForm, Form},
     kind::Kind,
     name::Name,
-    op::{Op, Origin, is_bookkeeping},
+    op::{Op, Origin, is_bookkeeping, prefetched},
     scalar::Scalar,
     scope::{Found, Variables},
+    spare::SpareOutputs,
     value::{AttrType, Value},
     var::{Var, VarKind, VarType},
     wire::put_varint,
@@ -142,6 +144,15 @@ impl Program {
 
     pub fn var(&self, block: usize, name: impl AsRef<[u8]>) -> Option<&Var> {
         self.resolve(block, name.as_ref()).map(|(_, var)| var)
+    }
+
+    /// `var` for many names, sooner than one by one.
+    pub fn vars(&self, block: usize, names: &[&[u8]]) -> Vec<Option<&Var>> {
+        let (Block { scope, parent, .. }, mut vars) = (&self.blocks[block], Vec::with_capacity(names.len()));
+        scope.find_all(names, |name, position| {
+            vars.push(position.map(|position| &scope.vars()[position]).or_else(|| self.var((*parent)?, name)));
+        });
+        vars
     }
 
     /// The inputs, in the order in which they are fed.

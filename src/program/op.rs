@@ -1,6 +1,6 @@
 //! One op, kept as the bytes it was read from. A getter decodes what is asked for.
 
-use std::fmt;
+use std::{fmt, hint::black_box};
 
 use foldhash::HashMap;
 
@@ -212,6 +212,12 @@ impl Op {
     pub fn dtype(&self, name: &str) -> Option<DType> {
         self.int(name)?.try_into().ok().map(DType)
     }
+}
+
+/// For a walk over the slots of ops that lie far apart. It touches a batch at a time, so that the waits for memory overlap.
+pub(crate) fn prefetched<'a>(ops: &[&'a Op]) -> impl Iterator<Item = &'a Op> {
+    let touch = |op: &&Op| _ = black_box([op.slot_fields().first().copied(), op.slot_fields().last().copied()]);
+    ops.chunks(32).inspect(move |batch| batch.iter().for_each(touch)).flatten().copied()
 }
 
 /// Attributes that record how and where a program was built. No kernel reads them.

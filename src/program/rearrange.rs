@@ -9,7 +9,7 @@ use super::{
     Block, Op, Program, Run, Value, Var,
     decode::{BLOCK_INDEX, PARENT_INDEX},
     proto,
-    scope::ScopeBuilder,
+    scope::Scope,
 };
 
 impl Op {
@@ -23,9 +23,7 @@ impl Op {
 impl Block {
     /// Puts what `change` makes of each variable in its place.
     pub fn map_vars(&mut self, change: impl FnMut(&Var) -> Option<Var>) {
-        let mut scope = ScopeBuilder::default();
-        self.vars().iter().filter_map(change).for_each(|var| scope.push(var));
-        self.scope = Arc::new(scope.finish());
+        self.scope = Arc::new(Scope::of(self.vars().iter().filter_map(change).collect()));
     }
 
     fn place(&mut self, index: usize, parent: usize) {

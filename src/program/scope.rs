@@ -1,6 +1,9 @@
 //! The variables that blocks declare.
 
-use std::{hash::BuildHasher, sync::Arc};
+use std::{
+    hash::BuildHasher,
+    sync::{Arc, OnceLock},
+};
 
 use foldhash::fast::RandomState;
 use hashbrown::HashTable;
@@ -11,54 +14,44 @@ use super::{Block, Var};
 pub(super) struct Scope {
     vars: Vec<Var>,
     /// Positions in `vars`, found by name. Without the names it is a tenth of the size, and stays in the cache.
-    positions: HashTable<u32>,
+    positions: OnceLock<HashTable<u32>>,
     hasher: RandomState,
 }
 
-/// Hashes each name as it is read, while it is in the cache, and indexes them once their number is known.
-#[derive(Default)]
-pub(super) struct ScopeBuilder {
-    scope: Scope,
-    hashes: Vec<u64>,
-}
-
-impl ScopeBuilder {
-    #[inline]
-    pub fn push(&mut self, var: Var) {
-        self.hashes.push(self.scope.hasher.hash_one(var.name().as_bytes()));
-        self.scope.vars.push(var);
-    }
-
-    pub fn len(&self) -> usize {
-        self.hashes.len()
-    }
-
+impl Scope {
     /// All variables are kept. Of two with one name, Paddle means the later.
-    pub fn finish(self) -> Scope {
-        let (Self { scope, hashes }, mut positions) = (&self, HashTable::with_capacity(self.len()));
-        for (position, (hash, var)) in (0..).zip(hashes.iter().zip(&scope.vars)) {
+    pub fn of(vars: Vec<Var>) -> Self {
+        Self { vars, ..Self::default() }
+    }
+
+    fn index(&self, room: usize) -> HashTable<u32> {
+        let hashes = Vec::from_iter(self.vars.iter().map(|var| self.hasher.hash_one(var.name().as_bytes())));
+        let mut positions = HashTable::with_capacity(hashes.len() + room);
+        for (position, (hash, var)) in (0..).zip(hashes.iter().zip(&self.vars)) {
             let is_same =
-                |other: &u32| hashes[*other as usize] == *hash && scope.vars[*other as usize].name() == var.name();
+                |other: &u32| hashes[*other as usize] == *hash && self.vars[*other as usize].name() == var.name();
             positions.entry(*hash, is_same, |other| hashes[*other as usize]).insert(position);
         }
-        Scope { positions, ..self.scope }
+        positions
     }
-}
 
-impl Scope {
+    fn positions(&self) -> &HashTable<u32> {
+        self.positions.get_or_init(|| self.index(0))
+    }
+
     fn position(&self, name: &[u8]) -> Option<usize> {
         let is_named = |position: &u32| self.vars[*position as usize].name().as_bytes() == name;
-        self.positions.find(self.hasher.hash_one(name), is_named).map(|position| *position as usize)
+        self.positions().find(self.hasher.hash_one(name), is_named).map(|position| *position as usize)
     }
 
     /// `position` for many names. A lookup waits for memory at each step, and step by step over all, the waits overlap.
-    fn find_all(&self, names: &[&[u8]], mut found: impl FnMut(&[u8], Option<usize>)) {
+    pub fn find_all(&self, names: &[&[u8]], mut found: impl FnMut(&[u8], Option<usize>)) {
         const BATCH: usize = 64;
         for names in names.chunks(BATCH) {
             let (mut hashes, mut guesses, mut starts) = ([0; BATCH], [None; BATCH], [None; BATCH]);
             names.iter().zip(&mut hashes).for_each(|(name, hash)| *hash = self.hasher.hash_one(name));
             for (hash, guess) in hashes[..names.len()].iter().zip(&mut guesses) {
-                *guess = self.positions.find(*hash, |_| true).map(|position| *position as usize);
+                *guess = self.positions().find(*hash, |_| true).map(|position| *position as usize);
             }
             let name_at = |position: usize| self.vars[position].name().as_bytes();
             // Reading its first byte brings each name into the cache.
@@ -83,18 +76,18 @@ impl Scope {
 
     pub fn reserve(&mut self, count: usize) {
         self.vars.reserve(count);
-        self.positions.reserve(count, |position| self.hasher.hash_one(self.vars[*position as usize].name().as_bytes()));
+        self.positions = self.index(count).into();
     }
 
     pub fn declare(&mut self, var: Var) {
-        let name_at = |position: &u32| self.vars[*position as usize].name().as_bytes();
-        let (name, rehash) = (var.name().as_bytes(), |position: &u32| self.hasher.hash_one(name_at(position)));
-        let entry = self.positions.entry(self.hasher.hash_one(name), |other| name_at(other) == name, rehash);
-        let position = *entry.or_insert(self.vars.len() as u32).get() as usize;
-        match self.vars.get_mut(position) {
-            Some(earlier) => *earlier = var,
-            None => self.vars.push(var),
+        if let Some(position) = self.position(var.name().as_bytes()) {
+            return self.vars[position] = var;
         }
+        let hash = |var: &Var| self.hasher.hash_one(var.name().as_bytes());
+        if let Some(positions) = self.positions.get_mut() {
+            positions.insert_unique(hash(&var), self.vars.len() as u32, |other| hash(&self.vars[*other as usize]));
+        }
+        self.vars.push(var);
     }
 }
 

@@ -17,7 +17,7 @@ pub(super) struct Span {
 }
 
 impl Span {
-    /// The end of a span that is all of its buffer, however long that is.
+    /// The end of a span that is all of a buffer too long for these offsets.
     const WHOLE: u32 = u32::MAX;
 
     /// Shares the buffer with `bytes` if they lie in it, and copies them otherwise.
@@ -51,6 +51,7 @@ impl Deref for Span {
 
 impl<T: Into<Bytes>> From<T> for Span {
     fn from(bytes: T) -> Self {
-        Self { buffer: Arc::new(bytes.into()), start: 0, end: Self::WHOLE }
+        let bytes = bytes.into();
+        Self { start: 0, end: bytes.len().try_into().unwrap_or(Self::WHOLE), buffer: Arc::new(bytes) }
     }
 }

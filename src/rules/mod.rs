@@ -14,7 +14,7 @@ mod verify;
 
 use std::sync::LazyLock;
 
-pub(crate) use self::{admit::producer::overruled, hints::is_hint};
+pub(crate) use self::{admit::producer::overruled, hints::is_hint, spell::training_outputs};
 use crate::{
     engine::{Legalizer, Pattern, Phase, Route, Site, UNKNOWN_PRODUCER},
     program::Program,

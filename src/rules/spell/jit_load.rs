@@ -1,6 +1,5 @@
 //! What `jit.load` looks up in an op when it builds its gradient, which it does even for inference.
 
-use super::missing_output::{add_outputs, missing_outputs};
 use crate::{
     engine::{Done, Legalizer, On, Pattern, Route, Site},
     program::{Name, Op, VarKind},
@@ -55,20 +54,6 @@ pub(super) const ROWS: &[Pattern] = &[
     .rewrite(list_attributes)
     .by_form()
     .proof("predictors/tied_weight_262"),
-    Pattern::fault(
-        &RULE,
-        On::Where(looks_up_outputs),
-        &[],
-        "fails under `jit.load` without the outputs that training reads",
-    )
-    .rewrite(|site, op| {
-        let missing = missing_outputs(site, op, |slot| !slot.is_optional);
-        let completed = (!missing.is_empty()).then(|| add_outputs(site, op, &missing));
-        site.emitted.extend(completed);
-        Ok(())
-    })
-    .by_form()
-    .proof("sweep/unsqueeze_262"),
 ];
 
 /// In Paddle 3, `jit.load` takes only JSON.
@@ -97,17 +82,6 @@ pub(in crate::rules) fn warn_of_weights(run: &mut Legalizer) {
 fn looks_up_slots(route: Route, kind: &str) -> bool {
     takes_a_desc(route)
         && (LOOKED_UP.contains(&kind) || route.target.release() < Release::V2_6 && BEFORE_2_6.contains(&kind))
-}
-
-/// Later releases add them themselves, but 2.5 only one for all the operands of an `einsum`.
-fn looks_up_outputs(route: Route, kind: &str) -> bool {
-    let adds_them_from = match kind {
-        "dropout" | "flatten2" | "flatten_contiguous_range" | "instance_norm" => Release::V2_5,
-        "squeeze2" | "transpose2" | "unsqueeze2" => Release::V2_5,
-        "einsum" => Release::V2_6,
-        _ => return false,
-    };
-    takes_a_desc(route) && route.target.release() < adds_them_from
 }
 
 fn list_attributes(site: &mut Site, op: &Op) -> Done {

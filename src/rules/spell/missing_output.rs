@@ -1,8 +1,12 @@
 //! Outputs that an exporter left out and the target writes.
 
+use std::iter::once;
+
+use smallvec::{SmallVec, smallvec};
+
 use crate::{
     engine::{On, Pattern, Route, Site, Step, UNTOUCHED, repaired},
-    program::{DType, Name, Op, Var},
+    program::{DType, Op},
     report::Rule,
     rules::schemas::listed,
     target::{Release, SlotSchema, Target, Tool},
@@ -57,7 +61,7 @@ fn complete(site: &mut Site, op: &Op) -> Step {
     let lite_writes_all =
         is_lite && matches!(kind, "flatten2" | "flatten_contiguous_range" | "instance_norm" | "squeeze2");
     let is_needed = |name: &str| op.is_stand_in || lite_writes_all || !copes_without(release, kind, name);
-    let missing = missing_outputs(site, op, |slot| {
+    let missing = missing_outputs(release, op, |slot| {
         if slot.is_optional { writes_anyway(site.target, op, slot.name) } else { is_needed(slot.name) }
     });
     // These list what their block writes, which may be nothing.
@@ -70,26 +74,30 @@ fn complete(site: &mut Site, op: &Op) -> Step {
     repaired(format!("the `{kind}` of Paddle {release} also writes {}", listed(&missing)))
 }
 
-pub(super) fn missing_outputs(site: &Site, op: &Op, is_wanted: impl Fn(&SlotSchema) -> bool) -> Vec<&'static str> {
-    let slots = site.schema(op.kind()).into_iter().flat_map(|schema| &schema.outputs);
+pub(super) fn missing_outputs(release: Release, op: &Op, is_wanted: impl Fn(&SlotSchema) -> bool) -> Vec<&'static str> {
+    let slots = release.table().schema(op.kind()).into_iter().flat_map(|schema| &schema.outputs);
     slots.filter(|slot| is_wanted(slot) && op.output(slot.name).is_none()).map(|slot| slot.name).collect()
 }
 
-/// Fixed sizes need no inference.
-fn sizes(site: &Site, name: &Name) -> Vec<i64> {
-    site.var(name).filter(|var| var.is_fixed() && site.is_all_plain()).map_or_else(|| site.dims(name), Var::dims)
+/// How many variables each missing output of the op holds.
+pub(super) fn arity(op: &Op) -> usize {
+    if op.kind() == "einsum" { op.input_names("Operands").count() } else { 1 }
 }
 
-pub(super) fn add_outputs(site: &mut Site, op: &Op, slots: &[&str]) -> Op {
+/// The dtype and sizes of a missing output, given the dtype of the op's operands and the sizes of its `X`.
+pub(super) fn declared_as<Sizes: IntoIterator<Item = i64>>(
+    slot: &str,
+    dtype: DType,
+    sizes_of_x: impl FnOnce() -> Option<Sizes>,
+) -> (DType, SmallVec<[i64; 8]>) {
+    let behind_zero = (slot == "XShape").then(sizes_of_x).flatten().map(|sizes| once(0).chain(sizes).collect());
+    (if slot == "NmsRoisNum" { DType::INT32 } else { dtype }, behind_zero.unwrap_or(smallvec![-1]))
+}
+
+fn add_outputs(site: &mut Site, op: &Op, slots: &[&str]) -> Op {
     let dtype = op.reads().find_map(|name| site.var(name)?.dtype()).unwrap_or(DType::FLOAT32);
-    let mut completed = op.clone();
-    for slot in slots {
-        // `XShape` is a 0 and then the sizes of `X`.
-        let dims =
-            op.input("X").filter(|_| *slot == "XShape").map_or(vec![-1], |x| [vec![0], sizes(site, &x)].concat());
-        let dtype = if *slot == "NmsRoisNum" { DType::INT32 } else { dtype };
-        let count = if op.kind() == "einsum" { op.inputs("Operands").len() } else { 1 };
-        completed = completed.with_outputs(slot, (0..count).map(|_| site.temp(dtype, &dims)).collect::<Vec<_>>());
-    }
-    completed
+    slots.iter().fold(op.clone(), |completed, slot| {
+        let (dtype, dims) = declared_as(slot, dtype, || op.input("X").map(|x| site.dims(&x)));
+        completed.with_outputs(slot, (0..arity(op)).map(|_| site.temp(dtype, &dims)))
+    })
 }

@@ -7,6 +7,7 @@ pub(super) mod jit_load;
 mod mark;
 mod missing_output;
 pub(super) mod output_order;
+pub(crate) mod training_outputs;
 mod unknown_attribute;
 
 use crate::engine::Pattern;

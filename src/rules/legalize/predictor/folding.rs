@@ -6,7 +6,7 @@ use super::{RULE, detours::apart, has_onednn, is_paddle};
 use crate::{
     engine::{Detour, Done, On, Pattern, Route, Site, data, input, is_copy, result, says},
     graph::is_added,
-    program::{DType, Name, Op},
+    program::{ByForm, DType, Name, Op, prefetched},
     recipes::images::layout_attr,
     rules::legalize::context::{
         neighbours::{CONVOLUTIONS, PRODUCTS, chain, is_factor, source_among},
@@ -198,13 +198,18 @@ struct ScaledProducts(HashSet<Name>);
 
 impl ScaledProducts {
     fn of(site: &mut Site) -> Self {
-        let mut forms = HashMap::default();
-        let mut is_kept = |op: &Op| op.form().is_none_or(|form| *forms.entry(form).or_insert_with(|| !is_removed(op)));
-        let is_kept = |op: &&Op| op.kind() == "scale" || op.kind() == "dropout" && is_kept(op);
-        let scaled = HashSet::from_iter(site.program.ops().filter(is_kept).flat_map(Op::reads));
-        let is_product = |op: &&Op| PRODUCTS.contains(&op.kind()) || BECOME_PRODUCTS.contains(&op.kind());
-        let products = site.program.ops().filter(is_product);
-        Self(products.flat_map(Op::writes).filter(|name| scaled.contains(name)).map(Name::from).collect())
+        let (mut is_scaling, mut is_product) = (ByForm::default(), ByForm::default());
+        let (mut factors, mut products) = (Vec::new(), Vec::new());
+        for op in site.program.ops() {
+            if is_scaling.get(op, || op.kind() == "scale" || op.kind() == "dropout" && !is_removed(op)) {
+                factors.push(op);
+            }
+            if is_product.get(op, || PRODUCTS.contains(&op.kind()) || BECOME_PRODUCTS.contains(&op.kind())) {
+                products.push(op);
+            }
+        }
+        let scaled = HashSet::from_iter(prefetched(&factors).flat_map(Op::reads));
+        Self(prefetched(&products).flat_map(Op::writes).filter(|name| scaled.contains(name)).map(Name::from).collect())
     }
 }
 
