@@ -1,7 +1,7 @@
 //! A program that has been read, and what can be done with it.
 
 use std::{
-    io::{self, BufWriter, Read, Write},
+    io::{self, Read, Write},
     sync::{Arc, OnceLock},
 };
 
@@ -314,15 +314,7 @@ impl Output {
     fn write_to(&self, file: &mut dyn Write) -> io::Result<()> {
         match self {
             Self::Input(bytes) | Self::Changed(bytes) => file.write_all(bytes),
-            Self::Program(program, _) => {
-                let (mut writer, mut result) = (BufWriter::with_capacity(1 << 16, file), Ok(()));
-                program.stream(&mut |piece| {
-                    if result.is_ok() {
-                        result = writer.write_all(piece);
-                    }
-                });
-                result.and_then(|()| writer.flush())
-            }
+            Self::Program(program, _) => program.write_to(file),
         }
     }
 }

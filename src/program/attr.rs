@@ -1,15 +1,11 @@
 //! One attribute of an op, read in place.
 
-use std::slice;
-
 use prost::Message;
 
 use super::{
     AttrType, Name, Scalar, Value,
     fields::{ATTR_TYPE, SCALARS, TEXT, name_of},
-    proto,
-    scalar::EncodedReal,
-    wire,
+    proto, wire,
 };
 
 /// An attribute whose value is not decoded yet.
@@ -79,10 +75,7 @@ impl<'a> Attr<'a> {
                 Value::Scalar(scalar) => Numbers::One(Some(scalar)),
                 _ => return None,
             },
-            AttrType::SCALARS => match Scalar::split_reals(self.encoded) {
-                (all, []) => Numbers::Scalars(wire::children(all, SCALARS)),
-                (_, reals) => Numbers::Reals(reals.iter()),
-            },
+            AttrType::SCALARS => Numbers::Scalars(self.encoded),
             _ => return None,
         })
     }
@@ -110,9 +103,8 @@ enum Numbers<'a> {
     One(Option<Scalar>),
     /// The bits of each number, and what they stand for.
     List(wire::Numbers<'a>, fn(u64) -> Scalar),
-    Scalars(wire::Children<'a>),
-    /// Scalars that are all reals of one size.
-    Reals(slice::Iter<'a, EncodedReal>),
+    /// The fields that are left.
+    Scalars(&'a [u8]),
 }
 
 impl Iterator for Numbers<'_> {
@@ -123,8 +115,7 @@ impl Iterator for Numbers<'_> {
         match self {
             Self::One(number) => number.take(),
             Self::List(bits, scalar) => bits.next().map(scalar),
-            Self::Scalars(scalars) => scalars.find_map(Scalar::decode),
-            Self::Reals(reals) => reals.next().map(Scalar::of_real),
+            Self::Scalars(rest) => Scalar::take(rest),
         }
     }
 
@@ -132,8 +123,10 @@ impl Iterator for Numbers<'_> {
         match self {
             Self::One(number) => number.iter().len(),
             Self::List(bits, _) => bits.count(),
-            Self::Scalars(scalars) => scalars.count(),
-            Self::Reals(reals) => reals.len(),
+            Self::Scalars(rest) => {
+                let (others, reals) = Scalar::split_reals(rest);
+                wire::children(others, SCALARS).count() + reals.len()
+            }
         }
     }
 }

@@ -18,6 +18,11 @@ pub(crate) enum Scalar {
 /// A real in a list of scalars, with the key and the length of its field.
 pub(super) type EncodedReal = [u8; 14];
 
+#[inline]
+fn is_real(field: &EncodedReal) -> bool {
+    field.first_chunk() == Some(&[0xaa, 0x01, 11, 0x08, 3, 0x21])
+}
+
 /// Each cast is the one that Paddle's kernels make: a single C++ conversion from the stored kind.
 impl Scalar {
     #[inline]
@@ -109,7 +114,6 @@ impl Scalar {
     /// Splits an attribute before the reals that it ends in. Large constants are nearly all reals, which Paddle writes
     /// in one size, so that they need no walk from field to field.
     pub(super) fn split_reals(attr: &[u8]) -> (&[u8], &[EncodedReal]) {
-        let is_real = |field: &EncodedReal| field.first_chunk() == Some(&[0xaa, 0x01, 11, 0x08, 3, 0x21]);
         let head = wire::fields(attr).take_while(|field| field.number < SCALARS).map(|field| field.raw.len()).sum();
         match attr[head..].as_chunks() {
             (reals, []) if reals.iter().all(is_real) => (&attr[..head], reals),
@@ -117,9 +121,22 @@ impl Scalar {
         }
     }
 
-    #[inline]
-    pub(super) fn of_real(&[_, _, _, _, _, _, ref bits @ ..]: &EncodedReal) -> Self {
-        Self::Real(f64::from_le_bytes(*bits))
+    /// Takes the next scalar off the fields of an attribute.
+    #[inline(always)]
+    pub(super) fn take(rest: &mut &[u8]) -> Option<Self> {
+        let (scalar, after) = match rest.split_first_chunk::<14>() {
+            Some((field @ &[_, _, _, _, _, _, ref bits @ ..], after)) if is_real(field) => {
+                (Self::Real(f64::from_le_bytes(*bits)), after)
+            }
+            _ => Self::split_first(rest)?,
+        };
+        *rest = after;
+        Some(scalar)
+    }
+
+    fn split_first(fields: &[u8]) -> Option<(Self, &[u8])> {
+        let mut scalars = wire::children(fields, SCALARS);
+        Some((scalars.find_map(Self::decode)?, scalars.rest))
     }
 
     #[inline]

@@ -126,7 +126,7 @@ pub(super) fn children(message: &[u8], number: u32) -> Children<'_> {
 
 #[derive(Clone)]
 pub(super) struct Children<'a> {
-    rest: &'a [u8],
+    pub rest: &'a [u8],
     number: u32,
 }
 
