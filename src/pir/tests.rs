@@ -7,9 +7,10 @@ use super::{
     document::{Op, PARAMETER},
     lower,
     lower::Row,
-    read,
+    read, settled,
 };
 use crate::{
+    Options, Producer, Severity,
     program::{Scalar, Value, VarKind},
     target::Release,
 };
@@ -111,4 +112,12 @@ fn floats_are_read_to_the_last_bit() {
             assert_eq!(data.number().map(|read| read.to_f64().to_bits()), Some(bits));
         }
     }
+}
+
+#[test]
+fn a_repaired_text_that_cannot_be_read_is_refused() {
+    let route = Options::default().route(Producer::exactly(Release::V3_3), "3.0".parse().unwrap());
+    let (text, mut findings) = (fs::read(folder().join("detection/model.json")).unwrap(), Vec::new());
+    assert_eq!(settled(text[..text.len() / 2].to_vec(), route, &mut findings), None);
+    assert_eq!(Vec::from_iter(findings.iter().map(|it| it.severity)), [Severity::Blocking]);
 }

@@ -12,6 +12,11 @@ pub(crate) fn axes_from_the_front(site: &mut Site, op: &Op) -> Done {
     site.replace_with(op.clone().with_attr("axis", ints(&from_front)))
 }
 
+/// The op that makes `out` of `x` without `axis`.
+pub(crate) fn squeeze_into(x: &Name, out: &Name, axis: i64) -> Op {
+    Op::new("squeeze2").with_input("X", x).with_output("Out", out).with_attr("axes", ints(&[axis]))
+}
+
 /// For the `matmul` of Paddle 1.x.
 pub(crate) fn transposes_a_vector(site: &Site, op: &Op) -> bool {
     let is_turned = |(slot, attr)| is_set(op, attr) && site.dims_in(op, slot).len() == 1;

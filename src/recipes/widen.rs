@@ -1,7 +1,7 @@
 //! Runs an op in a wider dtype, where that gives exactly the same result.
 
 use crate::{
-    engine::{Obstacle, Site, input, is_copy, output, settled},
+    engine::{Obstacle, Site, Term, input, is_copy, output, result, settled},
     program::{DType, Name, Op},
 };
 
@@ -122,4 +122,11 @@ pub(crate) fn exactly(site: &mut Site, op: &Op, dtype: DType, kernels: &[DType])
     site.emit(widened);
     site.emitted.extend(casts);
     Ok(true)
+}
+
+/// For an op whose attribute `dtype` is that of its result, which holds only zeros and ones.
+pub(crate) fn made_as_float32(site: &mut Site, op: &Op) -> Term {
+    let out = result(op)?;
+    let made = site.produce(op.clone().with_attr("dtype", DType::FLOAT32), DType::FLOAT32, &site.dims(&out));
+    site.cast(&made, site.dtype(&out)?)
 }

@@ -4,13 +4,13 @@ use foldhash::HashSet;
 
 use super::{mixed, placeholder};
 use crate::{
-    engine::{Obstacle, Site, Step, UNTOUCHED, blocked, input, ints, is_set, output, repaired},
+    engine::{Obstacle, Site, Step, UNTOUCHED, blocked, input, is_set, output, repaired},
     ops,
     program::{
         DType, Name, Op,
         constant::{self, Constant},
     },
-    recipes::operands::variable_attrs,
+    recipes::{axes::squeeze_into, operands::variable_attrs},
     rules::schemas::takes_variables,
 };
 
@@ -200,9 +200,7 @@ fn drop_axis(site: &mut Site, op: Op, slot: &str, axis: i64) -> Result<(), Obsta
     dims.insert(usize::try_from(axis).unwrap_or(0).min(dims.len()), 1);
     let padded = site.temp(site.dtype(&out)?, &dims);
     site.emit(op.with_output(slot, &padded));
-    site.replace_with(
-        Op::new("squeeze2").with_input("X", &padded).with_output("Out", &out).with_attr("axes", ints(&[axis])),
-    )
+    site.replace_with(squeeze_into(&padded, &out, axis))
 }
 
 /// Emits `op`, and reshapes each of its 0-D results to `[1]`.

@@ -7,6 +7,7 @@ use crate::{
     engine::Legalizer,
     ops::Fact,
     program::{Name, Op, Var},
+    recipes::axes::squeeze_into,
     report::Severity,
     rules::spell::{jit_load::takes_a_desc, output_order::is_scaled},
 };
@@ -45,8 +46,7 @@ pub(super) fn convert(run: &mut Legalizer, scalars: &[Name]) {
             if is_scaled {
                 run.site.redeclare(&squeezed, Fact::of(dtype, &[]), |var| var.with_tensor(dtype, &[]));
             }
-            let squeeze = Op::new("squeeze2").with_input("X", &twin).with_output("Out", &squeezed);
-            run.close_with(squeeze.with_attr("axes", vec![0]), fetch);
+            run.close_with(squeeze_into(&twin, &squeezed, 0), fetch);
             if is_scaled {
                 let copy = Op::new("scale").with_input("X", &squeezed).with_output("Out", name);
                 let copy = copy.with_attr("scale", 1f32).with_attr("bias", 0f32).with_attr("bias_after_scale", true);

@@ -8,6 +8,7 @@ use crate::{
     engine::{Done, Route, Site, Step, UNTOUCHED, list, repaired, result},
     ops,
     program::{Name, Op},
+    recipes::axes::squeeze_into,
     rules::legalize::context::neighbours::in_order,
     target::Release,
 };
@@ -65,7 +66,7 @@ pub(super) fn with_a_spare_axis(site: &mut Site, op: &Op) -> Done {
     let mut deeper = Vec::new();
     for out in op.outputs("Out") {
         let twin = site.temp(site.dtype(&out)?, &vec![-1; site.rank(&out) + 1]);
-        squeezes.push(Op::new("squeeze2").with_input("X", &twin).with_output("Out", &out).with_attr("axes", vec![0]));
+        squeezes.push(squeeze_into(&twin, &out, 0));
         deeper.push(twin);
     }
     site.emit(op.clone().renamed(|name| twins.get(name)).with_outputs("Out", deeper));

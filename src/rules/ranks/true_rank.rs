@@ -8,6 +8,7 @@ use crate::{
     engine::{Done, Site, Step, UNTOUCHED, blocked, input, output, repaired},
     ops,
     program::{Name, Op, VarKind},
+    recipes::axes::squeeze_into,
     rules::legalize::context::neighbours::in_order,
 };
 
@@ -87,7 +88,7 @@ fn select_again(site: &mut Site, op: &Op) -> Done {
     let chosen = site.variable(site.fact(&out).into_owned(), &out)?;
     site.emit(op.clone().with_output("Out", &chosen));
     let (row, scalar) = (site.reshape(&chosen, &[-1])?, site.variable(site.fact(&out).into_owned(), &out)?);
-    site.emit(squeeze(&row, &scalar));
+    site.emit(squeeze_into(&row, &scalar, 0));
     let choices = op.inputs("X").into_iter().map(|x| if site.was_scalar(x.as_bytes()) { &scalar } else { &chosen });
     let again = op.clone().with_inputs("X", Vec::from_iter(choices.cloned()));
     site.replace_with(again)
@@ -100,13 +101,13 @@ fn between_conversions(site: &mut Site, op: &Op) -> Done {
         let deeper = site.unsqueeze(&name, &[0])?;
         let padded = site.apply(Op::new("tile").with_attr("repeat_times", vec![1, 1]), &deeper)?;
         let twin = site.variable(site.fact(&name).into_owned(), &name)?;
-        site.emit(squeeze(&padded, &twin));
+        site.emit(squeeze_into(&padded, &twin, 0));
         twins.insert(name, twin);
     }
     let mut squeezes = Vec::new();
     for name in mixed::scalars_from(site, op) {
         let twin = site.temp(site.dtype(&name)?, &[]);
-        squeezes.push(squeeze(&twin, &name));
+        squeezes.push(squeeze_into(&twin, &name, 0));
         twins.insert(name, twin);
     }
     let (op, before) = (op.clone().renamed(|name| twins.get(name)), site.emitted.len());
@@ -116,8 +117,4 @@ fn between_conversions(site: &mut Site, op: &Op) -> Done {
     }
     site.emitted.extend(squeezes);
     Ok(())
-}
-
-fn squeeze(x: &Name, out: &Name) -> Op {
-    Op::new("squeeze2").with_input("X", x).with_output("Out", out).with_attr("axes", vec![0])
 }

@@ -72,7 +72,7 @@ pub(super) const ROWS: &[Pattern] = &[
         "may be moved by a predictor behind an op that overwrites its operand",
     )
     .on_forms(|site, _| site.program.blocks.len() > 1)
-    .when(|site, op| site.block == 0 && op.reads().any(|name| site.usage(name).writes > 1))
+    .when(|site, op| op.reads().any(|name| site.usage(name).writes > 1))
     .rewrite(|site, op| {
         let (last_writes, out) = (site.once(LastWrites::of), result(op)?);
         let place = last_writes.0.get(&out).filter(|_| site.usage(&out).writes == 1);
@@ -80,6 +80,7 @@ pub(super) const ROWS: &[Pattern] = &[
             !site.is_weight(name) && site.usage(name).writes > 1 && last_writes.0.get(name) > place
         })
     })
+    .in_main_block()
     .proof("predictors/layer_before_a_loop_262"),
     fault(&["fetch"], "is run beforehand by a predictor, when the only output is a constant")
         .when(|site, op| {

@@ -9,7 +9,10 @@ use crate::{
     engine::{Done, On, Pattern, Route, Site, Term, data, input, ints, is_set, list, result},
     ops,
     program::{AttrType, DType, Name, Op, Scalar, constant},
-    recipes::slices::{Bound, bounds, with_bounds},
+    recipes::{
+        slices::{Bound, bounds, with_bounds},
+        widen::made_as_float32,
+    },
     rules::{hints::is_hint, legalize::missing_op::stand_ins},
     target::Release,
 };
@@ -70,11 +73,7 @@ const ROWS: &[Pattern] = &[
         .proof("predictors/repeat_interleave_262"),
     fault(&["one_hot_v2"], "gives only float32 in the new IR")
         .when(|_, op| op.dtype("dtype").is_some_and(|dtype| dtype != DType::FLOAT32))
-        .formula(|site, op| {
-            let out = result(op)?;
-            let ones = site.produce(op.clone().with_attr("dtype", DType::FLOAT32), DType::FLOAT32, &site.dims(&out));
-            site.cast(&ones, site.dtype(&out)?)
-        })
+        .formula(made_as_float32)
         .proof("predictors/one_hot_of_integers_262"),
     fault(&["unique"], "fails in the new IR unless it sorts")
         .when(|_, op| !is_set(op, "is_sorted"))

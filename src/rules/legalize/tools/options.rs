@@ -2,12 +2,13 @@
 
 use super::fault::{OPENVINO, OPENVINO_AND_ONNX, dims, fault};
 use crate::{
-    engine::{Done, Pattern, Site, Term, axis_of, data, has_any, list, result, says},
+    engine::{Done, Pattern, Site, Term, axis_of, data, has_any, list, says},
     program::{DType, Op},
     recipes::{
         decompose,
         gates::{gated, has_gate_options},
         tensors::concat,
+        widen::made_as_float32,
     },
 };
 
@@ -51,11 +52,7 @@ pub(super) const ROWS: &[Pattern] = &[
         .proof("devices/odd_options"),
     fault(OPENVINO_AND_ONNX, &["one_hot_v2"], "is sound only for a float32 result")
         .when(|_, op| op.dtype("dtype").is_some_and(|dtype| dtype != DType::FLOAT32))
-        .formula(|site, op| {
-            let out = result(op)?;
-            let ones = site.produce(op.clone().with_attr("dtype", DType::FLOAT32), DType::FLOAT32, &site.dims(&out));
-            site.cast(&ones, site.dtype(&out)?)
-        })
+        .formula(made_as_float32)
         .proof("devices/odd_options"),
     fault(
         OPENVINO_AND_ONNX,
