@@ -1,7 +1,7 @@
 //! Reads the parts of an op. A part that it cannot do without is an obstacle when it is missing.
 
 use super::step::{Obstacle, Term};
-use crate::program::Op;
+use crate::program::{Name, Op};
 
 pub(crate) fn input(op: &Op, slot: &str) -> Term {
     op.input(slot).ok_or_else(|| format!("`{}` has no input `{slot}`", op.kind()).into())
@@ -48,6 +48,11 @@ pub(crate) fn says(op: &Op, attr: &str, text: &str) -> bool {
 /// Exporters end each output with such a `scale`.
 pub(crate) fn is_copy(op: &Op) -> bool {
     op.kind() == "scale" && op.reads().count() == 1 && (op.real("scale"), op.real("bias")) == (Some(1.0), Some(0.0))
+}
+
+/// Whether the `jit.load` of Paddle 2 returns this output only if a `scale` writes it.
+pub(crate) fn is_scaled(name: &Name) -> bool {
+    name.as_bytes().starts_with(b"save_infer_model/scale_")
 }
 
 /// An axis that may count from the end, as an index.

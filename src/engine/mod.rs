@@ -16,7 +16,8 @@ pub(crate) mod struck;
 
 pub(crate) use self::{
     access::{
-        axis_of, data, data_slot, has_any, input, ints, is_copy, is_set, list, output, result, result_slot, says,
+        axis_of, data, data_slot, has_any, input, ints, is_copy, is_scaled, is_set, list, output, result, result_slot,
+        says,
     },
     detour::Detour,
     legalize::Legalizer,

@@ -1,7 +1,7 @@
 //! The starts, ends and steps of slices, which come as attributes or as tensors.
 
 use crate::{
-    engine::{Done, Obstacle, Site, Term, axis_of, data, ints, list},
+    engine::{Done, Obstacle, Site, Term, axis_of, data, ints, list, result},
     program::{DType, Name, Op},
     target::Release,
 };
@@ -217,4 +217,27 @@ pub(crate) fn with_every_axis(site: &mut Site, op: &Op) -> Result<Op, Obstacle> 
     }
     let value = site.unsqueeze(&value, &Vec::from_iter((0..rank as i64).filter(|axis| position(*axis).is_none())))?;
     Ok(whole.with_input("ValueTensor", &value))
+}
+
+/// For a `strided_slice` that drops axes. A `slice` does that, and like it takes the range from -1 to 0 of such an axis
+/// for its last element.
+pub(crate) fn stride_and_index(site: &mut Site, op: &Op) -> Term {
+    let (x, axes, dropped) = (data(op)?, list(op, "axes"), list(op, "decrease_axis"));
+    let mut strided = op.clone().with_attr("decrease_axis", Vec::<i32>::new());
+    let indexed = Vec::from_iter(axes.iter().copied().filter(|axis| dropped.contains(axis)));
+    let mut index = Op::new("slice").with_attr("axes", ints(&indexed)).with_attr("decrease_axis", ints(&dropped));
+    for (names, whole) in [(("starts", "Starts"), 0), (("ends", "Ends"), i32::MAX.into())] {
+        let (mut all, mut taken) = (bounds(site, op, names.0, names.1)?, Vec::new());
+        for (bound, _) in all.iter_mut().zip(&axes).filter(|(_, axis)| dropped.contains(axis)) {
+            taken.push(std::mem::replace(bound, Bound::Known(whole)));
+        }
+        // Paddle2ONNX would find nothing before this end.
+        for bound in taken.iter_mut().filter(|bound| whole > 0 && matches!(bound, Bound::Known(0))) {
+            *bound = Bound::Known(whole);
+        }
+        (strided, index) = (with_bounds(site, strided, names, &all)?, with_bounds(site, index, names, &taken)?);
+    }
+    let kept = site.produce(strided, site.dtype(&x)?, &vec![-1; site.rank(&x)]);
+    let index = index.with_attr("infer_flags", vec![-1; indexed.len()]).with_input("Input", &kept);
+    Ok(site.produce(index, site.dtype(&x)?, &site.dims(&result(op)?)))
 }

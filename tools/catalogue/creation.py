@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import Any, Callable
+
 import numpy as np
 import paddle
 
@@ -77,6 +79,17 @@ constant("triu_indices", call("triu_indices", 4, 3, 1, "int32"))
 constant("uniform_bounds", lambda: paddle.floor(paddle.uniform([2, 3], min=4.1, max=4.9)))
 constant("gaussian_bounds", lambda: paddle.floor(paddle.normal(7.5, 0.001, [2, 3])))
 constant("randint_bounds", call("randint", 5, 6, [2, 3], "int32"))
+DRAWS: dict[str, Callable[[Any], Tensor]] = {
+    "uniform": lambda sizes: paddle.uniform(sizes, min=4.1, max=4.9),
+    "gaussian": lambda sizes: paddle.normal(7.5, 0.001, sizes),
+}
+for label, draw in DRAWS.items():
+    model(f"{label}_by_shape", lambda x, draw=draw: draw(paddle.shape(x)).floor(), real(-2, 3))
+    model(f"{label}_by_fixed_shape", lambda x, draw=draw: draw(paddle.shape(x)).floor(), real(2, 3))
+    model(f"{label}_by_a_size", lambda x, draw=draw: draw([paddle.shape(x)[0], 2]).floor(), real(-2, 3))
+    model(f"{label}_by_a_constant", lambda x, draw=draw: draw([paddle.full([], 2, "int32"), 3]).floor() + x, real(3))
+    model(f"{label}_of_no_axes", lambda x, draw=draw: [draw([]).floor(), x * 2], real(1))
+model("uniform_by_bounds", lambda x: paddle.uniform([2], min=x + 0.1, max=x + 0.9).floor(), given([4], [7], "float32"))
 constant("randperm_sorted", lambda: paddle.sort(paddle.randperm(5)))
 model("bernoulli_certain", call("bernoulli"), among((0.0, 1.0), 2, 4))
 model("multinomial_certain", call("multinomial", 2, True), given([[0, 1, 0], [0, 0, 3]], dtype="float32"))

@@ -4,12 +4,10 @@ use std::sync::LazyLock;
 
 use super::{ops::has_json_form, rules::TRANSLATION};
 use crate::{
-    engine::{
-        Done, Legalizer, On, Pattern, Phase, Route, Site, Term, blocked, data, has_any, input, ints, list, result,
-    },
+    engine::{Done, Legalizer, On, Pattern, Phase, Route, Site, Term, blocked, data, has_any, input, list},
     finding::{Finding, Severity},
-    program::{Op, Program, Scalar},
-    recipes::tensors::join_sizes,
+    program::{Op, Program},
+    recipes::{slices::stride_and_index, tensors::join_sizes},
     rules::legalize::missing_op::stand_ins,
 };
 
@@ -18,13 +16,12 @@ const fn form(ops: &'static [&'static str], what: &'static str) -> Pattern {
 }
 
 const RETIRED: &str = "is not in JSON";
-const STARTS: [&str; 2] = ["StartsTensor", "StartsTensorList"];
 
 const ROWS: &[Pattern] = &[
     form(&[], "takes no `axis` in JSON").when(has_broadcast_axis).rewrite(aligned),
     form(&["strided_slice"], "drops no axis in JSON")
         .when(|_, op| !list(op, "decrease_axis").is_empty())
-        .formula(sliced_and_squeezed),
+        .formula(stride_and_index),
     form(&["pow"], "takes no tensor as its exponent in JSON").when(|_, op| has_any(op, &["FactorTensor"])).formula(
         |site, op| {
             let (x, exponent) = (data(op)?, input(op, "FactorTensor")?);
@@ -83,25 +80,6 @@ fn aligned(site: &mut Site, op: &Op) -> Done {
         _ => site.aligned(op, &large, &small)?,
     };
     site.replace_with(op.clone().with_input(slot, &lined_up).with_attr("axis", -1))
-}
-
-fn sliced_and_squeezed(site: &mut Site, op: &Op) -> Term {
-    let (x, out, dropped) = (data(op)?, result(op)?, list(op, "decrease_axis"));
-    let is_last = |start: &Scalar| start.to_i64() == Some(-1);
-    let may_be_last =
-        |name| !site.fact(&name).is_non_negative() && site.constant(&name).is_none_or(|it| it.iter().any(is_last));
-    if STARTS.iter().flat_map(|slot| op.inputs(slot)).any(may_be_last) {
-        return Err("its index is computed, and may be -1".into());
-    }
-    let mut dims = site.dims(&x);
-    dims.iter_mut().for_each(|size| *size = -1);
-    let whole = site.produce(op.clone().with_attr("decrease_axis", Vec::<i32>::new()), site.dtype(&x)?, &dims);
-    // The op keeps one axis.
-    let gone = &dropped[usize::from(dropped.len() == dims.len())..];
-    match gone {
-        [] => Ok(whole),
-        _ => site.shaped(Op::new("squeeze2").with_attr("axes", ints(gone)), &whole, &site.dims(&out)),
-    }
 }
 
 fn biased(site: &mut Site, op: &Op) -> Term {

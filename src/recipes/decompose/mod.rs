@@ -10,6 +10,7 @@ mod gathering;
 mod indexing;
 mod layout;
 mod predicates;
+mod random;
 mod retired;
 mod statistics;
 
@@ -37,6 +38,7 @@ pub(crate) fn decompositions() -> impl Iterator<Item = &'static Decomposition> {
         gathering::ROWS,
         layout::ROWS,
         predicates::ROWS,
+        random::ROWS,
         retired::ROWS,
         statistics::ROWS,
     ]

@@ -4,12 +4,12 @@ use foldhash::{HashMap, HashSet};
 
 use super::RULE;
 use crate::{
-    engine::Legalizer,
+    engine::{Legalizer, is_scaled},
     ops::Fact,
     program::{Name, Op, Var},
     recipes::axes::squeeze_into,
     report::Severity,
-    rules::spell::{jit_load::takes_a_desc, output_order::is_scaled},
+    rules::spell::jit_load::takes_a_desc,
 };
 
 /// `scalars` are the 0-D variables of the main block.

@@ -10,6 +10,7 @@ use crate::{
     engine::{Legalizer, On, Pattern, Site, UNKNOWN_PRODUCER},
     program::{Block, Op, Var, VarKind},
     report::{Rule, Severity},
+    rules::legalize::tools::onnx_2::is_onnx_2,
     target::Release,
 };
 
@@ -37,6 +38,8 @@ pub(super) const ROWS: &[&[Pattern]] = &[&[
         .when(|site, _| site.pads_scalars)
         .on_forms(adapt::may_be_needed)
         .proof("sweep/one_hot_0d_262"),
+    Pattern::check(&RULE, On::Where(|route, _| is_onnx_2(route.target)), &["fetch"], true_rank::refuse_ambiguous)
+        .proof("predictors/scalar_grown_in_a_loop_262"),
 ]];
 
 fn may_have_open_ranks(site: &Site, _: &Op) -> bool {

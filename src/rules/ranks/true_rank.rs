@@ -61,8 +61,7 @@ pub(super) fn repair(site: &mut Site, op: &Op) -> Step {
         return UNTOUCHED;
     }
     if !site.once(Plan::of).is_followed {
-        let is_lost = kind == "fetch" && mixed::is_ambiguous(site, &input(op, "X")?);
-        return if is_lost { blocked(format!("this output {AMBIGUOUS}")) } else { UNTOUCHED };
+        return if kind == "fetch" { refuse_ambiguous(site, op) } else { UNTOUCHED };
     }
     let is_dependent = |site: &mut Site| op.writes().any(|name| site.once(Plan::of).dependent.contains(name));
     if kind == "fetch" || ops::runs_a_block(kind) || placeholder::is_filled_by(site, op) {
@@ -80,6 +79,10 @@ pub(super) fn repair(site: &mut Site, op: &Op) -> Step {
         between_conversions(site, op)?;
     }
     repaired(format!("`{kind}` meets a tensor that is 0-D in some runs and not in others"))
+}
+
+pub(super) fn refuse_ambiguous(site: &mut Site, fetch: &Op) -> Step {
+    if mixed::is_ambiguous(site, &input(fetch, "X")?) { blocked(format!("this output {AMBIGUOUS}")) } else { UNTOUCHED }
 }
 
 /// The result of the branch that was not taken cannot be read, so it is the chosen one that loses its axis.

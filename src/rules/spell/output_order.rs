@@ -7,15 +7,10 @@ use foldhash::{HashMap, HashSet};
 
 use super::jit_load::{RULE, takes_a_desc};
 use crate::{
-    engine::Route,
+    engine::{Route, is_scaled},
     program::{Name, Op, Program},
     report::{Finding, Place, Severity},
 };
-
-/// Whether `jit.load` returns this output only if a `scale` writes it.
-pub fn is_scaled(name: &Name) -> bool {
-    name.as_bytes().starts_with(b"save_infer_model/scale_")
-}
 
 /// The output that `jit.load` returns on account of this op.
 fn returned(op: &Op) -> Option<Name> {

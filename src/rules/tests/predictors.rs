@@ -6,10 +6,15 @@ use super::{
     patterns::{kinds, program},
     target,
 };
-use crate::{Model, Options, Report, Severity, Target, Verdict, program::Name};
+use crate::{
+    Model, Options, Producer, Report, Severity, Target, Verdict,
+    engine::is_scaled,
+    graph::Facts,
+    program::{DType, Name, Op, Program},
+};
 
 fn home(name: &str) -> &'static str {
-    if name.ends_with("json") { "3.3" } else { "2.6" }
+    if name.ends_with("json") || name.ends_with("seven_axes_262") { "3.3" } else { "2.6" }
 }
 
 fn check(program: Vec<u8>, to: Target, options: &Options) -> Report {
@@ -51,7 +56,6 @@ fn a_detour_is_taken_once() {
 fn jit_load_meets_the_outputs_in_their_order() {
     for (name, to) in [("predictors/truths_first_262", "2.6"), ("predictors/scalar_first_262", "2.4")] {
         let written = decode(&migrated(&program(name), to));
-        let is_scaled = |name: &Name| name.as_bytes().starts_with(b"save_infer_model/scale_");
         let returned = written.ops().filter_map(|op| match op.kind() {
             "scale" => op.output("Out").filter(is_scaled),
             "fetch" => op.input("X").filter(|name| !is_scaled(name)),
@@ -59,6 +63,29 @@ fn jit_load_meets_the_outputs_in_their_order() {
         });
         assert_eq!(Vec::from_iter(returned), decode(&program(name)).fetches(), "{name}");
     }
+}
+
+/// It takes each such `scale` out, and declares its result no more. Older releases have none for some other dtypes.
+#[test]
+fn jit_load_finds_each_output_behind_a_scale_that_only_a_fetch_reads() {
+    let is_sound = |program: &Program| {
+        let facts = Facts::of(program, Producer::of(program));
+        let is_usual = |name: &Name| {
+            let dtype = facts.get(0, name.as_bytes()).unwrap().dtype;
+            matches!(dtype, Some(DType::FLOAT32 | DType::FLOAT64 | DType::INT32 | DType::INT64))
+        };
+        program.fetches().iter().filter(|name| is_scaled(name) && is_usual(name)).all(|name| {
+            let touches = |op: &&Op| op.reads().chain(op.writes()).any(|it| it == name.as_bytes());
+            program.ops().filter(touches).map(Op::kind).eq(["scale", "fetch"])
+        })
+    };
+    let cases = ["downgrade", "patterns", "predictors", "sweep", "upgrade"].map(names).concat();
+    let cases = cases.into_iter().filter(|name| Program::decode(&program(name).into()).is_ok_and(|it| is_sound(&it)));
+    let routes = Vec::from_iter(cases.flat_map(|name| ["2.2", "2.4", "2.6"].map(|to| (name.clone(), to))));
+    assert!(routes.len() > 500, "{}", routes.len());
+    let is_broken =
+        |(name, to): &&(String, &str)| migrate(&program(name), to).1.is_some_and(|it| !is_sound(&decode(&it)));
+    assert_eq!(Vec::from_iter(routes.iter().filter(is_broken)), [] as [&(String, &str); 0]);
 }
 
 #[test]

@@ -4,7 +4,7 @@ use foldhash::{HashMap, HashSet};
 
 use super::{RULE, detours::apart, has_onednn, is_paddle};
 use crate::{
-    engine::{Detour, Done, On, Pattern, Route, Site, data, input, is_copy, result, says},
+    engine::{Detour, Done, On, Pattern, Route, Site, data, input, is_copy, is_scaled, result, says},
     graph::is_added,
     program::{ByForm, DType, Name, Op, prefetched},
     recipes::images::layout_attr,
@@ -91,7 +91,9 @@ pub(super) const ROWS: &[Pattern] = &[
                 && data(op).is_ok_and(|x| is_foldable(site, x))
         })
         .rewrite(|site, op| {
+            // `jit.load` takes the last `scale` out, with its result.
             let x = data(op)?;
+            let x = site.writer(&x).filter(|it| is_copy(it) && is_scaled(&x)).and_then(|it| it.input("X")).unwrap_or(x);
             site.emit(Op::new("assign").with_input("X", &x).with_output("Out", &x));
             site.replace_with(op.clone().standing_in_for(op.origin.clone()))
         })
@@ -165,13 +167,15 @@ impl LastWrites {
 /// Whether the last few ops compute the tensor from nothing but constants.
 fn is_foldable(site: &Site, x: Name) -> bool {
     const MOST: usize = 64;
-    let mut needed = HashSet::from_iter([x.as_bytes()]);
+    let (mut needed, mut rewritten) = (HashSet::from_iter([x]), HashSet::default());
     for op in site.program.blocks[0].ops.iter().rev().filter(|op| op.kind() != "feed").take(MOST) {
-        if op.kind() == "assign" && op.reads().eq(op.writes()) && op.reads().any(|name| needed.contains(name)) {
-            return false;
+        if op.kind() == "assign" && op.reads().eq(op.writes()) {
+            rewritten.extend(op.reads());
+        } else if op.writes().filter(|name| needed.remove(*name)).count() > 0 {
+            needed.extend(op.operand_names());
         }
-        if op.writes().filter(|name| needed.remove(name)).count() > 0 {
-            needed.extend(op.reads());
+        if needed.iter().any(|name| rewritten.contains(name.as_bytes())) {
+            return false;
         }
     }
     needed.iter().all(|name| site.is_weight(name))

@@ -7,7 +7,7 @@ use super::{
     onednn, onednn_desc, onednn_json,
 };
 use crate::{
-    engine::{Done, Pattern, Site, data, has_any, input, is_copy, is_set, list, result, says},
+    engine::{Done, Pattern, Site, data, has_any, input, is_copy, is_scaled, is_set, list, result, says},
     program::{DType, Name, Op, Scalar},
     recipes::{
         axes::axes_from_the_front,
@@ -184,7 +184,10 @@ pub(super) const ROWS: &[Pattern] = &[
         .proof("predictors/expand_262"),
     onednn(ANY_RANK, "takes at most six axes under oneDNN")
         .when(|site, op| is_single(site, op) && [data(op), result(op)].iter().flatten().any(|it| site.rank(it) > 6))
-        .rewrite(widen)
+        .rewrite(|site, op| match op.kind() == "scale" && is_scaled(&result(op)?) && site.release() < Release::V3_0 {
+            true => Err("`jit.load` drops an output that another op ends".into()),
+            false => widen(site, op),
+        })
         .proof("predictors/seven_axes_262"),
     onednn(&["layer_norm"], "takes at most five axes, and in JSON normalizes only the last, under oneDNN")
         .when(|site, op| {

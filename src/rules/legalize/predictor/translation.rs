@@ -6,13 +6,10 @@ use foldhash::HashSet;
 
 use super::{RULE, detours::copy_in_each_run};
 use crate::{
-    engine::{Done, On, Pattern, Route, Site, Term, data, input, ints, is_set, list, result},
+    engine::{Done, On, Pattern, Route, Site, Term, input, is_set, list, result},
     ops,
     program::{AttrType, DType, Name, Op, Scalar, constant},
-    recipes::{
-        slices::{Bound, bounds, with_bounds},
-        widen::made_as_float32,
-    },
+    recipes::{slices::stride_and_index, widen::made_as_float32},
     rules::{hints::is_hint, legalize::missing_op::stand_ins},
     target::Release,
 };
@@ -185,24 +182,6 @@ fn fill_exactly(site: &mut Site, op: &Op) -> Term {
     let zeros = site.again(op.clone().with_attr("str_value", "0").with_attr("value", 0f32))?;
     let number = site.table(dtype, &[1], value);
     site.binary("elementwise_add", &zeros, &number)
-}
-
-/// `slice` does drop axes, and like this op takes the range from -1 to 0 of such an axis for its last element.
-fn stride_and_index(site: &mut Site, op: &Op) -> Term {
-    let (x, axes, dropped) = (data(op)?, list(op, "axes"), list(op, "decrease_axis"));
-    let mut strided = op.clone().with_attr("decrease_axis", Vec::<i32>::new());
-    let indexed = Vec::from_iter(axes.iter().copied().filter(|axis| dropped.contains(axis)));
-    let mut index = Op::new("slice").with_attr("axes", ints(&indexed)).with_attr("decrease_axis", ints(&dropped));
-    for (names, whole) in [(("starts", "Starts"), 0), (("ends", "Ends"), i32::MAX.into())] {
-        let (mut all, mut taken) = (bounds(site, op, names.0, names.1)?, Vec::new());
-        for (bound, _) in all.iter_mut().zip(&axes).filter(|(_, axis)| dropped.contains(axis)) {
-            taken.push(std::mem::replace(bound, Bound::Known(whole)));
-        }
-        (strided, index) = (with_bounds(site, strided, names, &all)?, with_bounds(site, index, names, &taken)?);
-    }
-    let kept = site.produce(strided, site.dtype(&x)?, &vec![-1; site.rank(&x)]);
-    let index = index.with_attr("infer_flags", vec![-1; indexed.len()]).with_input("Input", &kept);
-    Ok(site.produce(index, site.dtype(&x)?, &site.dims(&result(op)?)))
 }
 
 /// The variables that an `assign` of the main block writes after something has read them.

@@ -20,7 +20,8 @@ type Renames = Rc<HashMap<Name, Name>>;
 
 pub fn complete(program: &mut Program, target: Target) -> Vec<Finding> {
     let is_for_onnx = target.is_before(Tool::Paddle2Onnx, (2, 0));
-    if !is_for_onnx && target.tool() != Some(Tool::OpenVino) || !program.ops().any(is_branch) {
+    let chooses = |op: &Op| is_branch(op) || is_for_onnx && op.kind() == "select_input";
+    if !is_for_onnx && target.tool() != Some(Tool::OpenVino) || !program.ops().any(chooses) {
         return Vec::new();
     }
     let mut walk = Walk::of(program, target);

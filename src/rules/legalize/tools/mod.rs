@@ -16,7 +16,7 @@ mod indexing;
 mod integers;
 mod loops;
 pub mod names;
-mod onnx_2;
+pub(in crate::rules) mod onnx_2;
 mod operands;
 mod options;
 mod pooling;

@@ -5,7 +5,7 @@ use super::{
     integers::{clip_by_extremes, scale_in_steps},
 };
 use crate::{
-    engine::{Done, Pattern, Site, has_any},
+    engine::{Done, Pattern, Site, has_any, input},
     program::{DType, Op},
     recipes::{
         decompose,
@@ -70,6 +70,10 @@ pub(super) const ROWS: &[Pattern] = &[
     fault(LITE_AND_OPENVINO, SIZED, "reads the sizes in a tensor only as int32")
         .rewrite(narrow_sizes)
         .proof("devices/sizes_in_tensors"),
+    fault(LITE, &["gaussian_random"], "takes computed sizes only as a list")
+        .when(|_, op| has_any(op, &["ShapeTensor"]))
+        .rewrite(list_sizes)
+        .proof("sweep/gaussian_by_shape_262"),
     fault(OPENVINO_AND_ONNX, &["fill_constant", "reshape2"], "takes a size only from a tensor of a static shape")
         .when(|site, op| op.inputs(size_list(op)).iter().any(|size| site.dims(size).contains(&-1)))
         .rewrite(|site, op| {
@@ -83,6 +87,14 @@ pub(super) const ROWS: &[Pattern] = &[
 /// The slot that has a tensor for each size.
 fn size_list(op: &Op) -> &'static str {
     if op.kind() == "reshape2" { "ShapeTensor" } else { "ShapeTensorList" }
+}
+
+fn list_sizes(site: &mut Site, op: &Op) -> Done {
+    let all = input(op, "ShapeTensor")?;
+    let [count @ 1..=9] = site.dims(&all)[..] else { return Err("their number is not known".into()) };
+    let sizes = (0..count).map(|at| site.slice(&all, 0, at, at + 1)).collect::<Result<Vec<_>, _>>()?;
+    let listed = op.clone().without_input("ShapeTensor").with_inputs("ShapeTensorList", sizes);
+    site.replace_with(listed.with_attr("shape", vec![-1i64; count as usize]))
 }
 
 fn has_variable_attr(site: &Site, op: &Op) -> bool {

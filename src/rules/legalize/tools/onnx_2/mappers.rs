@@ -7,10 +7,17 @@ use crate::{
     recipes::{
         axes::axes_from_the_front,
         decompose,
+        operands::with_inputs_folded,
         slices::{Bound, between},
     },
-    rules::legalize::tools::fault::{dims, keep_operand_apart},
+    rules::legalize::tools::{
+        fault::{dims, keep_operand_apart},
+        loops::body,
+    },
 };
+
+/// Of the two, Paddle goes by the later.
+const DRAWN_SIZES: &[(&str, &str)] = &[("ShapeTensorList", "shape"), ("ShapeTensor", "shape")];
 
 pub const ROWS: &[Pattern] = &[
     fault(&["scale"], "copies through float32")
@@ -41,6 +48,13 @@ pub const ROWS: &[Pattern] = &[
         .when(|site, op| site.comes_from(op, "Cond", &["meshgrid", "split", "unbind", "unstack"]))
         .rewrite(|site, op| keep_operand_apart(site, op, "Cond"))
         .proof("devices/branch_on_a_part"),
+    fault(&["conditional_block"], "mixes up the variables of a loop under a constant condition, which `--shape` folds")
+        .when(|site, op| {
+            let condition = op.input("Cond").and_then(|it| site.constant(&it));
+            condition.is_some_and(|all| all.iter().all(|it| it.to_bool()))
+                && body(site, op).iter().any(|inner| inner.kind() == "while")
+        })
+        .proof("refused/branch_that_counts_262"),
     fault(&["stack"], "joins tensors of one element without a new axis")
         .when(|site, op| {
             let sizes = site.dims_in(op, "X");
@@ -55,6 +69,16 @@ pub const ROWS: &[Pattern] = &[
         .when(|_, op| op.reads().next().is_some())
         .rewrite(|site, op| site.replace_with(op.clone().with_kind("fill_constant").with_attr("value", 0f32)))
         .proof("sweep/empty_shape_262"),
+    fault(&["gaussian_random", "uniform_random"], "fails on constant sizes that are tensors")
+        .rewrite(|site, op| match with_inputs_folded(site, op, DRAWN_SIZES) {
+            Ok(folded) if op.reads().next().is_some() => site.replace_with(folded),
+            _ => Ok(()),
+        })
+        .proof("sweep/gaussian_by_a_constant_262"),
+    fault(&["uniform_random"], "draws one number, where its sizes are computed")
+        .when(|_, op| op.reads().next().is_some())
+        .rewrite(decompose)
+        .proof("sweep/uniform_by_shape_262"),
     fault(&["yolo_box"], "misleads ONNX Runtime about its sizes, unless its grid is static")
         .when(|site, op| dims(site, op, "X").iter().skip(1).any(|size| *size < 0))
         .proof("devices/oblong_grid"),

@@ -10,7 +10,7 @@ use crate::{
     target::{Target, Tool},
 };
 
-pub(super) fn is_onnx_2(target: Target) -> bool {
+pub(in crate::rules) fn is_onnx_2(target: Target) -> bool {
     target.tool() == Some(Tool::Paddle2Onnx) && target.reads_json()
 }
 

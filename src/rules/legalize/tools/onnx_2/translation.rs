@@ -1,8 +1,10 @@
 //! What goes wrong with a ProgramDesc, which Paddle2ONNX has Paddle translate, save as JSON, and load again.
 
+use foldhash::HashSet;
+
 use super::{super::fault::RULE, is_onnx_2};
 use crate::{
-    engine::{Done, On, Pattern, Site, has_any, input, result},
+    engine::{Done, On, Pattern, Site, has_any, input, is_copy, result},
     ops,
     program::{DType, Name, Op, constant::Constant},
     recipes::tensors::join_sizes,
@@ -27,6 +29,16 @@ pub const ROWS: &[Pattern] = &[
             site.replace_with(Op::new("assign").with_input("X", &own).with_output("Out", &result(op)?))
         })
         .proof("sweep/increment_262"),
+    fault(&[], "goes by declared sizes that the exporter got wrong")
+        .when(|site, op| misdeclared(site, op).next().is_some())
+        .rewrite(|site, op| {
+            for name in Vec::from_iter(misdeclared(site, op)) {
+                let (dtype, dims, fact) = (site.dtype(&name)?, site.dims(&name), site.fact(&name).into_owned());
+                site.redeclare(&name, fact, |var| var.with_tensor(dtype, &dims));
+            }
+            site.replace_with(op.clone())
+        })
+        .proof("devices/branch_of_repeated_rows"),
     fault(&["expand_v2"], "crashes on a list of sizes")
         .when(|_, op| has_any(op, &["expand_shapes_tensor"]))
         .rewrite(join_sizes)
@@ -44,6 +56,19 @@ pub const ROWS: &[Pattern] = &[
     fault(&["select_input"], "broadcasts the results of its branches, unless it is given JSON")
         .when(|site, op| matches!(&op.inputs("X")[..], [a, b] if may_differ(site, a, b)))
         .proof("patterns/if_changes_shape_262"),
+    fault(&["select_input"], "misleads ONNX Runtime about a dynamic size")
+        .rewrite(|site, op| match site.once(Reused::of).0.contains(&result(op)?) {
+            true => Err("only `--as json` avoids that".into()),
+            false => Ok(()),
+        })
+        .proof("refused/branch_then_more_262"),
+    fault(&["select_input"], "gives its result the axes of its condition")
+        .when(|site, op| site.dims_in(op, "Mask").len() > site.dims_in(op, "X").len())
+        .rewrite(|site, op| {
+            let mask = site.reshape(&input(op, "Mask")?, &[])?;
+            site.replace_with(op.clone().with_input("Mask", &mask))
+        })
+        .proof("devices/branch_of_scalars_on_a_row"),
     fault(&["select_input"], "chooses no bools")
         .when(|site, op| site.dtype_in(op, "X") == Some(DType::BOOL))
         .formula(|site, op| {
@@ -63,6 +88,48 @@ fn discard_statistics(site: &mut Site, op: &Op) -> Done {
     site.replace_with(changed)
 }
 
+/// The results that have a fixed size, and another one in their declaration.
+fn misdeclared<'a>(site: &'a Site, op: &'a Op) -> impl Iterator<Item = Name> {
+    let is_wrong = |name: &&[u8]| {
+        let (declared, sizes) = (site.var(name).filter(|_| site.usage(name).is_read), site.fact(name).dims());
+        let mut pairs = declared
+            .zip(sizes)
+            .filter(|(var, sizes)| var.rank() == sizes.len())
+            .into_iter()
+            .flat_map(|(var, sizes)| var.sizes().zip(sizes));
+        pairs.any(|(declared, size)| declared >= 0 && size >= 0 && declared != size) && !site.is_weight(name)
+    };
+    op.writes().filter(is_wrong).map(Name::from)
+}
+
 fn may_differ(site: &Site, a: &Name, b: &Name) -> bool {
     !site.fact(a).has_shape_of(&site.fact(b))
+}
+
+/// The branch that is not taken gives size 1 under the name of a dynamic size, and ONNX Runtime hands that memory to the
+/// next tensor of the same type. These are the results of a `select_input` that such a tensor follows, as
+/// one always does in a loop.
+struct Reused(HashSet<Name>);
+
+impl Reused {
+    fn of(site: &mut Site) -> Self {
+        let bodies = site.program.ops().filter(|op| op.kind() == "while").filter_map(Op::sub_block);
+        let (bodies, mut reused) = (HashSet::from_iter(bodies), HashSet::default());
+        for (block, ops) in site.program.blocks.iter().map(|block| &block.ops).enumerate() {
+            let (mut later, ops) = (HashSet::default(), ops.iter().rev());
+            site.block = block;
+            for op in
+                ops.filter(|op| !is_copy(op) && !matches!(op.kind(), "assign" | "reshape2" | "squeeze2" | "unsqueeze2"))
+            {
+                for name in op.writes().map(Name::from) {
+                    let (dtype, sizes) = (site.tensor_dtype(name.as_bytes()), site.dims(&name));
+                    let is_followed = sizes.contains(&-1) && (!later.insert((dtype, sizes)) || bodies.contains(&block));
+                    if is_followed && op.kind() == "select_input" {
+                        reused.insert(name);
+                    }
+                }
+            }
+        }
+        Self(reused)
+    }
 }
