@@ -85,6 +85,28 @@ fn an_op_without_a_json_form_is_refused_at_its_place() {
 }
 
 #[test]
+fn an_option_that_fails_in_json_is_refused() {
+    let migration = translated("refused/unique_unsorted_262", "3.3");
+    assert_eq!((migration.output(), migration.report().findings[0].rule.id()), (None, "pdmodel-to-json"));
+}
+
+/// A `strided_slice` of JSON finds nothing from -1 to 0.
+#[test]
+fn an_index_beside_a_stride_is_taken_by_a_slice() {
+    let output = translated("predictors/getitem_step_and_int_262", "3.3").output().map(Vec::from).unwrap();
+    let counts = Model::from_bytes(output).unwrap().summary().op_counts;
+    assert_eq!(["strided_slice", "slice", "squeeze"].map(|kind| counts.contains_key(kind)), [true, true, false]);
+}
+
+#[test]
+fn what_only_the_json_meets_under_onednn_gets_its_detour() {
+    for (case, symptom) in [("dot_of_squeezed_262", "gives no 0-D result"), ("shape_changed_262", "would overwrite")] {
+        let migration = translated(&format!("predictors/{case}"), "3.3");
+        assert!(migration.report().findings.iter().any(|it| it.message.contains(symptom)), "{case}");
+    }
+}
+
+#[test]
 fn a_folder_gets_json_in_the_place_of_its_program() {
     let scratch = holding("edits/sized_layers_262");
     scratch.write("in/deploy.yaml", "model: model.pdmodel\n");

@@ -169,6 +169,10 @@ impl<'a> Site<'a> {
         self.graph.has_scalars()
     }
 
+    pub fn has_open_ranks(&self) -> bool {
+        self.graph.has_open_ranks()
+    }
+
     /// Whether all ops of the form of `op` read and write only float32 tensors that are not 0-D. For `on_forms`.
     pub fn is_plain(&self, op: &Op) -> bool {
         self.graph.is_plain(op)

@@ -14,7 +14,7 @@ use super::{
 };
 use crate::{
     ops::Fact,
-    program::{Name, Op, Program, Var},
+    program::{Name, Op, Program, Var, VarKind},
     target::Producer,
 };
 
@@ -31,6 +31,7 @@ pub(crate) struct Graph<'a> {
     facts: OnceCell<Facts>,
     uses: OnceCell<Uses<'a>>,
     has_scalars: OnceCell<bool>,
+    has_open_ranks: OnceCell<bool>,
     names: OnceCell<FreshNames>,
     declarations: Vec<Declaration>,
     /// The latest declaration of each name, and the one that it hides.
@@ -72,6 +73,7 @@ impl<'a> Graph<'a> {
             facts,
             uses,
             has_scalars,
+            has_open_ranks: OnceCell::new(),
             names,
             declarations,
             latest,
@@ -127,6 +129,15 @@ impl<'a> Graph<'a> {
         *self.has_scalars.get_or_init(|| !self.is_all_plain() && self.facts().all().any(|fact| fact.rank() == Some(0)))
     }
 
+    /// Whether some tensor that is read has a rank that only a run tells.
+    pub fn has_open_ranks(&self) -> bool {
+        let is_open = |(var, fact): (&Var, &Fact)| {
+            var.kind() == VarKind::TENSOR && fact.rank().is_none() && self.usage(var.name().as_bytes()).is_read
+        };
+        let vars = || self.program.blocks.iter().flat_map(|block| block.vars());
+        !self.is_all_plain() && *self.has_open_ranks.get_or_init(|| vars().zip(self.facts().all()).any(is_open))
+    }
+
     /// A new variable is there to be written once and read.
     pub fn usage(&self, name: &[u8]) -> Use<'a> {
         let mut usage = self.uses.get_or_init(|| Uses::of(self.program, self.wiring())).get(name);
@@ -154,6 +165,9 @@ impl<'a> Graph<'a> {
         self.is_redeclared |= is_other && !declaration.is_new;
         if declaration.fact.rank() == Some(0) {
             self.has_scalars = true.into();
+        }
+        if declaration.fact.rank().is_none() {
+            self.has_open_ranks = true.into();
         }
         self.hidden.push(self.latest.insert(declaration.var.name().clone(), self.declarations.len()));
         self.declarations.push(declaration);

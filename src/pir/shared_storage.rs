@@ -118,6 +118,12 @@ fn overwritten(site: &mut Site, op: &Op) -> Option<&'static str> {
     Some(counterpart.input(in_place.operands().nth(in_place.overwrites().next()?.1)?))
 }
 
+/// `shape64`, which Paddle 3 itself exports, has no such kernel.
+fn is_onednn_shape(site: &Site, op: &Op) -> bool {
+    op.origin.as_ref().is_some_and(|origin| &*origin.kind == "shape")
+        && site.dtype_in(op, "Input") == Some(DType::FLOAT32)
+}
+
 fn copy_first(site: &mut Site, op: &Op) -> Done {
     let Some((slot, x)) = overwritten(site, op).and_then(|slot| Some((slot, op.input(slot)?))) else { return Ok(()) };
     // An op that the model itself runs in place is meant to overwrite.
@@ -128,7 +134,10 @@ fn copy_first(site: &mut Site, op: &Op) -> Done {
     let shared = site.once(Shared::of);
     let viewed = |name: &Name| site.writer(name).filter(|writer| is_view(site, writer))?.input("X");
     let chain = Vec::from_iter(std::iter::successors(Some(x.clone()), viewed).take(16));
-    let is_onednn = chain.last().and_then(|name| site.writer(name)).is_some_and(|it| is_on_onednn(site, it));
+    let is_onednn = chain
+        .last()
+        .and_then(|name| site.writer(name))
+        .is_some_and(|it| is_on_onednn(site, it) || is_onednn_shape(site, it));
     // Paddle merges the casts that widen one value. The ops of a repair read their operands again, and are not counted.
     let widened = site.writer(&x).filter(|cast| Detour::of(cast).is_some()).and_then(|cast| cast.input("X"));
     if !is_onednn || !op.is_stand_in && !chain.iter().chain(&widened).any(|name| shared.all.contains(name)) {

@@ -4,7 +4,7 @@ use bytes::Bytes;
 use proptest::{prelude::*, test_runner::RngSeed};
 use prost::Message;
 
-use super::{DType, Op, Program, Scalar, Value, Var, proto, wire};
+use super::{DType, Encoding, Op, Program, Scalar, SpareOutputs, Value, Var, VarKind, VarType, proto, wire};
 
 fn seeded() -> ProptestConfig {
     ProptestConfig { cases: 128, rng_seed: RngSeed::Fixed(7), failure_persistence: None, ..Default::default() }
@@ -183,4 +183,23 @@ fn nesting_past_the_limit_is_refused() {
     }
     program.add_block(super::MAX_DEPTH + 1);
     assert!(Program::decode(&program.encode().into()).err().unwrap().contains("nested more than 256 deep"));
+}
+
+/// The ops lie on both sides of the length that takes a second byte, and the file is longer than a block of the writer.
+#[test]
+fn spare_outputs_are_written_as_if_the_program_had_them() {
+    let (mut program, mut spare) = (Program::new(), SpareOutputs::default());
+    let ops =
+        (0..4000).map(|at| Op::new("relu").with_inputs("X", ["x"]).with_attr("pad", "p".repeat(at % 150).as_str()));
+    program.blocks[0].ops.extend(ops);
+    let mut whole = program.clone();
+    for at in (0..4000).filter(|at| at % 3 > 0) {
+        let (name, tensor) = (format!("spare_{at}"), Some((DType::FLOAT32, &[0, -1][..])));
+        whole.blocks[0].declare(Var::tensor(name.as_str().into(), DType::FLOAT32, &[0, -1]));
+        whole.blocks[0].ops[at] = whole.blocks[0].ops[at].clone().with_outputs("XShape", [&name]);
+        spare.add(at, "XShape", [name].into_iter(), VarType { kind: VarKind::TENSOR, tensor, is_persistable: false });
+    }
+    let (encoding, mut file) = (Encoding::with_spare_outputs(program, vec![spare]), Vec::new());
+    encoding.write_to(&mut file).unwrap();
+    assert!(file == whole.encode() && file.len() == encoding.size() && file.len() > 1 << 18);
 }

@@ -18,7 +18,7 @@ from harness.cost import measure
 from harness.results import publish
 
 MIB = 2**20
-TIMES_FASTER = {"1,000 ops": 150, "100,000 ops": 30, "5M-element constant": 30}
+TIMES_FASTER = {"1,000 ops": 180, "100,000 ops": 80, "5M-element constant": 50}
 PADDLE_CONVERTER = """
 import sys
 from paddle.base import core

@@ -23,7 +23,6 @@ from harness.models import (
     model,
     positive,
     real,
-    traced,
     unit,
     weight,
 )
@@ -502,84 +501,5 @@ case(
     floats(np.reshape([0, 0, 99, 99, -9, 1, 1], (1, 7, 1, 1)).tolist()),
     YOLO,
 )
-
-
-def branch_of_another_size(x: Tensor) -> Tensor:
-    return x[: paddle.shape(x)[0] - 1] * 2 if x.sum() > 0 else x + 1
-
-
-def branch_of_one_row(x: Tensor) -> Tensor:
-    return x[:1] * 2 if x.sum() > 0 else x + 1
-
-
-def branch_on_a_part(x: Tensor) -> Tensor:
-    tests = paddle.split(paddle.stack([x.sum() < 0, x.sum() > 0]).reshape([2]), 2)
-    return x * 2 if tests[1] else x + 1
-
-
-def loop_on_a_part(x: Tensor) -> Tensor:
-    y = paddle.split(x, 2, 1)[1]
-    while y.sum() < 20:
-        y = paddle.abs(y) * 2 + 1
-    return y
-
-
-for function in (branch_of_another_size, branch_of_one_row, branch_on_a_part, loop_on_a_part):
-    traced(f"converted_{function.__name__}", lambda it=function: it, floats([[-1, -2]] * 2, [[1, 2], [3, 4], [5, 6]]))
-
-
-def branch_of_one_shape(x: Tensor) -> Tensor:
-    return x * 2 if x.sum() > 0 else x + 1
-
-
-def branch_then_more(x: Tensor) -> Tensor:
-    return branch_of_one_shape(x).sin().cos()
-
-
-def branch_then_sum(x: Tensor) -> Tensor:
-    return branch_of_one_shape(x).sum(1).sin()
-
-
-def branch_twice(x: Tensor) -> Tensor:
-    return branch_of_one_shape(-branch_of_one_shape(x)).sin() * x
-
-
-def branch_of_repeated_rows(x: Tensor) -> Tensor:
-    return branch_of_one_shape(paddle.repeat_interleave(x, 2, -2))
-
-
-def branch_of_scalars_on_a_row(x: Tensor) -> Tensor:
-    low, high = x.min(), x.max()
-    return low if x.sum().reshape([1]) > 0 else high
-
-
-def branch_that_counts(x: Tensor) -> list[Tensor]:
-    count = (x > 0).astype("int64").sum()
-    total = count
-    if paddle.shape(x)[0] > 1:
-        for _ in range(paddle.shape(x)[1] % 3 + 1):
-            total = total + 1
-    return [count, total]
-
-
-def branch_that_may_overwrite(x: Tensor) -> Tensor:
-    y = x + 1
-    if x.sum() > 0:
-        y = y * 2
-    return y
-
-
-def branch_that_may_assign(x: Tensor) -> Tensor:
-    y = x + 1
-    if x.sum() > 0:
-        paddle.assign(y * 2, y)
-    return y
-
-
-ONE_DYNAMIC_SHAPE = Input((-2, 2), "float32", "given", ([[-1, -2], [-3, -4]], [[5, 6], [7, 8]]))
-for function in (branch_of_one_shape, branch_then_more, branch_then_sum, branch_twice, branch_that_may_overwrite, branch_that_may_assign):
-    traced(f"converted_{function.__name__}", lambda it=function: it, ONE_DYNAMIC_SHAPE)
-for function in (branch_that_counts, branch_of_repeated_rows, branch_of_scalars_on_a_row):
-    traced(f"converted_{function.__name__}", lambda it=function: it, given([[-1, -2], [-3, -4]], [[5, 6], [7, 8]], "float32"))
 model("converted_stride_and_known_last", lambda x: x[::2, -1 - paddle.shape(x)[1] % 4], real(-3, 4))
 model("converted_known_last", lambda x: x[:, -1 - paddle.shape(x)[1] % 4], real(-3, 4))

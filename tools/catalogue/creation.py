@@ -28,6 +28,11 @@ def constant(name: str, make: Forward) -> None:
     model(name, lambda x: [make(), x * 2], real(1))
 
 
+def tenths_below(numbers: Tensor, bounds: list[int]) -> Tensor:
+    shares = [(numbers < bound).astype("float32").mean().reshape([1]) for bound in bounds]
+    return paddle.floor(paddle.concat(shares) * 10 + 0.5)
+
+
 FILLS = {"bool": True, "int32": -7, "int64": 2**40 + 1, "float16": 0.5, "float32": 0.1, "float64": 0.1, "uint8": 200}
 for dtype, value in FILLS.items():
     constant(f"full_{dtype}", call("full", [2, 3], value, dtype))
@@ -89,6 +94,7 @@ for label, draw in DRAWS.items():
     model(f"{label}_by_a_size", lambda x, draw=draw: draw([paddle.shape(x)[0], 2]).floor(), real(-2, 3))
     model(f"{label}_by_a_constant", lambda x, draw=draw: draw([paddle.full([], 2, "int32"), 3]).floor() + x, real(3))
     model(f"{label}_of_no_axes", lambda x, draw=draw: [draw([]).floor(), x * 2], real(1))
+constant("uniform_spread", lambda: tenths_below(paddle.uniform([100_000], min=-2.0, max=8.0), [-1, 1, 3, 7]))
 model("uniform_by_bounds", lambda x: paddle.uniform([2], min=x + 0.1, max=x + 0.9).floor(), given([4], [7], "float32"))
 constant("randperm_sorted", lambda: paddle.sort(paddle.randperm(5)))
 model("bernoulli_certain", call("bernoulli"), among((0.0, 1.0), 2, 4))

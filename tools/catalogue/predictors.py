@@ -134,6 +134,13 @@ def scalar_grown_in_a_loop(x: Tensor, row: Tensor) -> list[Tensor]:
     return [paddle.abs(total - start), total.sum(), paddle.zeros_like(total)]
 
 
+def constant_grown_in_a_loop(x: Tensor, row: Tensor) -> Tensor:
+    total = paddle.full([], 2.0)
+    for _ in range(paddle.shape(x)[0] - 2):
+        total = total + row
+    return paddle.abs(total - 3)
+
+
 def gathered_and_grown(x: Tensor, row: Tensor) -> Tensor:
     total = paddle.gather(row, paddle.shape(x)[0] % 4)
     for _ in range(paddle.shape(x)[0]):
@@ -208,6 +215,8 @@ model("onednn_pad_negative", call("F.pad", [-1, 1, 0, -1]), real(1, 2, 4, 4))
 model("pad_negative_reflected", call("F.pad", [-2, 3, 1, -1], mode="reflect"), real(1, 2, -4, 4))
 model("onednn_scalar_constant", lambda x: paddle.full([], 2.0) - x, real(2, 3))
 model("onednn_seven_axes", lambda x: F.relu(x + 1), real(2, 1, 2, 1, 2, 1, 2))
+model("onednn_dot_of_squeezed", lambda x: paddle.matmul(x.squeeze(), 1 - x.squeeze()), real(-3))
+model("onednn_shape_changed", lambda x: [1 - paddle.shape(x), x.reshape([paddle.shape(x)[1], -1])], real(-2, -3))
 model("onednn_smaller_dividend", lambda x, y: x / y, real(3), real(2, 3, low=1))
 model("onednn_split", call("split", [1, -1, 2], 1), real(2, -6))
 model("onednn_sum_as_integer", call("sum", 1, "int64"), real(2, 6))
@@ -231,6 +240,7 @@ traced("predictor_scalar_or_row", lambda: scalar_or_row, real(3, high=0))
 traced("predictor_scalar_or_row_flattened", lambda: scalar_or_row_flattened, real(3, high=0))
 model("predictor_squeezed_and_broadcast", lambda x, y: x.squeeze() * y, given([2], [1, 2, 3, 4], "float32"), real(4))
 traced("predictor_scalar_grown_in_a_loop", lambda: scalar_grown_in_a_loop, real(-2, 3), real(4))
+traced("onednn_constant_grown_in_a_loop", lambda: constant_grown_in_a_loop, real(-2, 3), real(4))
 traced("predictor_gathered_and_grown", lambda: gathered_and_grown, real(-2, 3), real(4))
 traced("predictor_flattened_placeholder", lambda: flattened_placeholder, real(-3, high=0))
 traced("onednn_stride_changed_in_a_loop", lambda: stride_changed_in_a_loop, real(-4, 3, 2))

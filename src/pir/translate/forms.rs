@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use super::{ops::has_json_form, rules::TRANSLATION};
 use crate::{
-    engine::{Done, Legalizer, On, Pattern, Phase, Route, Site, Term, blocked, data, has_any, input, list},
+    engine::{Done, Legalizer, On, Pattern, Phase, Route, Site, Term, blocked, data, has_any, input, is_set, list},
     finding::{Finding, Severity},
     program::{Op, Program},
     recipes::{slices::stride_and_index, tensors::join_sizes},
@@ -34,6 +34,7 @@ const ROWS: &[Pattern] = &[
     form(&["expand_v2", "fill_constant"], "takes its sizes only in one tensor on a tool")
         .when(|site, op| site.target.tool().is_some() && has_any(op, &["expand_shapes_tensor", "ShapeTensorList"]))
         .rewrite(join_sizes),
+    form(&["unique"], "fails in JSON unless it sorts").when(|_, op| !is_set(op, "is_sorted")),
     form(&["reshape", "transpose"], RETIRED).rewrite(|site, op| renamed(site, op, &format!("{}2", op.kind()))),
     form(&["deformable_conv_v1"], RETIRED).rewrite(|site, op| renamed(site, op, "deformable_conv")),
     form(&["reverse"], RETIRED).rewrite(|site, op| renamed(site, op, "flip")),

@@ -43,7 +43,7 @@ pub(super) const ROWS: &[&[Pattern]] = &[&[
 ]];
 
 fn may_have_open_ranks(site: &Site, _: &Op) -> bool {
-    site.pads_scalars && !site.is_all_plain()
+    site.pads_scalars && site.has_open_ranks()
 }
 
 /// Decides whether 0-D tensors become `[1]`, before any op is looked at.

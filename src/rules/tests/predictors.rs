@@ -4,7 +4,7 @@ use super::{
     cases::names,
     decode, findings_text, migrate, migrated,
     patterns::{kinds, program},
-    target,
+    target, with_op,
 };
 use crate::{
     Model, Options, Producer, Report, Severity, Target, Verdict,
@@ -13,6 +13,7 @@ use crate::{
     program::{DType, Name, Op, Program},
 };
 
+/// An output with seven axes has no detour on 2.6.
 fn home(name: &str) -> &'static str {
     if name.ends_with("json") || name.ends_with("seven_axes_262") { "3.3" } else { "2.6" }
 }
@@ -86,6 +87,24 @@ fn jit_load_finds_each_output_behind_a_scale_that_only_a_fetch_reads() {
     let is_broken =
         |(name, to): &&(String, &str)| migrate(&program(name), to).1.is_some_and(|it| !is_sound(&decode(&it)));
     assert_eq!(Vec::from_iter(routes.iter().filter(is_broken)), [] as [&(String, &str); 0]);
+}
+
+#[test]
+fn an_output_that_jit_load_would_drop_on_a_detour_needs_onednn_off() {
+    let verdict = |options| check(program("predictors/seven_axes_262"), target("2.6"), &options).verdict();
+    assert_eq!(verdict(Options::default()), Verdict::Blocked);
+    assert_eq!(verdict(Options::default().without_onednn()), Verdict::Compatible);
+}
+
+#[test]
+fn an_output_for_training_is_listed_once_and_declared_after_its_operand() {
+    let with_empty_slot = with_op("sweep/unsqueeze_262", "unsqueeze2", |op| op.with_outputs("XShape", [] as [Name; 0]));
+    for input in [program("sweep/unsqueeze_262"), with_empty_slot] {
+        let written = decode(&migrated(&input, "2.4"));
+        let op = written.ops().find(|op| op.kind() == "unsqueeze2").unwrap();
+        assert_eq!(Vec::from_iter(op.output_slots().map(|slot| slot.name)), [&b"Out"[..], b"XShape"]);
+        assert_eq!(written.var(0, op.output("XShape").unwrap()).unwrap().dims(), [0, -1, 3]);
+    }
 }
 
 #[test]

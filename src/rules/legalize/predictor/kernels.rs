@@ -71,7 +71,7 @@ pub(super) const ROWS: &[Pattern] = &[
         })
         .proof("predictors/sum_as_integer_262"),
     onednn_desc(&["fill_constant"], "gives a 0-D tensor that oneDNN cannot broadcast")
-        .when(|site, op| op.dtype("dtype") == Some(DType::FLOAT32) && is_scalar(site, op.output("Out")))
+        .when(|site, op| op.dtype("dtype") == Some(DType::FLOAT32) && fills_a_scalar(site, op))
         .rewrite(without_filling)
         .proof("predictors/scalar_constant_262"),
     onednn_desc(&["elementwise_div"], "swaps its operands under oneDNN when the first is the smaller")
@@ -241,6 +241,14 @@ fn is_scalar(site: &Site, name: Option<Name>) -> bool {
     name.is_some_and(|name| site.fact(name).rank() == Some(0))
 }
 
+/// A loop may give the variable axes later, and a loop without rounds leaves it as it is.
+fn fills_a_scalar(site: &Site, op: &Op) -> bool {
+    let is_kept = |out: Name| site.usage(&out).writes > 1 && !site.usage(&out).leaves_a_branch;
+    let has_no_axes =
+        op.reads().next().is_none() && list(op, "shape").is_empty() && site.producer.newest >= Release::V2_5;
+    is_scalar(site, op.output("Out")) || has_no_axes && op.output("Out").is_some_and(is_kept)
+}
+
 /// The rank of what a `squeeze`, a branch or a loop gives may be known only at run time.
 fn may_be_a_scalar(site: &Site, name: &Name) -> bool {
     site.rank(name) <= usize::from(site.fact(name).rank().is_none())
@@ -248,7 +256,8 @@ fn may_be_a_scalar(site: &Site, name: &Name) -> bool {
 
 fn may_give_a_scalar(site: &Site, op: &Op) -> bool {
     let may_be_one = op.output("Out").is_some_and(|out| may_be_a_scalar(site, &out));
-    is_scalar(site, op.output("Out")) || may_be_one && !list(op, "decrease_axis").is_empty()
+    let is_dot = op.kind() != "slice" && ["X", "Y"].iter().all(|slot| site.dims_in(op, slot).len() == 1);
+    is_scalar(site, op.output("Out")) || may_be_one && (is_dot || !list(op, "decrease_axis").is_empty())
 }
 
 /// The variables that only plain kernels read, and only to broadcast them against a tensor with axes.

@@ -29,15 +29,8 @@ pub const ROWS: &[Pattern] = &[
             site.replace_with(Op::new("assign").with_input("X", &own).with_output("Out", &result(op)?))
         })
         .proof("sweep/increment_262"),
-    fault(&[], "goes by declared sizes that the exporter got wrong")
-        .when(|site, op| misdeclared(site, op).next().is_some())
-        .rewrite(|site, op| {
-            for name in Vec::from_iter(misdeclared(site, op)) {
-                let (dtype, dims, fact) = (site.dtype(&name)?, site.dims(&name), site.fact(&name).into_owned());
-                site.redeclare(&name, fact, |var| var.with_tensor(dtype, &dims));
-            }
-            site.replace_with(op.clone())
-        })
+    fault(&["select_input"], "fills the branch that is not taken to sizes that the exporter got wrong")
+        .rewrite(declare_true_sizes)
         .proof("devices/branch_of_repeated_rows"),
     fault(&["expand_v2"], "crashes on a list of sizes")
         .when(|_, op| has_any(op, &["expand_shapes_tensor"]))
@@ -53,11 +46,11 @@ pub const ROWS: &[Pattern] = &[
     fault(&["assign_value", "set_value"], "is saved with a NaN that Paddle cannot load")
         .when(|_, op| Constant::of(op).is_some_and(|all| all.values().any(|it| it.to_f64().is_nan())))
         .proof("sweep/table_with_nan_262"),
-    fault(&["select_input"], "broadcasts the results of its branches, unless it is given JSON")
+    fault(&["select_input"], "broadcasts the results of its branches, unless it is given JSON (`--as json`)")
         .when(|site, op| matches!(&op.inputs("X")[..], [a, b] if may_differ(site, a, b)))
         .proof("patterns/if_changes_shape_262"),
     fault(&["select_input"], "misleads ONNX Runtime about a dynamic size")
-        .rewrite(|site, op| match site.once(Reused::of).0.contains(&result(op)?) {
+        .rewrite(|site, op| match site.once(Misplanned::of).0.contains(&result(op)?) {
             true => Err("only `--as json` avoids that".into()),
             false => Ok(()),
         })
@@ -88,48 +81,48 @@ fn discard_statistics(site: &mut Site, op: &Op) -> Done {
     site.replace_with(changed)
 }
 
-/// The results that have a fixed size, and another one in their declaration.
-fn misdeclared<'a>(site: &'a Site, op: &'a Op) -> impl Iterator<Item = Name> {
-    let is_wrong = |name: &&[u8]| {
-        let (declared, sizes) = (site.var(name).filter(|_| site.usage(name).is_read), site.fact(name).dims());
-        let mut pairs = declared
-            .zip(sizes)
-            .filter(|(var, sizes)| var.rank() == sizes.len())
-            .into_iter()
-            .flat_map(|(var, sizes)| var.sizes().zip(sizes));
-        pairs.any(|(declared, size)| declared >= 0 && size >= 0 && declared != size) && !site.is_weight(name)
+fn declare_true_sizes(site: &mut Site, op: &Op) -> Done {
+    let is_misdeclared = |name: &Name| {
+        let (declared, sizes) = (site.declared_dims(name), site.dims(name));
+        declared.len() == sizes.len() && declared.iter().zip(&sizes).any(|(a, b)| *a >= 0 && *b >= 0 && a != b)
     };
-    op.writes().filter(is_wrong).map(Name::from)
+    let misdeclared = Vec::from_iter(op.inputs("X").into_iter().filter(is_misdeclared));
+    for name in &misdeclared {
+        let (dtype, dims, fact) = (site.dtype(name)?, site.dims(name), site.fact(name).into_owned());
+        site.redeclare(name, fact, |var| var.with_tensor(dtype, &dims));
+    }
+    if misdeclared.is_empty() { Ok(()) } else { site.replace_with(op.clone()) }
 }
 
 fn may_differ(site: &Site, a: &Name, b: &Name) -> bool {
     !site.fact(a).has_shape_of(&site.fact(b))
 }
 
-/// The branch that is not taken gives size 1 under the name of a dynamic size, and ONNX Runtime hands that memory to the
-/// next tensor of the same type. These are the results of a `select_input` that such a tensor follows, as
-/// one always does in a loop.
-struct Reused(HashSet<Name>);
+/// The branch that is not taken gives size 1 under the name of a dynamic size. ONNX Runtime hands that memory to the next
+/// tensor of the same type, and in a loop or for bools it takes 1 for the size. These are the results so struck.
+struct Misplanned(HashSet<Name>);
 
-impl Reused {
+impl Misplanned {
     fn of(site: &mut Site) -> Self {
         let bodies = site.program.ops().filter(|op| op.kind() == "while").filter_map(Op::sub_block);
-        let (bodies, mut reused) = (HashSet::from_iter(bodies), HashSet::default());
+        let (bodies, mut struck) = (HashSet::from_iter(bodies), HashSet::default());
+        let takes_memory =
+            |op: &&Op| !is_copy(op) && !matches!(op.kind(), "assign" | "reshape2" | "squeeze2" | "unsqueeze2");
         for (block, ops) in site.program.blocks.iter().map(|block| &block.ops).enumerate() {
-            let (mut later, ops) = (HashSet::default(), ops.iter().rev());
+            let mut later = HashSet::default();
             site.block = block;
-            for op in
-                ops.filter(|op| !is_copy(op) && !matches!(op.kind(), "assign" | "reshape2" | "squeeze2" | "unsqueeze2"))
-            {
-                for name in op.writes().map(Name::from) {
-                    let (dtype, sizes) = (site.tensor_dtype(name.as_bytes()), site.dims(&name));
-                    let is_followed = sizes.contains(&-1) && (!later.insert((dtype, sizes)) || bodies.contains(&block));
-                    if is_followed && op.kind() == "select_input" {
-                        reused.insert(name);
+            for op in ops.iter().rev().filter(takes_memory) {
+                for name in op.writes().map(Name::from).filter(|name| site.dims(name).contains(&-1)) {
+                    let dtype = site.tensor_dtype(name.as_bytes());
+                    let is_followed = !later.insert((dtype, site.dims(&name)));
+                    if op.kind() == "select_input"
+                        && (is_followed || bodies.contains(&block) || dtype == Some(DType::BOOL))
+                    {
+                        struck.insert(name);
                     }
                 }
             }
         }
-        Self(reused)
+        Self(struck)
     }
 }
