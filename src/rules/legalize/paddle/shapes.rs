@@ -7,7 +7,7 @@ use crate::{
     program::{DType, Name, Op},
     recipes::{
         axes::axes_from_the_front,
-        slices::{Bound, as_tensor, bounds, clamped_starts, with_bounds},
+        slices::{Bound, as_tensor, bounds, clamped_starts, stride_and_index, with_bounds},
         tensors::with_mask,
     },
     target::Release,
@@ -89,6 +89,10 @@ pub(super) const ROWS: &[Pattern] = &[
     limit(Release::V3_0, &["strided_slice"], "does not take an empty range")
         .when(is_empty)
         .proof("patterns/getitem_crossed_from_end_331_json"),
+    limit(Release::V2_3, &["strided_slice"], "drops no axis whose bounds are computed")
+        .when(|_, op| op.reads().count() > 1 && !list(op, "decrease_axis").is_empty())
+        .formula(stride_and_index)
+        .proof("devices/stride_and_known_last"),
     limit(Release::V2_3, &["strided_slice"], "does not take a start before the axis")
         .when(|site, op| clamped_starts(site, op) != list(op, "starts"))
         .rewrite(|site, op| site.replace_with(op.clone().with_attr("starts", ints(&clamped_starts(site, op)))))

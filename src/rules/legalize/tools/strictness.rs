@@ -2,7 +2,7 @@
 
 use super::fault::{EVERY_TOOL, ONNX, OPENVINO, fault};
 use crate::{
-    engine::{Pattern, Site, Term, data, input, result},
+    engine::{Done, Pattern, Site, Term, data, input, result},
     graph::is_added,
     ops,
     program::{DType, Name, Op, Var, constant::Constant},
@@ -102,4 +102,19 @@ fn placeholder_dtype(site: &Site, op: &Op) -> Option<DType> {
         result(op).ok().filter(|out| site.usage(out).writes > 1 && matches!(site.declared_dims(out)[..], [] | [1]))?;
     let is_placeholder = Constant::of(op).is_some_and(|it| it.values().map(|value| value.to_f32()).eq([NOT_SET]));
     site.var(&out).and_then(Var::dtype).filter(|dtype| is_placeholder && !dtype.is_float())
+}
+
+/// Corrects the operands of which an exporter has declared a fixed size wrongly.
+pub(super) fn declare_true_sizes(site: &mut Site, op: &Op) -> Done {
+    let is_misdeclared = |name: &Name| {
+        let (declared, sizes) = (site.declared_dims(name), site.dims(name));
+        declared.len() == sizes.len() && declared.iter().zip(&sizes).any(|(a, b)| *a >= 0 && *b >= 0 && a != b)
+    };
+    let misdeclared =
+        Vec::from_iter(op.reads().map(Name::from).filter(|name| !site.is_weight(name)).filter(is_misdeclared));
+    for name in &misdeclared {
+        let (dtype, dims, fact) = (site.dtype(name)?, site.dims(name), site.fact(name).into_owned());
+        site.redeclare(name, fact, |var| var.with_tensor(dtype, &dims));
+    }
+    if misdeclared.is_empty() { Ok(()) } else { site.replace_with(op.clone()) }
 }

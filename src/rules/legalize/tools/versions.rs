@@ -1,6 +1,6 @@
 //! The faults that only some versions of a tool have.
 
-use super::{fault::RULE, gives_float64};
+use super::{fault::RULE, gives_float64, strictness::declare_true_sizes};
 use crate::{
     engine::{Done, On, Pattern, Route, Site, Term, axis_of, data, is_set, is_settled, list, result, settled},
     program::{DType, Name, Op},
@@ -69,6 +69,9 @@ pub(super) const ROWS: &[Pattern] = &[
     old_openvino(&["while"], "goes wrong when it has no round").proof("devices/loop_of_no_round"),
     old_openvino(&["write_to_array"], "takes an array to be no longer than its first row")
         .proof("sweep/array_stacked_242"),
+    old_openvino(&["conditional_block"], "goes by sizes of its operands that the exporter got wrong")
+        .rewrite(declare_true_sizes)
+        .proof("devices/branch_of_repeated_rows"),
     new_openvino(&["select_input"], "lets a later op take the memory of a result whose size is dynamic")
         .when(|site, op| !is_settled(op) && dynamic_axis(site, op).is_some())
         .formula(choose_and_copy)

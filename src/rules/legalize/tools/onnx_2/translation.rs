@@ -2,7 +2,10 @@
 
 use foldhash::HashSet;
 
-use super::{super::fault::RULE, is_onnx_2};
+use super::{
+    super::{fault::RULE, strictness::declare_true_sizes},
+    is_onnx_2,
+};
 use crate::{
     engine::{Done, On, Pattern, Site, has_any, input, is_copy, result},
     ops,
@@ -79,19 +82,6 @@ fn discard_statistics(site: &mut Site, op: &Op) -> Done {
         changed = changed.with_output(slot, &site.temp_like(&name)?);
     }
     site.replace_with(changed)
-}
-
-fn declare_true_sizes(site: &mut Site, op: &Op) -> Done {
-    let is_misdeclared = |name: &Name| {
-        let (declared, sizes) = (site.declared_dims(name), site.dims(name));
-        declared.len() == sizes.len() && declared.iter().zip(&sizes).any(|(a, b)| *a >= 0 && *b >= 0 && a != b)
-    };
-    let misdeclared = Vec::from_iter(op.inputs("X").into_iter().filter(is_misdeclared));
-    for name in &misdeclared {
-        let (dtype, dims, fact) = (site.dtype(name)?, site.dims(name), site.fact(name).into_owned());
-        site.redeclare(name, fact, |var| var.with_tensor(dtype, &dims));
-    }
-    if misdeclared.is_empty() { Ok(()) } else { site.replace_with(op.clone()) }
 }
 
 fn may_differ(site: &Site, a: &Name, b: &Name) -> bool {
