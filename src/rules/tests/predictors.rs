@@ -90,13 +90,6 @@ fn jit_load_finds_each_output_behind_a_scale_that_only_a_fetch_reads() {
 }
 
 #[test]
-fn an_output_that_jit_load_would_drop_on_a_detour_needs_onednn_off() {
-    let verdict = |options| check(program("predictors/seven_axes_262"), target("2.6"), &options).verdict();
-    assert_eq!(verdict(Options::default()), Verdict::Blocked);
-    assert_eq!(verdict(Options::default().without_onednn()), Verdict::Compatible);
-}
-
-#[test]
 fn an_output_for_training_is_listed_once_and_declared_after_its_operand() {
     let with_empty_slot = with_op("sweep/unsqueeze_262", "unsqueeze2", |op| op.with_outputs("XShape", [] as [Name; 0]));
     for input in [program("sweep/unsqueeze_262"), with_empty_slot] {
@@ -137,10 +130,12 @@ fn a_legacy_file_has_no_detour_but_the_barrier() {
 }
 
 #[test]
-fn a_deep_quantised_network_needs_onednn_off() {
-    let verdict = |options| check(program("quantised/deep_net_262"), target("2.6"), &options).verdict();
-    assert_eq!(verdict(Options::default()), Verdict::Blocked);
-    assert_eq!(verdict(Options::default().without_onednn()), Verdict::Compatible);
+fn a_deep_quantised_network_and_an_output_with_seven_axes_need_onednn_off() {
+    for name in ["quantised/deep_net_262", "predictors/seven_axes_262"] {
+        let verdict = |options| check(program(name), target("2.6"), &options).verdict();
+        assert_eq!(verdict(Options::default()), Verdict::Blocked, "{name}");
+        assert_eq!(verdict(Options::default().without_onednn()), Verdict::Compatible, "{name}");
+    }
 }
 
 #[test]

@@ -42,11 +42,8 @@ pub(super) const ROWS: &[Pattern] = &[
             site.has_scalars() && !ops::runs_a_block(op.kind()) && with_undeclared_axes(site, op).next().is_some()
         })
         .rewrite(|site, op| {
-            for name in Vec::from_iter(with_undeclared_axes(site, op)) {
-                let (dtype, dims, fact) = (site.dtype(&name)?, site.dims(&name), site.fact(&name).into_owned());
-                site.redeclare(&name, fact, |var| var.with_tensor(dtype, &dims));
-            }
-            site.replace_with(op.clone())
+            let names = Vec::from_iter(with_undeclared_axes(site, op));
+            declare_as_inferred(site, op, &names)
         })
         .proof("devices/rank_of_the_branch_not_taken_262"),
     fault(ONNX, ORDERINGS, "orders no bools")
@@ -112,9 +109,13 @@ pub(super) fn declare_true_sizes(site: &mut Site, op: &Op) -> Done {
     };
     let misdeclared =
         Vec::from_iter(op.reads().map(Name::from).filter(|name| !site.is_weight(name)).filter(is_misdeclared));
-    for name in &misdeclared {
+    if misdeclared.is_empty() { Ok(()) } else { declare_as_inferred(site, op, &misdeclared) }
+}
+
+fn declare_as_inferred(site: &mut Site, op: &Op, names: &[Name]) -> Done {
+    for name in names {
         let (dtype, dims, fact) = (site.dtype(name)?, site.dims(name), site.fact(name).into_owned());
         site.redeclare(name, fact, |var| var.with_tensor(dtype, &dims));
     }
-    if misdeclared.is_empty() { Ok(()) } else { site.replace_with(op.clone()) }
+    site.replace_with(op.clone())
 }
